@@ -64,18 +64,17 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
     }
 }
 
-/* The sizes give no relay, one, and a relay with its own. Half of the records crowd one bucket. */
+/* The larger counts need the relay. Half of the records crowd one bucket. */
 Test(base, buckets_keep_their_records_in_order) {
     enum { RECORDS = 60000 };
     static uint64_t found[RECORDS];
-    const gpc_listener nobody = {0};
     const gpc_team team = {context->pool, 2};
     for (uint32_t count = 10; count < 20000; count *= 30) {
         gpc_buckets *buckets;
         gpc_bucket_room room;
         gpc_error err;
-        cr_assert_eq(gpc_buckets_open(&buckets, count, sizeof *found, RECORDS / count, 100 * GPC_KIB, ".", &err),
-                     GPC_OK);
+        gpc_buckets_shape shape = {{.scratch = "."}, count, sizeof *found, 100 * GPC_KIB};
+        cr_assert_eq(gpc_buckets_open(&buckets, shape, RECORDS / count, &err), GPC_OK);
         for (uint64_t record = 0; record < RECORDS;) {
             cr_assert_eq(gpc_buckets_reserve(buckets, team, gpc_min(777, RECORDS - record), &room, &err), GPC_OK);
             for (size_t i = 0; i < room.count; i++, record++) {
@@ -83,7 +82,7 @@ Test(base, buckets_keep_their_records_in_order) {
                 room.buckets[i] = record % 2 ? 1 : gpc_scramble((uint32_t)record) % count;
             }
         }
-        cr_assert_eq(gpc_buckets_seal(buckets, team, &nobody, &err), GPC_OK);
+        for (uint64_t left = RECORDS; left;) cr_assert_eq(gpc_buckets_seal_some(buckets, team, &left, &err), GPC_OK);
         size_t right = 0;
         for (uint32_t bucket = 0; bucket < count; bucket++) {
             cr_assert_eq(gpc_bucket_read(buckets, bucket, 0, gpc_bucket_size(buckets, bucket), found, &err), GPC_OK);

@@ -6,6 +6,7 @@
 #include "formats/checkpoint.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -209,6 +210,87 @@ Test(resume, two_runs_cannot_share_an_output) {
     cr_expect(refused && files_in_folder() == 3);
 }
 
+#define IN_CELLS "knn a.npy b.npy -k 5 --method tree --resume --scratch . " OUTPUTS
+
+typedef struct stop {
+    const char *stage;
+    int calls;
+} stop;
+
+static int cancel_in_stage(void *user, const char *stage, double done, double total, const char *unit) {
+    stop *at = user;
+    return strcmp(stage, at->stage) == 0 && at->calls-- == 0;
+}
+
+/* So many cells in so little memory also need the relay. */
+static void cancel_cells_at(const char *device, stop at) {
+    gpc_job *job = new_job(IN_CELLS " --device %s --memory 16M --threads 2 --ref-tile 200", device);
+    gpc_job_on_progress(job, cancel_in_stage, &at);
+    const outcome *result = finish(job);
+    cr_assert(result->status == GPC_ECANCELLED && !strstr(result->notes.text, "made again"), "%s: %s%s", at.stage,
+              result->message.text, result->notes.text);
+}
+
+static void cells_go_on_from_every_step(const char *device) {
+    const stop stops[] = {{"splitting REF", 1},   {"sorting", 1},           {"splitting OBS", 1},
+                          {"searching cells", 0}, {"searching borders", 0}, {"merging", 3}};
+    double before = 0;
+    make_inputs(150000, 70000);
+    make_right_outputs();
+    context->always_cells = true;
+    for (size_t i = 0; i < GPC_COUNT(stops); i++) {
+        cancel_cells_at(device, stops[i]);
+        double fraction = stat_of(succeed(new_job(IN_CELLS " --device cpu --ref-tile 9000")), "resumed_fraction");
+        cr_expect(fraction > before && fraction < 0.5, "%s: %g", stops[i].stage, fraction);
+        before = fraction;
+        expect_right_outputs();
+    }
+    for (size_t i = 0; i < GPC_COUNT(stops) + 3; i++) cancel_cells_at("cpu", stops[i < GPC_COUNT(stops) ? i : i - 4]);
+    cr_expect_gt(stat_of(succeed(new_job(IN_CELLS " --device %s --ref-tile 70", device)), "resumed_fraction"), 0.6);
+    expect_right_outputs();
+}
+ON_BOTH_DEVICES(cells_go_on_from_every_step)
+
+Test(resume, in_the_middle_of_a_cell) {
+    late_backend *late = install_late_backend(context);
+    rng r = {3};
+    make_inputs(300, 400);
+    make_right_outputs();
+    context->always_cells = true;
+    for (int trial = 0, stops = 0; trial < 4; trial++, stops = 0) {
+        for (gpc_status status = GPC_EDEVICE; status == GPC_EDEVICE; stops++) {
+            late->calls = 0;
+            late->fail_at = between(&r, 20, 40 + 8 * (uint32_t)stops);
+            const outcome *result = finish(new_job(IN_CELLS " --checkpoint 0 --device gpu --obs-tile %u --ref-tile %u",
+                                                   between(&r, 5, 30), between(&r, 40, 200)));
+            status = result->status;
+            cr_assert_null(strstr(result->notes.text, "made again"));
+        }
+        cr_expect_gt(stops, 3);
+        expect_right_outputs();
+    }
+}
+
+Test(resume, cells_that_cannot_be_used_are_made_again_or_removed) {
+    make_inputs(20000, 30000);
+    make_right_outputs();
+    for (int harm = 0; harm < 5; harm++) {
+        glob_t kept;
+        context->always_cells = true;
+        cancel_cells_at("cpu", (stop){"searching borders"});
+        cr_assert_eq(glob("gpucomp-*-0.gpucomp-partial", 0, NULL, &kept), 0);
+        if (harm == 0) flip(kept.gl_pathv[0], 4096 + 9);
+        if (harm == 1) cr_assert_eq(truncate(kept.gl_pathv[0], 9000), 0);
+        if (harm == 2) unlink(kept.gl_pathv[0]);
+        globfree(&kept);
+        context->always_cells = harm < 3;
+        const outcome *result =
+            succeed(new_job("knn a.npy b.npy -k 5 --method tree --device cpu %s " OUTPUTS, harm < 4 ? "--resume" : ""));
+        cr_expect(harm >= 3 || strstr(result->notes.text, "-0.gpucomp-partial is damaged or missing"));
+        expect_right_outputs();
+    }
+}
+
 static void put(FILE *file, XXH3_state_t *hash, const void *bytes, size_t size) {
     fwrite(bytes, 1, size, file);
     XXH3_64bits_update(hash, bytes, size);
@@ -229,7 +311,7 @@ Test(resume, version_1_still_opens) {
                           XXH3_64bits_withSeed("", 0, XXH3_64bits_withSeed("", 0, XXH3_64bits("csv", 3))),
                           XXH3_64bits("o.csv", 5));
     const uint64_t eight = 0x4020000000000000, four = 0x4010000000000000;
-    const uint64_t header[] = {1, (uint64_t)length, 1, 1, eight, eight, 0, 1, 1, 1};
+    const uint64_t header[] = {1, 0, (uint64_t)length, 1, 1, eight, eight, 0, 1, 1, 1};
     const uint64_t rest[] = {strlen(partial), 0, XXH3_64bits(partial, strlen(partial)), 0, 0, 0, 0, four};
     FILE *checkpoint = fopen("o.csv.gpucomp-checkpoint", "wb");
     XXH3_state_t *hash = XXH3_createState();

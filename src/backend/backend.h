@@ -4,14 +4,13 @@
 #include "backend/random.h"
 #include "backend/tile.h"
 #include "base/pool.h"
+#include "plan/plan.h"
 #include "reduce/list.h"
 
 GPC_C_BEGIN
 
 typedef struct gpc_backend gpc_backend;
 typedef struct gpc_stream gpc_stream;
-
-enum { GPC_SLOTS = 2 }; /* transfer buffers of each stream */
 
 /* What the work on a stream has found since it was last drained. */
 typedef struct gpc_tally {

@@ -2,13 +2,11 @@
 
 #include <stdlib.h>
 
-gpc_status gpc_cell_map_new(gpc_cell_map *map, const gpc_question *question, const gpc_tree *sample, uint32_t levels,
-                            gpc_error *err) {
-    uint32_t cells = 1U << gpc_min(levels, sample->depth);
+gpc_status gpc_cell_map_new(gpc_cell_map *map, const gpc_question *question, uint32_t cells, gpc_error *err) {
     *map = (gpc_cell_map){(int)gpc_point_columns(question), cells, gpc_key_ceiling(question->measure.metric),
                           malloc(cells * sizeof *map->planes), malloc(2 * (size_t)cells * sizeof *map->boxes)};
     if (!map->planes || !map->boxes) return GPC_NO_MEMORY(err);
-    for (uint32_t node = 1; node < cells; node++) map->planes[node] = sample->planes[node];
+
     gpc_cell_box empty = {.lowest_row = GPC_NO_ROW};
     for (int c = 0; c < map->columns; c++) empty.high[c] = -(empty.low[c] = INFINITY);
     for (uint32_t node = 0; node < 2 * cells; node++) map->boxes[node] = empty;

@@ -17,9 +17,8 @@ typedef struct gpc_cell_map {
     gpc_cell_box *boxes;
 } gpc_cell_map;
 
-/* From the tree of a sample. The boxes start empty. The map must be freed. */
-gpc_status gpc_cell_map_new(gpc_cell_map *map, const gpc_question *question, const gpc_tree *sample, uint32_t levels,
-                            gpc_error *err);
+/* The caller fills in the planes. The boxes start empty. The map must be freed. */
+gpc_status gpc_cell_map_new(gpc_cell_map *map, const gpc_question *question, uint32_t cells, gpc_error *err);
 void gpc_cell_map_free(gpc_cell_map *map);
 
 /* `tie` is the row's place among the sample's rows, which spreads equal points over cells. */

@@ -5,6 +5,50 @@
 
 enum { READ_BYTES = 256 << 10, MOST_BUCKET_BYTES = 256 << 20, CELLS_GRAIN = 1 << 15 };
 
+_Static_assert(sizeof(gpc_bucket) + sizeof(uint32_t) <= GPC_BUCKET_TABLE_BYTES &&
+                   3 * (size_t)GPC_BUCKET_TABLE_BYTES + sizeof(gpc_plane) + 2 * sizeof(gpc_cell_box) <=
+                       GPC_CELL_TABLE_BYTES,
+               "the planner counts on these");
+_Static_assert(GPC_STORE_COUNT *GPC_BUCKETS_FILES <= GPC_MOST_KEPT_FILES, "a checkpoint keeps all stores");
+
+uint64_t gpc_cells_most_merged_rows(const gpc_cells_search *c) {
+    size_t bytes = gpc_min(gpc_cells_room(c, GPC_EIGHTHS_MERGING), MOST_BUCKET_BYTES);
+    return gpc_max(bytes / (c->search->question.k * sizeof(gpc_entry)), 1);
+}
+
+uint64_t gpc_cells_most_round_rows(const gpc_cells_search *c) {
+    return gpc_cells_room(c, GPC_EIGHTHS_RESULT_TABLE) / GPC_BUCKET_TABLE_BYTES * c->place.rows_in_result_bucket;
+}
+
+gpc_buckets_shape gpc_cells_shape(const gpc_cells_search *c, gpc_store store) {
+    gpc_search *s = c->search;
+    gpc_bucket_home home = {s->run->checkpoint, store * GPC_BUCKETS_FILES, s->run->job->settings.scratch};
+    size_t dealing = gpc_cells_room(c, GPC_EIGHTHS_DEALING), finds = gpc_cells_room(c, GPC_EIGHTHS_FINDS);
+    switch (store) {
+    case GPC_REF_ROWS: return (gpc_buckets_shape){home, c->map.cells, gpc_record_bytes(s->ref), dealing};
+    case GPC_HOMES: return (gpc_buckets_shape){home, c->map.cells, gpc_record_bytes(s->obs), dealing};
+    case GPC_VISITS:
+        return (gpc_buckets_shape){home, c->map.cells, gpc_visit_record_bytes(gpc_reader_row_bytes(s->obs)), finds};
+    default:
+        return (gpc_buckets_shape){
+            home, gpc_ceil_div(c->place.round_end - c->place.round_begin, c->place.rows_in_result_bucket),
+            gpc_result_record_bytes(s->question.k), finds};
+    }
+}
+
+gpc_status gpc_cells_open_store(gpc_cells_search *c, gpc_store store, uint64_t records, gpc_error *err) {
+    if (c->stores[store]) return GPC_OK;
+    gpc_buckets_shape shape = gpc_cells_shape(c, store);
+    return gpc_buckets_open(&c->stores[store], shape, gpc_ceil_div(records, shape.count), err);
+}
+
+void gpc_cells_close(gpc_cells_search *c) {
+    for (size_t store = 0; store < GPC_STORE_COUNT; store++) gpc_buckets_close(&c->stores[store]);
+    gpc_cell_map_free(&c->map);
+}
+
+static uint64_t rows_written(const gpc_search *s) { return s->run->writer.cells_done / s->question.k; }
+
 typedef struct merging {
     gpc_cells_search *c;
     gpc_entry *lists, *fresh, *merged; /* a bucket's lists, and room for two more */
@@ -18,14 +62,15 @@ static void to_distances(void *context, size_t begin, size_t end, unsigned worke
         m->lists[i].key = gpc_key_to_distance(m->c->search->question.measure, m->lists[i].key);
 }
 
-static gpc_status merge_bucket(merging *m, size_t bucket, uint64_t first, gpc_error *err) {
+static gpc_status merge_bucket(merging *m, uint64_t first, gpc_error *err) {
     const gpc_cells_search *c = m->c;
-    size_t k = c->search->question.k, record_bytes = gpc_result_bytes(c->search);
-    size_t cells = gpc_min(c->rows_in_result_bucket, c->round_end - first) * k;
+    size_t bucket = (first - c->place.round_begin) / c->place.rows_in_result_bucket;
+    size_t k = c->search->question.k, record_bytes = gpc_result_record_bytes(c->search->question.k);
+    size_t cells = gpc_min(c->place.rows_in_result_bucket, c->place.round_end - first) * k;
     for (size_t i = 0; i < cells; i++) m->lists[i] = gpc_missing_entry();
-    for (uint64_t done = 0, total = gpc_bucket_size(c->results, bucket), part; done < total; done += part) {
+    for (uint64_t done = 0, total = gpc_bucket_size(c->stores[GPC_RESULTS], bucket), part; done < total; done += part) {
         part = gpc_min(total - done, m->records_at_once);
-        GPC_TRY(gpc_bucket_read(c->results, bucket, done, part, m->records, err));
+        GPC_TRY(gpc_bucket_read(c->stores[GPC_RESULTS], bucket, done, part, m->records, err));
         for (const char *record = m->records; record < m->records + part * record_bytes; record += record_bytes) {
             gpc_entry *list = m->lists + (gpc_record_row(record) - first) * k;
             memcpy(m->fresh, record + sizeof(uint64_t), k * sizeof *list);
@@ -35,75 +80,101 @@ static gpc_status merge_bucket(merging *m, size_t bucket, uint64_t first, gpc_er
     }
     gpc_parallel(c->team, cells, CELLS_GRAIN, to_distances, m);
     GPC_TRY(gpc_search_emit(c->search, c->team, m->lists, cells, err));
-    return gpc_search_save_if_due(c->search, err);
+    return gpc_cells_save_if_due(m->c, err);
 }
 
 static gpc_status merge_results(gpc_cells_search *c, gpc_error *err) {
-    size_t k = c->search->question.k, entries = (c->rows_in_result_bucket + 2) * k;
-    merging m = {c, .records_at_once = gpc_ceil_div(READ_BYTES, gpc_result_bytes(c->search))};
-    size_t bytes = entries * sizeof(gpc_entry) + m.records_at_once * gpc_result_bytes(c->search);
+    size_t k = c->search->question.k, entries = (c->place.rows_in_result_bucket + 2) * k;
+    merging m = {c, .records_at_once = gpc_ceil_div(READ_BYTES, gpc_result_record_bytes(c->search->question.k))};
+    size_t bytes = entries * sizeof(gpc_entry) + m.records_at_once * gpc_result_record_bytes(c->search->question.k);
     m.lists = gpc_pages_new(bytes);
     if (!m.lists) return GPC_NO_MEMORY(err);
     m.fresh = m.lists + entries - 2 * k;
     m.merged = m.fresh + k;
     m.records = (char *)(m.lists + entries);
     gpc_status status = GPC_OK;
-    for (uint64_t bucket = 0, first = c->round_begin; first < c->round_end && status == GPC_OK;
-         bucket++, first += c->rows_in_result_bucket) {
-        status = gpc_progress(&c->search->run->job->listener, "merging", (double)(first - c->round_begin),
-                              (double)(c->round_end - c->round_begin), "rows", err);
-        if (status == GPC_OK) status = merge_bucket(&m, bucket, first, err);
+    for (uint64_t first = rows_written(c->search); first < c->place.round_end && status == GPC_OK;
+         first += c->place.rows_in_result_bucket) {
+        status = gpc_progress(&c->search->run->job->listener, "merging", (double)(first - c->place.round_begin),
+                              (double)(c->place.round_end - c->place.round_begin), "rows", err);
+        if (status == GPC_OK) status = merge_bucket(&m, first, err);
     }
     gpc_pages_free(m.lists, bytes);
     return status;
 }
 
-static gpc_status run_round(gpc_cells_search *c, gpc_error *err) {
-    const gpc_search *s = c->search;
-    const char *scratch = s->run->job->settings.scratch;
-    uint64_t rows = c->round_end - c->round_begin;
-    GPC_TRY(gpc_cells_split_obs(c, err));
-    GPC_TRY(gpc_buckets_open(&c->visits, c->map.cells, sizeof(gpc_entry) + gpc_record_bytes(s->obs),
-                             gpc_ceil_div(rows, 4 * c->map.cells), gpc_cells_eighths(c, 1), scratch, err));
-    GPC_TRY(gpc_buckets_open(&c->results, gpc_ceil_div(rows, c->rows_in_result_bucket), gpc_result_bytes(s),
-                             gpc_min(rows, c->rows_in_result_bucket), gpc_cells_eighths(c, 1), scratch, err));
-    GPC_TRY(gpc_cells_visit(c, true, err));
-    gpc_buckets_close(&c->homes);
-    GPC_TRY(gpc_buckets_seal(c->visits, c->team, &s->run->job->listener, err));
-    GPC_TRY(gpc_cells_visit(c, false, err));
-    gpc_buckets_close(&c->visits);
-    GPC_TRY(gpc_buckets_seal(c->results, c->team, &s->run->job->listener, err));
-    GPC_TRY(merge_results(c, err));
-    gpc_buckets_close(&c->results);
-    return GPC_OK;
+static gpc_status seal(gpc_cells_search *c, gpc_store store, gpc_error *err) {
+    for (uint64_t left, total = 0;;) {
+        GPC_TRY(gpc_buckets_seal_some(c->stores[store], c->team, &left, err));
+        if (!left) return GPC_OK;
+        total = gpc_max(total, left);
+        GPC_TRY(gpc_cells_save_if_due(c, err));
+        GPC_TRY(gpc_progress(&c->search->run->job->listener, "sorting", (double)(total - left), (double)total, "rows",
+                             err));
+    }
 }
 
 /* Each round indexes the cells anew, so it takes more rows than REF has. */
-static gpc_status run_rounds(gpc_cells_search *c, gpc_error *err) {
+static void begin_round(gpc_cells_search *c, gpc_step step) {
     const gpc_search *s = c->search;
-    size_t bucket_bytes = gpc_min(gpc_cells_eighths(c, 3), MOST_BUCKET_BYTES);
-    c->rows_in_result_bucket =
-        gpc_clamp(bucket_bytes / (s->question.k * sizeof(gpc_entry)), 1, 4 * (uint64_t)s->plan.ref.tile_rows);
-    uint64_t most_rows = gpc_min(GPC_ROUND_ROWS_FOR_EACH_REF_ROW * s->ref->rows,
-                                 gpc_cells_eighths(c, 1) / GPC_BUCKET_BYTES * c->rows_in_result_bucket);
-    GPC_TRY(gpc_cells_split_ref(c, err));
-    GPC_TRY(gpc_reader_skip(s->obs, s->keeper.start.cells_done / s->question.k, &s->run->job->listener, err));
-    for (c->round_begin = s->keeper.start.cells_done / s->question.k; c->round_begin < s->obs->rows;
-         c->round_begin = c->round_end) {
-        uint64_t left = s->obs->rows - c->round_begin;
-        c->round_end = c->round_begin + gpc_ceil_div(left, gpc_ceil_div(left, most_rows));
-        GPC_TRY(run_round(c, err));
+    gpc_cells_place *place = &c->place;
+    *place = (gpc_cells_place){place->cells, place->samples, .round_begin = rows_written(s), .step = step};
+    place->rows_in_result_bucket = gpc_min(gpc_cells_most_merged_rows(c), 4 * (uint64_t)s->plan.ref.tile_rows);
+    uint64_t most = gpc_min(GPC_ROUND_ROWS_FOR_EACH_REF_ROW * s->ref->rows, gpc_cells_most_round_rows(c));
+    uint64_t left = s->obs->rows - place->round_begin;
+    place->round_end = place->round_begin + (left ? gpc_ceil_div(left, gpc_ceil_div(left, most)) : 0);
+}
+
+/* Each step reads the store that an earlier one has filled. All but REF's are then spent. */
+static gpc_status run_step(gpc_cells_search *c, gpc_error *err) {
+    gpc_cells_place *place = &c->place;
+    uint64_t rows = place->round_end - place->round_begin;
+    gpc_store read = (gpc_store)(place->step - GPC_SPLIT_OBS);
+    if (place->step != GPC_SPLIT_REF) GPC_TRY(seal(c, read, err));
+    switch (place->step) {
+    case GPC_SPLIT_REF: GPC_TRY(gpc_cells_split_ref(c, err)); break;
+    case GPC_SPLIT_OBS: GPC_TRY(gpc_cells_split_obs(c, err)); break;
+    case GPC_SEARCH_HOMES:
+        GPC_TRY(gpc_cells_open_store(c, GPC_VISITS, rows / 4 + 1, err));
+        GPC_TRY(gpc_cells_open_store(c, GPC_RESULTS, rows, err));
+        GPC_TRY(gpc_cells_visit(c, true, err));
+        break;
+    case GPC_SEARCH_BORDERS: GPC_TRY(gpc_cells_visit(c, false, err)); break;
+    default: GPC_TRY(merge_results(c, err));
     }
+    if (place->step > GPC_SPLIT_OBS) gpc_buckets_close(&c->stores[read]);
+    place->cell = place->rows = 0;
+    if (place->step++ == GPC_MERGE) begin_round(c, GPC_SPLIT_OBS);
     return GPC_OK;
+}
+
+/* The round's rows, by the usual shares of its steps in the time. */
+static double rows_saved(const gpc_cells_search *c) {
+    static const double before[] = {0, 0.12, 0.24, 0.75, 0.9, 1};
+    const gpc_cells_place *place = &c->place;
+    double rows = (double)(place->round_end - place->round_begin);
+    double written = (double)(rows_written(c->search) - place->round_begin), share = written / gpc_greater(rows, 1);
+    if (place->step < GPC_MERGE) share = (double)place->cell / gpc_greater((double)place->cells, 1);
+    if (place->step < GPC_SEARCH_HOMES)
+        share = (double)place->rows / (place->step == GPC_SPLIT_REF ? (double)c->search->ref->rows : rows + 1);
+    return rows * (before[place->step] + share * (before[place->step + 1] - before[place->step])) - written;
+}
+
+static gpc_status run_steps(gpc_cells_search *c, gpc_error *err) {
+    begin_round(c, GPC_SPLIT_REF);
+    GPC_TRY(gpc_cells_restore(c, err));
+    gpc_search_note_start(c->search, rows_saved(c));
+    gpc_status status = GPC_OK;
+    while (status == GPC_OK && rows_written(c->search) < c->search->obs->rows) status = run_step(c, err);
+    if (status != GPC_ECANCELLED || !c->stores[GPC_REF_ROWS] || c->search->writer_failed) return status;
+    c->search->keeper.checkpoint.hurried = true;
+    GPC_TRY(gpc_cells_save(c, err));
+    return status;
 }
 
 gpc_status gpc_search_by_cells(gpc_search *search, gpc_error *err) {
     gpc_cells_search c = {search, {search->run->job->context->pool, search->plan.pipeline.threads}};
-    gpc_status status = run_rounds(&c, err);
-    gpc_buckets_close(&c.ref);
-    gpc_buckets_close(&c.homes);
-    gpc_buckets_close(&c.visits);
-    gpc_buckets_close(&c.results);
-    gpc_cell_map_free(&c.map);
+    gpc_status status = run_steps(&c, err);
+    gpc_cells_close(&c);
     return status;
 }

@@ -7,21 +7,32 @@
 #include "engine/cell_map.h"
 #include "engine/search.h"
 #include "formats/buckets.h"
+#include "plan/spill.h"
 
-/* A row's record is its number, then its stored values. A visit's is the entry to beat, then the row's record.
- * A result's is the OBS row's number, then a list. */
+typedef enum gpc_store { GPC_REF_ROWS, GPC_HOMES, GPC_VISITS, GPC_RESULTS } gpc_store;
+enum { GPC_STORE_COUNT = GPC_RESULTS + 1 };
+
+typedef enum gpc_step { GPC_SPLIT_REF, GPC_SPLIT_OBS, GPC_SEARCH_HOMES, GPC_SEARCH_BORDERS, GPC_MERGE } gpc_step;
+
+/* How far the search has come. A checkpoint holds this as it lies here. */
+typedef struct gpc_cells_place {
+    uint64_t cells, samples, rows_in_result_bucket;
+    uint64_t round_begin, round_end; /* the OBS rows in the stores */
+    uint64_t step;
+    uint64_t cell, rows; /* that the step has done: whole cells, and rows of the next or of the input */
+} gpc_cells_place;
+
 typedef struct gpc_cells_search {
     gpc_search *search;
     gpc_team team;
     gpc_cell_map map;
-    uint32_t samples;
-    gpc_buckets *ref, *homes, *visits, *results;
-    uint64_t round_begin, round_end; /* the OBS rows in those buckets */
-    uint64_t rows_in_result_bucket;
+    gpc_buckets *stores[GPC_STORE_COUNT];
+    gpc_cells_place place;
+    bool reading_obs;
 } gpc_cells_search;
 
 static inline size_t gpc_record_bytes(const gpc_reader *reader) {
-    return sizeof(uint64_t) + gpc_round_up(gpc_reader_row_bytes(reader), sizeof(uint64_t));
+    return gpc_row_record_bytes(gpc_reader_row_bytes(reader));
 }
 
 static inline uint64_t gpc_record_row(const char *record) {
@@ -30,20 +41,28 @@ static inline uint64_t gpc_record_row(const char *record) {
     return row;
 }
 
-static inline size_t gpc_result_bytes(const gpc_search *s) {
-    return sizeof(uint64_t) + s->question.k * sizeof(gpc_entry);
+static inline size_t gpc_cells_room(const gpc_cells_search *c, size_t eighths) {
+    return gpc_eighths(c->search->plan.spill_bytes, eighths);
 }
 
-/* The shares of the plan's spill memory. The rest is for the map and the buckets' tables. */
-static inline size_t gpc_cells_eighths(const gpc_cells_search *c, size_t count) {
-    return c->search->plan.spill_bytes / 8 * count;
-}
+/* cells.c */
+uint64_t gpc_cells_most_merged_rows(const gpc_cells_search *c);
+uint64_t gpc_cells_most_round_rows(const gpc_cells_search *c);
+gpc_buckets_shape gpc_cells_shape(const gpc_cells_search *c, gpc_store store);
+/* For about so many records, unless a checkpoint has brought the store. */
+gpc_status gpc_cells_open_store(gpc_cells_search *c, gpc_store store, uint64_t records, gpc_error *err);
+void gpc_cells_close(gpc_cells_search *c);
 
-/* cells_split.c. The first makes the map and fills `ref`; the second fills `homes` with the round's rows. */
+/* cells_saved.c. Work since the place was last moved may be in the stores too: doing it again changes nothing. */
+gpc_status gpc_cells_save(gpc_cells_search *c, gpc_error *err);
+gpc_status gpc_cells_save_if_due(gpc_cells_search *c, gpc_error *err);
+gpc_status gpc_cells_restore(gpc_cells_search *c, gpc_error *err);
+
+/* cells_split.c. The first makes the map and deals REF; the second deals the round's rows to their homes. */
 gpc_status gpc_cells_split_ref(gpc_cells_search *c, gpc_error *err);
 gpc_status gpc_cells_split_obs(gpc_cells_search *c, gpc_error *err);
 /* Checks a tile on the host, and makes its points. */
 gpc_status gpc_cells_load_on_host(const gpc_cells_search *c, const gpc_tile *tile, uint64_t *bad_row, gpc_error *err);
 
-/* cells_visit.c: searches the rows of `homes`, which fills `visits`, or those of `visits`. Both add to `results`. */
+/* cells_visit.c: searches the rows at home, which makes the visits, or else those. Both add to the results. */
 gpc_status gpc_cells_visit(gpc_cells_search *c, bool home, gpc_error *err);

@@ -34,15 +34,16 @@ typedef struct sampling {
 } sampling;
 
 static size_t carve_sample(sampling *s, void *memory) {
+    uint32_t samples = (uint32_t)s->c->place.samples;
     gpc_arena arena = gpc_arena_at(memory);
-    s->tile = gpc_tile_carve(&arena, &s->question, s->c->search->ref->dtype, s->c->samples);
-    s->index = gpc_arena_take(&arena, gpc_cpu_footprint.index(&s->question, s->c->samples));
-    s->work = gpc_arena_take(&arena, gpc_cpu_footprint.index_work(&s->question, s->c->samples, s->c->team.threads));
+    s->tile = gpc_tile_carve(&arena, &s->question, s->c->search->ref->dtype, samples);
+    s->index = gpc_arena_take(&arena, gpc_cpu_footprint.index(&s->question, samples));
+    s->work = gpc_arena_take(&arena, gpc_cpu_footprint.index_work(&s->question, samples, s->c->team.threads));
     return arena.used;
 }
 
 static uint64_t rows_in_sample(const gpc_cells_search *c) {
-    return gpc_max(c->search->ref->rows / gpc_max(c->samples, 1), 1);
+    return gpc_max(c->search->ref->rows / gpc_max(c->place.samples, 1), 1);
 }
 
 static uint64_t sampled_row(const gpc_cells_search *c, uint64_t sample) {
@@ -60,10 +61,11 @@ static gpc_status read_samples(void *context, size_t begin, size_t end, gpc_erro
 
 static gpc_status map_sample(gpc_cells_search *c, sampling *s, gpc_error *err) {
     enum { BETWEEN_LOOKS = 1024 };
-    for (size_t done = 0; done < c->samples; done += BETWEEN_LOOKS) {
-        GPC_TRY(gpc_progress(&c->search->run->job->listener, "sampling", (double)done, c->samples, "rows", err));
+    for (size_t done = 0; done < c->place.samples; done += BETWEEN_LOOKS) {
+        GPC_TRY(gpc_progress(&c->search->run->job->listener, "sampling", (double)done, (double)c->place.samples, "rows",
+                             err));
         s->first = done;
-        GPC_TRY(gpc_parallel_try(c->team, gpc_min(BETWEEN_LOOKS, c->samples - done), 16, read_samples, s, err));
+        GPC_TRY(gpc_parallel_try(c->team, gpc_min(BETWEEN_LOOKS, c->place.samples - done), 16, read_samples, s, err));
     }
     uint64_t bad;
     GPC_TRY(gpc_cells_load_on_host(c, &s->tile, &bad, err));
@@ -74,15 +76,18 @@ static gpc_status map_sample(gpc_cells_search *c, sampling *s, gpc_error *err) {
     cpu->ops->index(stream, &s->question, &s->tile, s->index, s->work);
     cpu->ops->close_stream(stream);
     gpc_arena arena = gpc_arena_at(s->index);
-    gpc_tree tree = gpc_tree_carve(&arena, &s->question, c->samples);
-    return gpc_cell_map_new(&c->map, &s->question, &tree, c->search->plan.cell_levels, err);
+    gpc_tree tree = gpc_tree_carve(&arena, &s->question, s->tile.rows);
+    c->place.cells = 1U << gpc_min(c->search->plan.cell_levels, tree.depth);
+    GPC_TRY(gpc_cell_map_new(&c->map, &s->question, (uint32_t)c->place.cells, err));
+    memcpy(c->map.planes, tree.planes, c->place.cells * sizeof *tree.planes);
+    return GPC_OK;
 }
 
 static gpc_status make_map(gpc_cells_search *c, gpc_error *err) {
     const gpc_search *search = c->search;
     uint64_t liked = (uint64_t)SAMPLES_IN_CELL << search->plan.cell_levels;
-    c->samples = (uint32_t)gpc_clamp(gpc_min(liked, gpc_cells_eighths(c, 7) / SAMPLE_BYTES), 1,
-                                     gpc_min(search->ref->rows, GPC_MAX_TILE_ROWS));
+    c->place.samples = gpc_clamp(gpc_min(liked, gpc_cells_room(c, GPC_EIGHTHS_SAMPLE) / SAMPLE_BYTES), 1,
+                                 gpc_min(search->ref->rows, GPC_MAX_TILE_ROWS));
     sampling s = {c, {search->question.measure, GPC_TREE, search->question.columns, 1}};
     size_t bytes = carve_sample(&s, NULL);
     void *memory = gpc_pages_new(bytes);
@@ -133,42 +138,48 @@ static gpc_status deal_tile(dealing *d, gpc_buckets *buckets, gpc_error *err) {
             gpc_cell_add(&c->map, d->room.buckets[i], point, d->tile.first_row + d->first + i);
         }
     }
-    return GPC_OK;
+    c->place.rows += d->tile.rows;
+    return gpc_cells_save_if_due(c, err);
 }
 
-static gpc_status deal(dealing d, uint64_t begin, uint64_t end, gpc_buckets **buckets, gpc_error *err) {
+static gpc_status deal(dealing d, uint64_t begin, uint64_t end, gpc_error *err) {
     gpc_cells_search *c = d.c;
     const gpc_job *job = c->search->run->job;
     const gpc_question *question = &c->search->question;
-    GPC_TRY(gpc_buckets_open(buckets, c->map.cells, gpc_record_bytes(d.reader), gpc_ceil_div(end - begin, c->map.cells),
-                             gpc_cells_eighths(c, 3), job->settings.scratch, err));
-    size_t most = gpc_cells_eighths(c, 1) / (gpc_reader_row_bytes(d.reader) + 3 * sizeof(double));
+    gpc_store store = d.is_ref ? GPC_REF_ROWS : GPC_HOMES;
+    GPC_TRY(gpc_cells_open_store(c, store, end - begin, err));
+    size_t most = gpc_cells_room(c, GPC_EIGHTHS_READING) / (gpc_reader_row_bytes(d.reader) + 3 * sizeof(double));
     uint32_t step = (uint32_t)gpc_clamp(gpc_min(most, end - begin), 1, MOST_BATCH_ROWS);
     size_t bytes = gpc_tile_bytes(question, d.reader->dtype, step);
     gpc_arena arena = gpc_arena_at(gpc_pages_new(bytes));
     if (!arena.base) return GPC_NO_MEMORY(err);
     d.tile = gpc_tile_carve(&arena, question, d.reader->dtype, step);
     gpc_status status = GPC_OK;
-    for (d.tile.first_row = begin; d.tile.first_row < end && status == GPC_OK; d.tile.first_row += step) {
+    for (d.tile.first_row = begin + c->place.rows; d.tile.first_row < end && status == GPC_OK;
+         d.tile.first_row += step) {
         d.tile.rows = (uint32_t)gpc_min(step, end - d.tile.first_row);
         status = gpc_progress(&job->listener, d.is_ref ? "splitting REF" : "splitting OBS",
                               (double)(d.tile.first_row - begin), (double)(end - begin), "rows", err);
-        if (status == GPC_OK) status = deal_tile(&d, *buckets, err);
+        if (status == GPC_OK) status = deal_tile(&d, c->stores[store], err);
     }
     gpc_pages_free(arena.base, bytes);
-    GPC_TRY(status);
-    return gpc_buckets_seal(*buckets, c->team, &job->listener, err);
+    return status;
 }
 
 gpc_status gpc_cells_split_ref(gpc_cells_search *c, gpc_error *err) {
     gpc_reader *ref = c->search->ref;
     GPC_TRY(gpc_reader_spool(ref, c->team, &c->search->run->job->listener, err));
-    GPC_TRY(make_map(c, err));
-    GPC_TRY(deal((dealing){c, ref, true}, 0, ref->rows, &c->ref, err));
+    if (!c->map.cells) GPC_TRY(make_map(c, err));
+    GPC_TRY(deal((dealing){c, ref, true}, 0, ref->rows, err));
     gpc_cell_map_fit(&c->map);
     return GPC_OK;
 }
 
 gpc_status gpc_cells_split_obs(gpc_cells_search *c, gpc_error *err) {
-    return deal((dealing){c, c->search->obs}, c->round_begin, c->round_end, &c->homes, err);
+    const gpc_cells_place *place = &c->place;
+    gpc_reader *obs = c->search->obs;
+    if (!c->reading_obs)
+        GPC_TRY(gpc_reader_skip(obs, place->round_begin + place->rows, &c->search->run->job->listener, err));
+    c->reading_obs = true;
+    return deal((dealing){c, obs}, place->round_begin, place->round_end, err);
 }

@@ -12,6 +12,7 @@ typedef struct visiting {
     const gpc_buckets *guests;
     size_t guest_bytes, record_at; /* a guest's size, and where in it the row's record is */
     uint32_t cell;
+    uint64_t first_guest;     /* the earlier ones were done before a resume */
     uint64_t part, cell_rows; /* a cell that outgrew the plan is searched a part at a time */
     uint64_t *ref_rows;       /* of that part */
     char *lane_memory;
@@ -44,7 +45,7 @@ static gpc_status read_ref_rows(void *context, gpc_team team, uint64_t first, si
     char records[READ_BYTES];
     for (size_t done = 0, part; done < count; done += part) {
         part = gpc_min(count - done, sizeof records / record_bytes);
-        GPC_TRY(gpc_bucket_read(v->c->ref, v->cell, v->part + first + done, part, records, err));
+        GPC_TRY(gpc_bucket_read(v->c->stores[GPC_REF_ROWS], v->cell, v->part + first + done, part, records, err));
         for (size_t i = 0; i < part; i++) {
             v->ref_rows[first + done + i] = gpc_record_row(records + i * record_bytes);
             to = mempcpy(to, records + i * record_bytes + sizeof(uint64_t), row_bytes);
@@ -87,7 +88,8 @@ static gpc_entry finish_list(const party *p, size_t i, char *to, uint32_t rank) 
 
 static uint32_t result_bucket(const party *p, size_t i) {
     const gpc_cells_search *c = p->v->c;
-    return (uint32_t)((gpc_record_row(record_of(p, p->done + i)) - c->round_begin) / c->rows_in_result_bucket);
+    return (uint32_t)((gpc_record_row(record_of(p, p->done + i)) - c->place.round_begin) /
+                      c->place.rows_in_result_bucket);
 }
 
 static uint32_t next_visit(const party *p, size_t i, gpc_entry bar, uint32_t from) {
@@ -104,7 +106,8 @@ static void keep_home_span(void *context, size_t begin, size_t end, unsigned wor
     const party *p = context;
     const gpc_search *s = p->v->c->search;
     for (size_t i = begin; i < end; i++) {
-        gpc_entry bar = finish_list(p, i, p->room.records + i * gpc_result_bytes(s), s->question.k - 1);
+        gpc_entry bar =
+            finish_list(p, i, p->room.records + i * gpc_result_record_bytes(s->question.k), s->question.k - 1);
         p->room.buckets[i] = result_bucket(p, i);
         p->travels[i] = next_visit(p, i, bar, 0) < p->v->c->map.cells;
     }
@@ -115,7 +118,7 @@ static gpc_status send_visits(const party *p, size_t i, gpc_error *err) {
     gpc_entry bar = finish_list(p, i, NULL, c->search->question.k - 1);
     for (uint32_t cell = next_visit(p, i, bar, 0); cell < c->map.cells; cell = next_visit(p, i, bar, cell + 1)) {
         gpc_bucket_room room;
-        GPC_TRY(gpc_buckets_reserve(c->visits, c->team, 1, &room, err));
+        GPC_TRY(gpc_buckets_reserve(c->stores[GPC_VISITS], c->team, 1, &room, err));
         memcpy(mempcpy(room.records, &bar, sizeof bar), record_of(p, p->done + i), gpc_record_bytes(c->search->obs));
         *room.buckets = cell;
     }
@@ -126,7 +129,7 @@ static gpc_status keep_home_lists(void *context, gpc_team team, const void *list
     party *p = context;
     const gpc_cells_search *c = p->v->c;
     for (p->lists = lists; count; count -= p->room.count) {
-        GPC_TRY(gpc_buckets_reserve(c->results, team, count, &p->room, err));
+        GPC_TRY(gpc_buckets_reserve(c->stores[GPC_RESULTS], team, count, &p->room, err));
         gpc_parallel(team, p->room.count, ROWS_GRAIN, keep_home_span, p);
         for (size_t i = 0; i < p->room.count; i++)
             if (p->travels[i]) GPC_TRY(send_visits(p, i, err));
@@ -143,7 +146,7 @@ static gpc_status keep_visit_lists(void *context, gpc_team team, const void *lis
         gpc_entry bar;
         memcpy(&bar, p->guests + (p->done + i) * p->v->guest_bytes, sizeof bar);
         if (!gpc_entry_precedes(finish_list(p, i, NULL, 0), bar)) continue;
-        GPC_TRY(gpc_buckets_reserve(p->v->c->results, team, 1, &p->room, err));
+        GPC_TRY(gpc_buckets_reserve(p->v->c->stores[GPC_RESULTS], team, 1, &p->room, err));
         finish_list(p, i, p->room.records, 0);
         *p->room.buckets = result_bucket(p, i);
     }
@@ -161,7 +164,7 @@ static gpc_status copy_obs_rows(void *context, gpc_team team, uint64_t first, si
 static gpc_status search_guests(gpc_lane *lane, uint64_t tile, void *context, gpc_error *err) {
     const visiting *v = context;
     const gpc_search *s = v->c->search;
-    uint64_t first = tile * s->plan.obs.tile_rows, bad;
+    uint64_t first = v->first_guest + tile * s->plan.obs.tile_rows, bad;
     gpc_side obs = gpc_obs_side(s, lane->own, first, gpc_bucket_size(v->guests, v->cell));
     party p;
     carve_party(&p, v, v->lane_memory + lane->number * v->lane_bytes, obs.tile.rows);
@@ -177,19 +180,22 @@ static gpc_status search_guests(gpc_lane *lane, uint64_t tile, void *context, gp
     GPC_TRY(gpc_lane_deliver(lane, obs.kept, obs.tile.rows, s->plan.question.k * sizeof(gpc_entry),
                              v->home ? keep_home_lists : keep_visit_lists, &p, err));
     if (v->part == 0) gpc_lane_advance(lane, obs.tile.rows);
-    return GPC_OK;
+    if (v->home || v->part + s->plan.ref.tile_rows >= v->cell_rows) v->c->place.rows = first + obs.tile.rows;
+    return gpc_cells_save_if_due(v->c, err);
 }
 
 static gpc_status visit_all(visiting *v, gpc_error *err) {
-    const gpc_cells_search *c = v->c;
+    gpc_cells_search *c = v->c;
     const gpc_search_plan *plan = &c->search->plan;
     gpc_pipeline *pipeline = c->search->run->pipeline;
-    double total = 0;
-    for (size_t cell = 0; cell < c->map.cells; cell++) total += (double)gpc_bucket_size(v->guests, cell);
+    double total = -(double)c->place.rows;
+    for (size_t cell = c->place.cell; cell < c->map.cells; cell++) total += (double)gpc_bucket_size(v->guests, cell);
     gpc_pipeline_stage(pipeline, v->home ? "searching cells" : "searching borders", total);
-    for (v->cell = 0; v->cell < c->map.cells; v->cell++) {
-        uint64_t tiles = gpc_ceil_div(gpc_bucket_size(v->guests, v->cell), plan->obs.tile_rows);
-        v->cell_rows = gpc_bucket_size(c->ref, v->cell);
+    for (; c->place.cell < c->map.cells; c->place.cell++, c->place.rows = 0) {
+        v->cell = (uint32_t)c->place.cell;
+        v->first_guest = c->place.rows;
+        uint64_t tiles = gpc_ceil_div(gpc_bucket_size(v->guests, v->cell) - v->first_guest, plan->obs.tile_rows);
+        v->cell_rows = gpc_bucket_size(c->stores[GPC_REF_ROWS], v->cell);
         for (v->part = 0; tiles && v->part < (v->home ? 1 : v->cell_rows); v->part += plan->ref.tile_rows) {
             GPC_TRY(gpc_pipeline_run(pipeline, 1, prepare_cell, v, err));
             GPC_TRY(gpc_pipeline_run(pipeline, tiles, search_guests, v, err));
@@ -200,7 +206,8 @@ static gpc_status visit_all(visiting *v, gpc_error *err) {
 
 gpc_status gpc_cells_visit(gpc_cells_search *c, bool home, gpc_error *err) {
     const gpc_search_plan *plan = &c->search->plan;
-    visiting v = {c, home, home ? c->homes : c->visits, .record_at = home ? 0 : sizeof(gpc_entry)};
+    visiting v = {c, home, home ? c->stores[GPC_HOMES] : c->stores[GPC_VISITS],
+                  .record_at = home ? 0 : sizeof(gpc_entry)};
     party sizing;
     v.guest_bytes = v.record_at + gpc_record_bytes(c->search->obs);
     v.lane_bytes = carve_party(&sizing, &v, NULL, plan->obs.tile_rows);

@@ -52,7 +52,7 @@ gpc_status gpc_keeper_open(gpc_keeper *keeper, gpc_run *run, gpc_error *err) {
         return gpc_run_create_outputs(run, err);
     }
     gpc_checkpoint *checkpoint = &keeper->checkpoint;
-    gpc_checkpoint_begin(checkpoint, &run->writer, keeper->identity.text);
+    gpc_checkpoint_begin(checkpoint, &run->writer, keeper->identity.text, settings->scratch);
     keeper->enabled = true;
     identify(keeper, run);
     GPC_TRY(gpc_run_prepare_outputs(run, true, err));
@@ -77,33 +77,59 @@ void gpc_keeper_close(gpc_keeper *keeper) {
 
 bool gpc_keeper_due(const gpc_keeper *keeper) { return keeper->enabled && gpc_now() >= keeper->next_due; }
 
-static gpc_status put_lists(void *checkpoint, gpc_team team, const void *entries, size_t count, gpc_error *err) {
-    return gpc_checkpoint_put(checkpoint, entries, count * sizeof(gpc_entry), err);
-}
-
-gpc_status gpc_keeper_save(gpc_keeper *keeper, gpc_team team, gpc_mark mark, gpc_lane *lane, const void *lists,
-                           gpc_error *err) {
-    if (!keeper->enabled) return GPC_OK;
+static gpc_status save(gpc_keeper *keeper, gpc_team team, gpc_mark mark,
+                       gpc_status (*put)(void *context, gpc_error *err), void *context, gpc_error *err) {
     gpc_checkpoint *checkpoint = &keeper->checkpoint;
-    uint64_t k = checkpoint->writer->table.filled, reach = mark.cells_done / k + mark.list_rows;
-    if (reach < keeper->lists_end || (!mark.cells_done && !mark.list_rows)) return GPC_OK;
     /* Whoever forgot --resume, and stops the run at once, must find the older checkpoint. */
     if (!checkpoint->ours && !gpc_keeper_due(keeper) && gpc_checkpoint_exists(checkpoint)) return GPC_OK;
     double began = gpc_now();
     GPC_TRY(gpc_checkpoint_start(checkpoint, team, &mark, err));
-    if (mark.list_rows)
-        GPC_TRY(gpc_lane_deliver(lane, lists, mark.list_rows * k, sizeof(gpc_entry), put_lists, checkpoint, err));
+    GPC_TRY(put(context, err));
     GPC_TRY(gpc_checkpoint_commit(checkpoint, err));
-    keeper->lists_end = reach;
+    keeper->lists_end = mark.cells_done / checkpoint->writer->table.filled + mark.list_rows;
     keeper->next_due =
         gpc_now() + gpc_greater(keeper->interval, keeper->patient ? (gpc_now() - began) / MOST_SHARE : 0);
     return GPC_OK;
 }
 
+typedef struct listing {
+    gpc_checkpoint *checkpoint;
+    gpc_lane *lane;
+    const void *lists;
+    size_t entries;
+} listing;
+
+static gpc_status put_entries(void *checkpoint, gpc_team team, const void *entries, size_t count, gpc_error *err) {
+    return gpc_checkpoint_put(checkpoint, entries, count * sizeof(gpc_entry), err);
+}
+
+static gpc_status put_lists(void *context, gpc_error *err) {
+    const listing *l = context;
+    if (!l->entries) return GPC_OK;
+    return gpc_lane_deliver(l->lane, l->lists, l->entries, sizeof(gpc_entry), put_entries, l->checkpoint, err);
+}
+
+gpc_status gpc_keeper_save(gpc_keeper *keeper, gpc_team team, gpc_mark mark, gpc_lane *lane, const void *lists,
+                           gpc_error *err) {
+    if (!keeper->enabled) return GPC_OK;
+    uint64_t k = keeper->checkpoint.writer->table.filled;
+    bool nothing_new = mark.cells_done == keeper->start.cells_done && !mark.list_rows;
+    if (nothing_new || mark.cells_done / k + mark.list_rows < keeper->lists_end) return GPC_OK;
+    return save(keeper, team, mark, put_lists, &(listing){&keeper->checkpoint, lane, lists, mark.list_rows * k}, err);
+}
+
+gpc_status gpc_keeper_save_cells(gpc_keeper *keeper, gpc_team team, gpc_mark mark,
+                                 gpc_status (*put)(void *context, gpc_error *err), void *context, gpc_error *err) {
+    if (!keeper->enabled ||
+        (mark.cells_done / keeper->checkpoint.writer->table.filled < keeper->lists_end && !gpc_keeper_due(keeper)))
+        return GPC_OK;
+    return save(keeper, team, mark, put, context, err);
+}
+
 static gpc_status get_lists(void *context, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err) {
     const gpc_checkpoint *checkpoint = context;
     return gpc_source_read(&checkpoint->loaded, to, count * sizeof(gpc_entry),
-                           checkpoint->lists_offset + first * sizeof(gpc_entry), err);
+                           checkpoint->offset + first * sizeof(gpc_entry), err);
 }
 
 gpc_status gpc_keeper_restore(gpc_keeper *keeper, gpc_lane *lane, uint64_t first, size_t rows, void *lists,

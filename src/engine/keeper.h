@@ -19,11 +19,18 @@ typedef struct gpc_keeper {
 gpc_status gpc_keeper_open(gpc_keeper *keeper, gpc_run *run, gpc_error *err);
 void gpc_keeper_close(gpc_keeper *keeper);
 
+static inline bool gpc_keeper_found_cells(const gpc_keeper *keeper) {
+    return keeper->resumed && !keeper->start.list_rows && keeper->checkpoint.offset < keeper->checkpoint.end;
+}
+
 bool gpc_keeper_due(const gpc_keeper *keeper);
 /* `lists` is on the lane's device, and both may be NULL if the mark has none. It saves nothing that is worth less than
  * what is on disk. */
 gpc_status gpc_keeper_save(gpc_keeper *keeper, gpc_team team, gpc_mark mark, gpc_lane *lane, const void *lists,
                            gpc_error *err);
+/* The same for a search in cells, which `put` adds to the checkpoint. */
+gpc_status gpc_keeper_save_cells(gpc_keeper *keeper, gpc_team team, gpc_mark mark,
+                                 gpc_status (*put)(void *context, gpc_error *err), void *context, gpc_error *err);
 /* Uploads the lists of some rows from the checkpoint that the run started with. */
 gpc_status gpc_keeper_restore(gpc_keeper *keeper, gpc_lane *lane, uint64_t first, size_t rows, void *lists,
                               gpc_error *err);

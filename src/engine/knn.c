@@ -78,7 +78,7 @@ static gpc_status plan_knn(void *context, gpc_budget budget, gpc_page *page, gpc
     describe_side(page, "OBS", n->search.obs, &plan->obs);
     describe_side(page, "REF", n->search.ref, &plan->ref);
     uint64_t passes = plan->ref_resident ? 1 : plan->obs.tiles;
-    bool spools = gpc_reader_streams(n->search.ref) && (passes > 1 || plan->cell_levels || n->request.question.self);
+    bool spools = gpc_reader_streams(n->search.ref) && gpc_search_rereads_ref(&n->search);
     run->scratch_bytes = plan->scratch_bytes + (spools ? n->search.ref->rows * gpc_reader_row_bytes(n->search.ref) : 0);
     if (plan->cell_levels)
         gpc_page_add(page, "passes   1 over each, into %u spatial cells on scratch disk\n", 1U << plan->cell_levels);
@@ -113,27 +113,13 @@ static gpc_status conclude(knn *n, gpc_error *err) {
     return GPC_OK;
 }
 
-static gpc_status search(knn *n, gpc_error *err) {
-    gpc_search *s = &n->search;
-    const gpc_mark *start = &s->keeper.start;
-    s->run = &n->run;
-    s->question = n->request.question;
-    GPC_TRY(gpc_keeper_open(&s->keeper, s->run, err));
-    if (s->keeper.resumed) {
-        double listed =
-            s->plan.cell_levels ? 0 : (double)start->list_rows * (double)start->ref_done / (double)s->ref->rows;
-        s->run->resumed_fraction =
-            ((double)start->cells_done / s->question.k + listed) / (double)gpc_max(s->obs->rows, 1);
-        gpc_note(&s->run->job->listener, "resuming at %.1f%%", 100 * s->run->resumed_fraction);
-    }
-    return gpc_search_run(s, err);
-}
-
 static gpc_status answer(knn *n, gpc_error *err) {
     gpc_run *run = &n->run;
     const gpc_settings *settings = &run->job->settings;
     const gpc_search_request *request = &n->request;
     GPC_TRY(open_inputs(n, err));
+    n->search.run = run;
+    n->search.question = request->question;
     gpc_table table = {request->obs.rows,
                        settings->k,
                        .neighbours = true,
@@ -150,7 +136,7 @@ static gpc_status answer(knn *n, gpc_error *err) {
         gpc_note(&run->job->listener,
                  "k is %" PRIu64 ", but %s has only %" PRIu64 " %srows; each list holds all of them", settings->k,
                  n->search.ref->name, candidates, settings->self ? "other " : "");
-    if (run->pipeline) GPC_TRY(search(n, err));
+    if (run->pipeline) GPC_TRY(gpc_search_run(&n->search, err));
     return conclude(n, err);
 }
 

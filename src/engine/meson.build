@@ -1,2 +1,5 @@
-sources += files('cell_map.c', 'cells.c', 'cells_split.c', 'cells_visit.c', 'context.c', 'convert.c', 'keeper.c', 'tiles.c', 'devices.c', 'gen.c', 'job.c', 'knn.c', 'options.c', 'pipeline.c', 'placement.c',
-  'run.c', 'search.c', 'transfer.c')
+sources += files(
+  'cell_map.c', 'cells.c', 'cells_saved.c', 'cells_split.c', 'cells_visit.c', 'context.c', 'convert.c', 'devices.c',
+  'gen.c', 'job.c', 'keeper.c', 'knn.c', 'options.c', 'pipeline.c', 'placement.c', 'run.c', 'search.c', 'tiles.c',
+  'transfer.c',
+)

@@ -56,28 +56,32 @@ gpc_status gpc_search_emit(void *search, gpc_team team, const void *cells, size_
     return status;
 }
 
+bool gpc_search_rereads_ref(const gpc_search *s) {
+    return s->question.self || s->plan.cell_levels || (!s->plan.ref_resident && s->plan.obs.tiles > 1) ||
+           (s->keeper.start.list_rows &&
+            (s->keeper.start.list_rows > s->plan.obs.tile_rows || s->keeper.lists_end < s->obs->rows));
+}
+
 gpc_mark gpc_search_mark(const gpc_search *s) {
     return (gpc_mark){s->run->writer.cells_done, s->summary.count, s->summary.sum, s->summary.largest,
                       s->beyond_radians};
 }
 
-gpc_status gpc_search_save_if_due(gpc_search *s, gpc_error *err) {
-    if (!gpc_keeper_due(&s->keeper)) return GPC_OK;
-    gpc_status status = gpc_keeper_save(&s->keeper, gpc_run_team(s->run), gpc_search_mark(s), NULL, NULL, err);
-    s->writer_failed |= status != GPC_OK;
-    return status;
+void gpc_search_note_start(gpc_search *s, double more_rows) {
+    if (!s->keeper.resumed) return;
+    s->run->resumed_fraction =
+        ((double)s->keeper.start.cells_done / s->question.k + more_rows) / (double)gpc_max(s->obs->rows, 1);
+    gpc_note(&s->run->job->listener, "resuming at %.1f%%", 100 * s->run->resumed_fraction);
 }
 
 gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
     const gpc_mark *start = &s->keeper.start;
+    GPC_TRY(gpc_keeper_open(&s->keeper, s->run, err));
     s->summary = (gpc_summary){start->summary_count, start->summary_sum, start->summary_largest};
     s->beyond_radians = start->beyond_radians;
     s->cells_to_skip = start->cells_done % s->question.k;
     gpc_status status = s->plan.cell_levels ? gpc_search_by_cells(s, err) : gpc_search_by_tiles(s, err);
-    if (status != GPC_ECANCELLED || !s->keeper.enabled) return status;
-    if (!s->writer_failed)
-        GPC_TRY(gpc_keeper_save(&s->keeper, gpc_run_team(s->run), gpc_search_mark(s), NULL, NULL, err));
-    if (s->keeper.checkpoint.ours)
+    if (status == GPC_ECANCELLED && s->keeper.checkpoint.ours)
         gpc_note(&s->run->job->listener, "stopped; add --resume to go on from %s", s->keeper.checkpoint.path);
     return status;
 }

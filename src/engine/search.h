@@ -16,7 +16,7 @@ typedef struct gpc_search {
     bool writer_failed;
 } gpc_search;
 
-/* From where the keeper starts. After a cancel, it saves a checkpoint. */
+/* Makes the outputs, or goes on from a checkpoint. After a cancel, it saves a checkpoint. */
 gpc_status gpc_search_run(gpc_search *search, gpc_error *err);
 
 /* ---- What the schedules share ---- */
@@ -39,7 +39,11 @@ gpc_status gpc_search_explain(const gpc_search *search, gpc_reader *reader, uint
 /* A gpc_consumer of finished neighbours. */
 gpc_status gpc_search_emit(void *search, gpc_team team, const void *cells, size_t count, gpc_error *err);
 gpc_mark gpc_search_mark(const gpc_search *search);
-gpc_status gpc_search_save_if_due(gpc_search *search, gpc_error *err);
+/* `more_rows` is the worth, in OBS rows, of what the checkpoint holds beyond those written. */
+void gpc_search_note_start(gpc_search *search, double more_rows);
+
+/* Whether the plan reads REF more than once, or out of order. */
+bool gpc_search_rereads_ref(const gpc_search *search);
 
 gpc_status gpc_search_by_tiles(gpc_search *search, gpc_error *err); /* tiles.c */
 gpc_status gpc_search_by_cells(gpc_search *search, gpc_error *err); /* cells.c */

@@ -36,10 +36,16 @@ static gpc_list_use use_of(const gpc_search *s, gpc_side ref) {
     return (gpc_list_use){ref.tile.first_row == 0, ref.tile.first_row + ref.tile.rows == s->ref->rows};
 }
 
+static gpc_status save_rows(gpc_search *s, gpc_error *err) {
+    gpc_status status = gpc_keeper_save(&s->keeper, gpc_run_team(s->run), gpc_search_mark(s), NULL, NULL, err);
+    s->writer_failed |= status != GPC_OK;
+    return status;
+}
+
 static gpc_status deliver(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_error *err) {
     GPC_TRY(gpc_lane_deliver(lane, obs.kept, (size_t)obs.tile.rows * s->question.k, sizeof(gpc_neighbour),
                              gpc_search_emit, s, err));
-    return gpc_search_save_if_due(s, err);
+    return gpc_keeper_due(&s->keeper) ? save_rows(s, err) : GPC_OK;
 }
 
 /* ---- REF stays, and OBS streams ---- */
@@ -145,16 +151,16 @@ gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
     uint64_t first = start->cells_done / s->question.k, border = first + start->list_rows;
     leg saved = {s, first, border, start->ref_done}, rest = {s, border, s->obs->rows};
     bool resident = s->plan.ref_resident;
-    uint64_t passes =
-        resident ? (uint64_t)(border > first) + (border < s->obs->rows) : obs_tiles(&saved) + obs_tiles(&rest);
-    if (passes > 1 || s->question.self)
-        GPC_TRY(gpc_reader_spool(s->ref, gpc_run_team(s->run), &s->run->job->listener, err));
+    gpc_search_note_start(s, (double)start->list_rows * (double)start->ref_done / (double)s->ref->rows);
+    if (gpc_search_rereads_ref(s)) GPC_TRY(gpc_reader_spool(s->ref, gpc_run_team(s->run), &s->run->job->listener, err));
     GPC_TRY(gpc_reader_skip(s->ref, saved.ref_begin, &s->run->job->listener, err));
     GPC_TRY(gpc_reader_skip(s->obs, first, &s->run->job->listener, err));
     double ref_rows = (double)obs_tiles(&saved) * (double)(s->ref->rows - saved.ref_begin) +
                       (double)obs_tiles(&rest) * (double)s->ref->rows;
     gpc_pipeline_stage(s->run->pipeline, resident ? "searching" : "searching REF",
                        resident ? (double)(s->obs->rows - first) : ref_rows);
-    GPC_TRY(run_leg(&saved, err));
-    return run_leg(&rest, err);
+    gpc_status status = run_leg(&saved, err);
+    if (status == GPC_OK) status = run_leg(&rest, err);
+    if (status == GPC_ECANCELLED && !s->writer_failed) GPC_TRY(save_rows(s, err));
+    return status;
 }

@@ -2,15 +2,20 @@
  * records came. */
 #pragma once
 
-#include "base/pool.h"
+#include "formats/bucket_file.h"
 
 typedef struct gpc_buckets gpc_buckets;
 
-enum { GPC_BUCKET_BYTES = 128 }; /* of memory, for each */
+enum { GPC_BUCKETS_FILES = 2 }; /* of a checkpoint's, from the home's number on */
 
-/* `memory` is for records on their way to the file. `usual_records` is a guess at one bucket's share. */
-gpc_status gpc_buckets_open(gpc_buckets **buckets, size_t count, size_t record_bytes, uint64_t usual_records,
-                            size_t memory, const char *scratch, gpc_error *err);
+typedef struct gpc_buckets_shape {
+    gpc_bucket_home home;
+    size_t count, record_bytes;
+    size_t memory; /* for records on their way to the file */
+} gpc_buckets_shape;
+
+/* `usual_records` is a guess at one bucket's share. They must be closed, even if this fails. */
+gpc_status gpc_buckets_open(gpc_buckets **buckets, gpc_buckets_shape shape, uint64_t usual_records, gpc_error *err);
 void gpc_buckets_close(gpc_buckets **buckets);
 
 /* Room that the caller must fill, with as many threads as it likes, before the next call. */
@@ -22,9 +27,14 @@ typedef struct gpc_bucket_room {
 
 gpc_status gpc_buckets_reserve(gpc_buckets *buckets, gpc_team team, size_t count, gpc_bucket_room *room,
                                gpc_error *err);
-/* Ends the adding, and frees its memory. Reading needs this first. */
-gpc_status gpc_buckets_seal(gpc_buckets *buckets, gpc_team team, const gpc_listener *listener, gpc_error *err);
+/* Ends the adding, a step at a time, until no records are `left`. That frees its memory, and reading needs it first. */
+gpc_status gpc_buckets_seal_some(gpc_buckets *buckets, gpc_team team, uint64_t *left, gpc_error *err);
 
 uint64_t gpc_bucket_size(const gpc_buckets *buckets, size_t bucket);
 gpc_status gpc_bucket_read(const gpc_buckets *buckets, size_t bucket, uint64_t first, size_t count, void *to,
                            gpc_error *err);
+
+/* As for a gpc_bucket_file. */
+gpc_status gpc_buckets_save(gpc_buckets *buckets, gpc_team team, gpc_checkpoint *checkpoint, gpc_error *err);
+gpc_status gpc_buckets_restore(gpc_buckets **buckets, gpc_buckets_shape shape, const gpc_listener *listener,
+                               gpc_error *err);

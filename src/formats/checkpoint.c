@@ -4,6 +4,7 @@
 #include "formats/zstd.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@ enum { VERSION = 1, BUFFER_BYTES = 128 << 10, MOST_IDENTITY_BYTES = 1 << 16 };
 
 typedef struct file_header {
     char magic[16];
-    uint64_t version, identity_bytes;
+    uint64_t version, stem_bytes, identity_bytes;
     gpc_mark mark;
 } file_header;
 
@@ -21,11 +22,46 @@ typedef struct output_record {
 } output_record;
 
 static const char magic[16] = "gpucomp resume\n";
-_Static_assert(sizeof(file_header) == 96 && sizeof(output_record) == 48, "version 1 of the format");
+_Static_assert(sizeof(file_header) == 104 && sizeof(output_record) == 48, "version 1 of the format");
 
-void gpc_checkpoint_begin(gpc_checkpoint *c, gpc_writer *writer, const char *identity) {
+/* The same outputs get the same names again, so a run tidies up after one that was killed while it saved. */
+void gpc_checkpoint_begin(gpc_checkpoint *c, gpc_writer *writer, const char *identity, const char *scratch) {
     *c = (gpc_checkpoint){.identity = identity, .writer = writer, .loaded = GPC_NO_SOURCE, .sink = GPC_NO_SINK};
     gpc_sibling_name(c->path, writer->outputs[0].sink.path, "checkpoint");
+    char folder[PATH_MAX];
+    snprintf(c->stem, sizeof c->stem, "%.*s/gpucomp-%016" PRIx64, PATH_MAX - 64,
+             realpath(gpc_scratch_folder(scratch), folder) ? folder : gpc_scratch_folder(scratch),
+             XXH3_64bits(c->path, strlen(c->path)));
+}
+
+static void name_file(const char *stem, unsigned number, gpc_sink *file) {
+    char path[GPC_SIBLING_BYTES];
+    snprintf(path, sizeof path, "%s-%u", stem, number);
+    gpc_sink_of_scratch(file, stem, path);
+}
+
+void gpc_checkpoint_name_file(const gpc_checkpoint *c, unsigned number, gpc_sink *file) {
+    name_file(c->stem, number, file);
+}
+
+static void remove_files(const char *stem, unsigned kept) {
+    for (unsigned number = 0; *stem && number < GPC_MOST_KEPT_FILES; number++) {
+        gpc_sink file;
+        name_file(stem, number, &file);
+        if (!(kept >> number & 1)) gpc_sink_forget(&file);
+    }
+}
+
+void gpc_checkpoint_saved_stem(const gpc_checkpoint *c, char stem[PATH_MAX]) {
+    gpc_source file;
+    gpc_error ignored;
+    file_header header;
+    bool found = gpc_source_open(&file, c->path, &ignored) == GPC_OK &&
+                 gpc_source_read(&file, &header, sizeof header, 0, &ignored) == GPC_OK && header.version == VERSION &&
+                 header.stem_bytes < PATH_MAX &&
+                 gpc_source_read(&file, stem, header.stem_bytes, sizeof header, &ignored) == GPC_OK;
+    stem[found ? header.stem_bytes : 0] = 0;
+    gpc_source_close(&file);
 }
 
 void gpc_checkpoint_close(gpc_checkpoint *c) {
@@ -38,7 +74,10 @@ void gpc_checkpoint_close(gpc_checkpoint *c) {
 bool gpc_checkpoint_exists(const gpc_checkpoint *c) { return access(c->path, F_OK) == 0; }
 
 void gpc_checkpoint_discard(gpc_checkpoint *c) {
-    char unfinished[GPC_SIBLING_BYTES];
+    char unfinished[GPC_SIBLING_BYTES], stem[PATH_MAX];
+    gpc_checkpoint_saved_stem(c, stem);
+    remove_files(stem, 0);
+    remove_files(c->stem, 0);
     gpc_sibling_name(unfinished, c->path, "new");
     unlink(unfinished);
     unlink(c->path);
@@ -54,7 +93,7 @@ gpc_status gpc_checkpoint_put(gpc_checkpoint *c, const void *bytes, size_t size,
 static gpc_status save_output(gpc_checkpoint *c, gpc_output *output, gpc_team team, gpc_error *err) {
     gpc_packer *packer = output->packer;
     if (packer) GPC_TRY(gpc_packer_flush(packer, team, err));
-    GPC_TRY(gpc_sink_keep(&output->sink, err));
+    GPC_TRY(gpc_sink_keep(&output->sink, true, err));
     output_record record = {.pending_bytes = packer ? packer->pending : 0,
                             .table_bytes = packer ? packer->table.source.bytes : 0};
     for (size_t i = 0; i < output->encoding.section_count; i++) {
@@ -80,20 +119,31 @@ gpc_status gpc_checkpoint_start(gpc_checkpoint *c, gpc_team team, const gpc_mark
     GPC_TRY(gpc_sink_locate(&c->sink, c->path, err));
     GPC_TRY(gpc_sink_create(&c->sink, 0, err));
     GPC_TRY(gpc_track_reset_hash(&c->track, err));
-    c->track.end = 0;
-    file_header header = {.version = VERSION, .identity_bytes = strlen(c->identity), .mark = *mark};
+    c->track.end = c->kept_files = 0;
+    file_header header = {"", VERSION, strlen(c->stem), strlen(c->identity), *mark};
     memcpy(header.magic, magic, sizeof magic);
     GPC_TRY(gpc_checkpoint_put(c, &header, sizeof header, err));
+    GPC_TRY(gpc_checkpoint_put(c, c->stem, header.stem_bytes, err));
     GPC_TRY(gpc_checkpoint_put(c, c->identity, header.identity_bytes, err));
     for (size_t i = 0; i < c->writer->count; i++) GPC_TRY(save_output(c, &c->writer->outputs[i], team, err));
     return GPC_OK;
 }
 
+gpc_status gpc_checkpoint_keep_file(gpc_checkpoint *c, unsigned number, gpc_sink *file, gpc_error *err) {
+    c->kept_files |= 1U << number;
+    return gpc_sink_keep(file, !c->hurried, err);
+}
+
 gpc_status gpc_checkpoint_commit(gpc_checkpoint *c, gpc_error *err) {
+    char older[PATH_MAX];
+    gpc_checkpoint_saved_stem(c, older);
     uint64_t hash = XXH3_64bits_digest(c->track.hash);
     GPC_TRY(gpc_checkpoint_put(c, &hash, sizeof hash, err));
     GPC_TRY(gpc_sink_flush(&c->sink, err));
-    return gpc_sink_publish(&c->sink, err);
+    GPC_TRY(gpc_sink_publish(&c->sink, err));
+    if (strcmp(older, c->stem) != 0) remove_files(older, 0);
+    remove_files(c->stem, c->kept_files);
+    return GPC_OK;
 }
 
 /* ---- Loading ---- */
@@ -101,7 +151,7 @@ gpc_status gpc_checkpoint_commit(gpc_checkpoint *c, gpc_error *err) {
 typedef struct loading {
     gpc_checkpoint *checkpoint;
     const gpc_listener *listener;
-    uint64_t offset, end; /* in the checkpoint, without its hash */
+
     char buffer[BUFFER_BYTES];
 } loading;
 
@@ -110,10 +160,10 @@ static gpc_status damaged(const char *name, gpc_error *err) {
                     "%s: this part of the checkpoint is damaged or missing; run without --resume to start again", name);
 }
 
-static gpc_status take(loading *l, void *to, uint64_t bytes, gpc_error *err) {
-    if (bytes > l->end - l->offset) return damaged(l->checkpoint->path, err);
-    l->offset += bytes;
-    return gpc_source_read(&l->checkpoint->loaded, to, bytes, l->offset - bytes, err);
+gpc_status gpc_checkpoint_take(gpc_checkpoint *c, void *to, uint64_t bytes, gpc_error *err) {
+    if (bytes > c->end - c->offset) return damaged(c->path, err);
+    c->offset += bytes;
+    return gpc_source_read(&c->loaded, to, bytes, c->offset - bytes, err);
 }
 
 /* This also brings the track's hash up to date. */
@@ -148,10 +198,10 @@ static gpc_status load_packer(loading *l, gpc_packer *packer, output_record reco
     if (record.pending_bytes >= GPC_FRAME_BYTES || record.table_bytes % sizeof(gpc_seek_entry))
         return damaged(l->checkpoint->path, err);
     packer->pending = record.pending_bytes;
-    GPC_TRY(take(l, packer->plain, packer->pending, err));
+    GPC_TRY(gpc_checkpoint_take(l->checkpoint, packer->plain, packer->pending, err));
     for (size_t done = 0, part; done < record.table_bytes; done += part) {
         part = gpc_min(record.table_bytes - done, BUFFER_BYTES);
-        GPC_TRY(take(l, l->buffer, part, err));
+        GPC_TRY(gpc_checkpoint_take(l->checkpoint, l->buffer, part, err));
         GPC_TRY(gpc_spool_append(&packer->table, l->buffer, part, err));
     }
     return GPC_OK;
@@ -160,7 +210,7 @@ static gpc_status load_packer(loading *l, gpc_packer *packer, output_record reco
 static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
     output_record record;
     gpc_source partial;
-    GPC_TRY(take(l, &record, sizeof record, err));
+    GPC_TRY(gpc_checkpoint_take(l->checkpoint, &record, sizeof record, err));
     if (output->packer) GPC_TRY(load_packer(l, output->packer, record, err));
     GPC_TRY(gpc_sink_reopen(&output->sink, &partial, err));
     if (partial.fd < 0) return damaged(partial.name, err);
@@ -175,7 +225,7 @@ static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
 
 static bool is_possible(const gpc_mark *mark, const gpc_table *table, uint64_t list_bytes) {
     return mark->cells_done <= table->rows * table->filled && mark->list_rows <= table->rows &&
-           list_bytes == mark->list_rows * table->filled * sizeof(gpc_neighbour) &&
+           (!mark->list_rows || list_bytes == mark->list_rows * table->filled * sizeof(gpc_neighbour)) &&
            (mark->list_rows ? mark->first_list_row == mark->cells_done / table->filled &&
                                   mark->first_list_row + mark->list_rows <= table->rows && mark->ref_done > 0 &&
                                   mark->ref_done < table->ref_rows
@@ -187,23 +237,24 @@ gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_mark *mark, const gpc_list
     uint64_t hash;
     GPC_TRY(gpc_source_open(&c->loaded, c->path, err));
     if (c->loaded.bytes < sizeof hash) return damaged(c->path, err);
-    loading l = {c, listener, .end = c->loaded.bytes - sizeof hash};
-    c->track.end = l.end;
-    GPC_TRY(gpc_source_read(&c->loaded, &hash, sizeof hash, l.end, err));
+    loading l = {c, listener};
+    c->track.end = c->end = c->loaded.bytes - sizeof hash;
+    GPC_TRY(gpc_source_read(&c->loaded, &hash, sizeof hash, c->end, err));
     GPC_TRY(verify(&l, &c->loaded, &c->track, hash, err));
-    GPC_TRY(take(&l, &header, sizeof header, err));
+    GPC_TRY(gpc_checkpoint_take(c, &header, sizeof header, err));
     if (memcmp(header.magic, magic, sizeof magic) != 0) return damaged(c->path, err);
     if (header.version != VERSION)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it is in version %" PRIu64 " of the format; resume with a newer gpucomp",
                         c->path, header.version);
-    if (header.identity_bytes > MOST_IDENTITY_BYTES) return damaged(c->path, err);
-    GPC_TRY(take(&l, l.buffer, header.identity_bytes, err));
+    if (header.identity_bytes > MOST_IDENTITY_BYTES || header.stem_bytes >= PATH_MAX) return damaged(c->path, err);
+    GPC_TRY(gpc_checkpoint_take(c, l.buffer, header.stem_bytes, err));
+    GPC_TRY(gpc_checkpoint_take(c, l.buffer, header.identity_bytes, err));
     l.buffer[header.identity_bytes] = 0;
     GPC_TRY(compare_identity(c, l.buffer, err));
     for (size_t i = 0; i < c->writer->count; i++) GPC_TRY(load_output(&l, &c->writer->outputs[i], err));
-    if (!is_possible(&header.mark, &c->writer->table, l.end - l.offset)) return damaged(c->path, err);
+    if (!is_possible(&header.mark, &c->writer->table, c->end - c->offset)) return damaged(c->path, err);
     *mark = header.mark;
-    c->lists_offset = l.offset;
+
     c->writer->cells_done = mark->cells_done;
     c->ours = true;
     return GPC_OK;

@@ -13,6 +13,8 @@ typedef struct gpc_mark {
     uint64_t first_list_row, list_rows, ref_done;
 } gpc_mark;
 
+enum { GPC_MOST_KEPT_FILES = 8 };
+
 typedef struct gpc_checkpoint {
     char path[GPC_SIBLING_BYTES];
     const char *identity; /* lines of "what: value" that must not change */
@@ -22,25 +24,38 @@ typedef struct gpc_checkpoint {
     gpc_writer *writer;
     bool ours; /* the file at `path` belongs to this run's partial outputs */
 
+    char stem[PATH_MAX]; /* of the names of the scratch files that it may keep */
+
     gpc_source loaded;
-    uint64_t lists_offset; /* in it */
+    uint64_t offset, end; /* of what is still to be taken from it: after loading, the lists or the cells */
 
     gpc_sink sink; /* while saving */
     gpc_track track;
+    unsigned kept_files; /* a bit for each */
+    bool hurried;        /* scratch files are not synced; their checksums show what a power cut has lost */
 } gpc_checkpoint;
 
 /* For a writer whose outputs are all files. It must be closed. */
-void gpc_checkpoint_begin(gpc_checkpoint *checkpoint, gpc_writer *writer, const char *identity);
+void gpc_checkpoint_begin(gpc_checkpoint *checkpoint, gpc_writer *writer, const char *identity, const char *scratch);
 void gpc_checkpoint_close(gpc_checkpoint *checkpoint);
 bool gpc_checkpoint_exists(const gpc_checkpoint *checkpoint);
-/* Removes the file and the partial outputs that this run does not hold open. */
+/* Removes the file, its scratch files, and the partial outputs that this run does not hold open. */
 void gpc_checkpoint_discard(gpc_checkpoint *checkpoint);
 
 /* Checks the file and the partial outputs, and puts the writer where it was, in place of gpc_writer_create. */
 gpc_status gpc_checkpoint_load(gpc_checkpoint *checkpoint, gpc_mark *mark, const gpc_listener *listener,
                                gpc_error *err);
 
-/* The mark's lists go between the two, by gpc_checkpoint_put. The older file stays until the commit. */
+gpc_status gpc_checkpoint_take(gpc_checkpoint *checkpoint, void *to, uint64_t bytes, gpc_error *err);
+
+/* The mark's lists, or the cells, go between the two, by gpc_checkpoint_put. The older file stays until the commit. */
 gpc_status gpc_checkpoint_start(gpc_checkpoint *checkpoint, gpc_team team, const gpc_mark *mark, gpc_error *err);
 gpc_status gpc_checkpoint_put(gpc_checkpoint *checkpoint, const void *bytes, size_t size, gpc_error *err);
 gpc_status gpc_checkpoint_commit(gpc_checkpoint *checkpoint, gpc_error *err);
+
+/* The stem in the file on disk, or "". */
+void gpc_checkpoint_saved_stem(const gpc_checkpoint *checkpoint, char stem[PATH_MAX]);
+/* The first readies the scratch file of a number, to be created or reopened. The second keeps it with the checkpoint
+ * that is being saved; the commit removes all others. */
+void gpc_checkpoint_name_file(const gpc_checkpoint *checkpoint, unsigned number, gpc_sink *file);
+gpc_status gpc_checkpoint_keep_file(gpc_checkpoint *checkpoint, unsigned number, gpc_sink *file, gpc_error *err);

@@ -49,6 +49,11 @@ void gpc_sink_of_memory(gpc_sink *sink, void *memory) {
     *sink = (gpc_sink){.name = "the output array", .fd = -1, .lock_fd = -1, .seekable = true, .memory = memory};
 }
 
+void gpc_sink_of_scratch(gpc_sink *sink, const char *folder, const char *path) {
+    *sink = (gpc_sink){.name = folder, .fd = -1, .lock_fd = -1, .seekable = true, .older.st_mode = S_IFREG | 0600};
+    snprintf(sink->path, sizeof sink->path, "%s", path);
+}
+
 static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_mode && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
@@ -102,7 +107,7 @@ static gpc_status create_file(gpc_sink *sink, gpc_error *err) {
     char folder[PATH_MAX], name[GPC_SIBLING_BYTES];
     folder_of(sink->path, folder);
     /* Without a name, not even kill -9 leaves it behind. NFS and some others cannot do that. */
-    if (access("/proc/self/fd", F_OK) == 0) sink->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (access("/proc/self/fd", F_OK) == 0) sink->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (sink->fd < 0) {
         gpc_sibling_name(name, sink->path, "new");
         GPC_TRY(open_named(sink, name, O_CREAT, err));
@@ -141,9 +146,11 @@ gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, 
     return GPC_OK;
 }
 
-static gpc_status sync_and_name(gpc_sink *sink, const char *role, gpc_error *err) {
-    if (fsync(sink->fd) != 0) return gpc_file_error(err, sink->name, "write");
-    if (!role) return GPC_OK;
+static gpc_status sync_file(const gpc_sink *sink, gpc_error *err) {
+    return fsync(sink->fd) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
+}
+
+static gpc_status give_name(gpc_sink *sink, const char *role, gpc_error *err) {
     char link[64], name[GPC_SIBLING_BYTES];
     snprintf(link, sizeof link, "/proc/self/fd/%d", sink->fd);
     gpc_sibling_name(name, sink->path, role);
@@ -157,7 +164,8 @@ static gpc_status sync_and_name(gpc_sink *sink, const char *role, gpc_error *err
 
 gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err) {
     if (!gpc_sink_is_file(sink)) return GPC_OK;
-    GPC_TRY(sync_and_name(sink, *sink->temporary ? NULL : "new", err));
+    GPC_TRY(sync_file(sink, err));
+    if (!*sink->temporary) GPC_TRY(give_name(sink, "new", err));
     int closed = close(sink->fd);
     sink->fd = -1;
     return closed == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
@@ -188,9 +196,10 @@ void gpc_sink_close(gpc_sink *sink) {
     *sink->temporary = 0;
 }
 
-gpc_status gpc_sink_keep(gpc_sink *sink, gpc_error *err) {
-    GPC_TRY(sync_and_name(sink, sink->kept ? NULL : "partial", err));
-    if (!sink->kept) sync_folder(sink);
+gpc_status gpc_sink_keep(gpc_sink *sink, bool synced, gpc_error *err) {
+    if (synced) GPC_TRY(sync_file(sink, err));
+    if (!sink->kept) GPC_TRY(give_name(sink, "partial", err));
+    if (!sink->kept && synced) sync_folder(sink);
     sink->kept = true;
     return GPC_OK;
 }

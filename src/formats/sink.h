@@ -28,6 +28,8 @@ static inline bool gpc_sink_is_file(const gpc_sink *sink) { return sink->seekabl
 /* Looks, and creates nothing. "-" is standard output. Each sink must be closed, even if a step fails. */
 gpc_status gpc_sink_locate(gpc_sink *sink, const char *name, gpc_error *err);
 void gpc_sink_of_memory(gpc_sink *sink, void *memory);
+/* A private file that is also read, and is never published. */
+void gpc_sink_of_scratch(gpc_sink *sink, const char *folder, const char *path);
 bool gpc_sink_would_replace(const gpc_sink *sink, const gpc_source *input);
 bool gpc_sinks_collide(const gpc_sink *a, const gpc_sink *b);
 
@@ -41,9 +43,9 @@ gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err);
 gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err);
 void gpc_sink_close(gpc_sink *sink);
 
-/* For checkpoints. The first puts the new file on disk, under a name that outlives the run. The second opens that
+/* For checkpoints. The first gives the new file a name that outlives the run. The second opens that
  * file again, in place of gpc_sink_create, and lends it as a source, whose fd is -1 if it is gone.
  * The third gives it up. */
-gpc_status gpc_sink_keep(gpc_sink *sink, gpc_error *err);
+gpc_status gpc_sink_keep(gpc_sink *sink, bool synced, gpc_error *err);
 gpc_status gpc_sink_reopen(gpc_sink *sink, gpc_source *partial, gpc_error *err);
 void gpc_sink_forget(gpc_sink *sink);

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 enum {
-    SLOTS_IN_LANE = 2,
     MOST_LANES = 64,
     MOST_THREADS = 1024,
     THREAD_BYTES = 256 << 10, /* its stack, and a reader's buffer */
@@ -28,7 +27,7 @@ unsigned gpc_budget_lanes(const gpc_budget *budget) {
 }
 
 bool gpc_budget_admits(const gpc_budget *budget, gpc_pipeline_plan *plan, size_t least_bytes, size_t most_bytes) {
-    size_t slots = (size_t)plan->lanes * SLOTS_IN_LANE;
+    size_t slots = (size_t)plan->lanes * GPC_SLOTS;
     size_t ample = gpc_min(gpc_clamp(budget->host_bytes / 4 / slots, LEAST_BUFFER, MOST_SLOT), most_bytes);
     plan->slot_bytes = budget->gpu ? gpc_round_up(gpc_max(ample, least_bytes), GPC_ALIGNMENT) : 0;
     plan->staging_bytes = gpc_clamp(budget->host_bytes / 16, LEAST_BUFFER, MOST_STAGING);

@@ -3,6 +3,8 @@
 
 #include "base/question.h"
 
+enum { GPC_SLOTS = 2 }; /* transfer buffers of each lane */
+
 /* A device, and what a job may take. An override of 0 leaves the choice to the planner. */
 typedef struct gpc_budget {
     const gpc_footprint *footprint;
@@ -53,8 +55,6 @@ typedef struct gpc_search_plan {
     uint64_t scratch_bytes;
     double seconds; /* an estimate, for choosing */
 } gpc_search_plan;
-
-enum { GPC_ROUND_ROWS_FOR_EACH_REF_ROW = 2 }; /* OBS goes through the cells in rounds of at most this size */
 
 typedef struct gpc_fill_plan {
     size_t tile_items;

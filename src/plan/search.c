@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "plan/budget.h"
 #include "plan/cost.h"
+#include "plan/spill.h"
 
 enum { NEIGHBOUR_BYTES = sizeof(gpc_neighbour), MOST_SHRINKING = 64 };
 static const double TILE_SECONDS = 0.5; /* keeps the progress bar moving */
@@ -144,10 +145,9 @@ static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request,
     return true;
 }
 
-/* The device sees one cell as REF, and finds one neighbour more for --self. engine/cells.h shares the spill memory
- * out in eighths: one for a cell's row numbers, one for the lanes' rows, and three for the cells' tables. */
+/* The device sees one cell as REF, and finds one neighbour more for --self.  */
 static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gpc_budget budget) {
-    enum { MOST_K = 4000, LEAST_CELL = 1024, CELL_TABLE_BYTES = 704, GUEST_BYTES = 64, MOST_LEVELS = 24 };
+    enum { MOST_K = 4000, LEAST_CELL = 1024, MOST_LEVELS = 24 };
     gpc_search_request request = *asked;
     request.question.k += request.question.self;
     request.question.self = false;
@@ -155,10 +155,11 @@ static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gp
     budget.held_bytes += spill;
     draft d = {&request, &budget, gpc_budget_lanes(&budget), gpc_budget_threads(&budget)};
     uint64_t least = budget.always_cells ? 1 : gpc_max(LEAST_CELL, 16 * (uint64_t)request.question.k);
-    d.ref_tile = starting_tile(budget.ref_tile, spill / 8 / sizeof(uint64_t), request.ref.rows);
+    d.ref_tile =
+        starting_tile(budget.ref_tile, gpc_eighths(spill, GPC_EIGHTHS_CELL_ROWS) / sizeof(uint64_t), request.ref.rows);
     for (;; d.ref_tile = d.ref_tile * 4 / 5) {
         if (d.ref_tile < least || request.question.k > MOST_K) return false;
-        uint64_t held = spill / 8 / d.lanes / (GUEST_BYTES + 2 * row_bytes(&d, request.obs));
+        uint64_t held = gpc_eighths(spill, GPC_EIGHTHS_GUESTS) / d.lanes / gpc_guest_bytes(row_bytes(&d, request.obs));
         uint64_t liked = gpc_min(liked_obs_tile(&d), d.ref_tile / 2 / gpc_ceil_div(request.question.k, 4));
         d.obs_tile = gpc_clamp(budget.obs_tile ? budget.obs_tile : liked, 1, gpc_max(held, 1));
         if (lay_out(plan, &d, true)) break;
@@ -166,13 +167,14 @@ static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gp
     /* Cells come from a sample, so they are planned to be at most three quarters full. */
     plan->cell_levels = 1;
     while (plan->cell_levels < MOST_LEVELS && request.ref.rows >> plan->cell_levels > d.ref_tile * 3 / 4 &&
-           (uint64_t)CELL_TABLE_BYTES << (plan->cell_levels + 1) <= spill / 8 * 3)
+           (uint64_t)GPC_CELL_TABLE_BYTES << (plan->cell_levels + 1) <= gpc_eighths(spill, GPC_EIGHTHS_CELL_TABLES))
         plan->cell_levels++;
     plan->spill_bytes = spill;
     plan->ref.tiles = (uint64_t)1 << plan->cell_levels;
     uint64_t in_round = gpc_min(request.obs.rows, GPC_ROUND_ROWS_FOR_EACH_REF_ROW * request.ref.rows);
-    plan->scratch_bytes = request.ref.rows * (row_bytes(&d, request.ref) + 12) +
-                          in_round * (row_bytes(&d, request.obs) + 24 + (uint64_t)request.question.k * NEIGHBOUR_BYTES);
+    plan->scratch_bytes =
+        request.ref.rows * gpc_row_record_bytes(row_bytes(&d, request.ref)) +
+        in_round * (gpc_row_record_bytes(row_bytes(&d, request.obs)) + gpc_result_record_bytes(request.question.k));
     plan->seconds = gpc_cells_seconds(&request, (gpc_processor){budget.gpu, d.threads}, plan);
     return true;
 }

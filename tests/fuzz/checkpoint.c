@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         gpc_writer_add_file(&writer, "out.csv.zst", &err) != GPC_OK ||
         gpc_writer_prepare(&writer, (gpc_writer_room){64 * GPC_KIB, .hashed = true}, &err) != GPC_OK)
         abort();
-    gpc_checkpoint_begin(&checkpoint, &writer, "OBS: 1\n");
+    gpc_checkpoint_begin(&checkpoint, &writer, "OBS: 1\n", NULL);
     checkpoint.roles[0].role = checkpoint.roles[0].name = "OBS";
     if (gpc_checkpoint_load(&checkpoint, &mark, &nobody, &err) == GPC_OK &&
         (mark.cells_done > 8 || mark.list_rows > 4 - mark.cells_done / 2 || (mark.list_rows && mark.ref_done - 1 >= 8)))
