@@ -27,6 +27,9 @@ subdir('cuda')
 subdir('src')
 
 gpucomp = executable('gpucomp', cli_main, cli_sources, dependencies: core, install: true)
+completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
+  command: executable('print-completion', cli_completion, dependencies: core),
+  install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 install_headers('include/gpucomp.h')
 install_man('man/gpucomp.1')
 

@@ -1,5 +1,6 @@
 // The CUDA back end: devices, memory, streams and transfers. The kernels are in the files beside it.
 #include "backend/gpu.h"
+#include "net.cuh"
 #include "stopwatch.cuh"
 
 #include <cstdio>
@@ -52,6 +53,11 @@ const gpc_footprint footprint = {
     [](const gpc_question *q, uint32_t rows) { return method_of(q).index_bytes(*q, rows); },
     [](const gpc_question *q, uint32_t rows, unsigned) { return method_of(q).index_work_bytes(*q, rows); },
     [](const gpc_question *q, uint32_t rows, unsigned) { return method_of(q).search_work_bytes(*q, rows); },
+    [](const gpc_question *q, uint32_t rows, uint32_t capacity) {
+        gpc_arena arena = gpc_arena_at(nullptr);
+        (void)Net(arena, *q, rows, capacity);
+        return arena.used;
+    },
 };
 
 void close_device(gpc_backend *backend) {
@@ -144,7 +150,11 @@ void index_tile(gpc_stream *handle, const gpc_question *question, const gpc_tile
 }
 
 void search_tiles(gpc_stream *handle, const gpc_pairing *pairing) {
-    submit(handle, [&](Queue &queue) { method_of(&pairing->question).search(queue, *pairing); });
+    submit(handle, [&](Queue &queue) {
+        if (pairing->question.goal != GPC_NEAREST) open_net(queue, *pairing);
+        method_of(&pairing->question).search(queue, *pairing);
+        if (pairing->question.goal != GPC_NEAREST) haul_net(queue, *pairing);
+    });
 }
 
 void generate_values(gpc_stream *handle, const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
@@ -161,7 +171,8 @@ gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
     } catch (const std::bad_alloc &) {
         return GPC_NO_MEMORY(err);
     }
-    *tally = {~found.inverted_bad_row, 0, found.beyond_radians != 0, stream.breached};
+    *tally = {~found.inverted_bad_row, 0, found.beyond_radians != 0, stream.breached,
+              std::exchange(stream.pairs_found, 0)};
     for (unsigned long long pairs : found.exact_pairs) tally->exact_pairs += pairs;
     GPC_TRY(to_status(stream.error, stream.device->name, err));
     return stream.host.cancelled(stream.host.owner) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;

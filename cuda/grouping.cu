@@ -31,8 +31,7 @@ Grouping::Grouping(gpc_arena &arena, uint32_t capacity) {
         nodes[side] = GPC_TAKE(&arena, uint32_t, capacity);
         rows[side] = GPC_TAKE(&arena, uint32_t, capacity);
     }
-    // CUB can only tell its need on a device, and the planner has none. This is several times that need.
-    temporary_bytes = capacity + 256 * GPC_KIB;
+    temporary_bytes = sort_temporary_bytes(capacity);
     temporary = gpc_arena_take(&arena, temporary_bytes);
 }
 

@@ -28,6 +28,7 @@ struct Queue {
     cudaError_t error; // the first
     gpc_host host;
     cudaEvent_t all_done;
+    uint64_t pairs_found; // since the last drain
     bool hopper;
     bool breached; // the tensor cores broke the screen's bound, so they are not used again
 
@@ -70,6 +71,9 @@ __device__ inline uint32_t sum_warp(uint32_t value) {
 
 // Eight neighbouring lanes hold the key's partial sums; the butterfly adds them in gpc_key_total's order.
 __device__ inline double key_total_of_lanes(double sum) { return sum_lanes(sum, GPC_KEY_SUMS); }
+
+// CUB can only tell its need on a device, and the planner has none. This is several times that need.
+inline size_t sort_temporary_bytes(uint32_t items) { return items + 256 * GPC_KIB; }
 
 // load.cu, generate.cu
 void load(Queue &queue, const gpc_question &question, const gpc_tile &tile);

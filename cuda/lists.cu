@@ -19,8 +19,8 @@ __global__ void clear(gpc_entry *lists, size_t count) {
     if (size_t i = thread_index(); i < count) lists[i] = gpc_missing_entry();
 }
 
-__global__ void finish(gpc_entry *lists, size_t count, gpc_measure measure) {
-    if (size_t i = thread_index(); i < count) lists[i].key = gpc_key_to_distance(measure, lists[i].key);
+__global__ void finish(gpc_entry *lists, size_t count, const __grid_constant__ gpc_question question) {
+    if (size_t i = thread_index(); i < count) lists[i] = gpc_entry_finish(&question, lists[i]);
 }
 
 } // namespace
@@ -36,14 +36,14 @@ void widen(Queue &queue, const gpc_points &obs, Choice rows, double *points) {
 
 void begin_lists(Queue &queue, const gpc_pairing &pairing) {
     size_t entries = (size_t)pairing.obs.rows * pairing.question.k;
-    if (pairing.use.first) clear<<<blocks_for(entries, BLOCK), BLOCK, 0, queue.stream>>>(pairing.lists, entries);
+    if (pairing.use.first && pairing.question.goal == GPC_NEAREST)
+        clear<<<blocks_for(entries, BLOCK), BLOCK, 0, queue.stream>>>(pairing.lists, entries);
 }
 
 void end_lists(Queue &queue, const gpc_pairing &pairing) {
     size_t entries = (size_t)pairing.obs.rows * pairing.question.k;
-    if (pairing.use.last)
-        finish<<<blocks_for(entries, BLOCK), BLOCK, 0, queue.stream>>>(pairing.lists, entries,
-                                                                       pairing.question.measure);
+    if (pairing.use.last && pairing.question.goal == GPC_NEAREST)
+        finish<<<blocks_for(entries, BLOCK), BLOCK, 0, queue.stream>>>(pairing.lists, entries, pairing.question);
 }
 
 } // namespace gpc

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/frame.h"
-#include "launch.cuh"
+#include "net.cuh"
 
 namespace gpc {
 
@@ -30,12 +30,20 @@ void widen(Queue &queue, const gpc_points &obs, Choice rows, double *points);
 // frame.cu
 void choose_frame(Queue &queue, const gpc_points &ref, bool centred, gpc_frame frame);
 
+// No pair with a larger key is of use to this OBS row. Its list must have begun.
+__device__ inline double threshold_of(const gpc_pairing &pairing, uint32_t row) {
+    return gpc_list_bar(pairing.lists + (size_t)row * pairing.question.k, &pairing.question, {}).key;
+}
+
 struct Exact {
     gpc_pairing pairing;
     gpc_points ref;
     Shuffle shuffle;
+    Net net; // for radius
 
-    explicit Exact(const gpc_pairing &p) : pairing(p), ref(gpc_tile_points(&p.question, &p.ref)), shuffle(p.ref.rows) {}
+    explicit Exact(const gpc_pairing &p)
+        : pairing(p), ref(gpc_tile_points(&p.question, &p.ref)), shuffle(p.ref.rows), net(Net::of(p)) {}
+    __host__ __device__ bool nearest() const { return pairing.question.goal == GPC_NEAREST; }
 };
 
 // A block's shared memory: blockDim.x of each.
@@ -98,6 +106,20 @@ __device__ inline bool any_better(const Exact &exact, Batch batch, uint32_t obs_
     if (threadIdx.x < count && batch.places[threadIdx.x] == gpc_own_row(&exact.pairing, obs_row))
         batch.found[threadIdx.x] = gpc_missing_entry();
     return __syncthreads_or(threadIdx.x < count && gpc_entry_precedes(batch.found[threadIdx.x], bar));
+}
+
+// For radius: puts those of batch.found that are within reach into the net.
+__device__ inline void catch_found(const Exact &exact, Batch batch, uint32_t obs_row, uint32_t count) {
+    gpc_entry own = threadIdx.x < count ? batch.found[threadIdx.x] : gpc_missing_entry();
+    bool caught =
+        threadIdx.x < count && gpc_pairing_catches(&exact.pairing, obs_row, batch.places[threadIdx.x], own.key);
+    uint32_t in_warp = __popc(__ballot_sync(ALL_LANES, caught));
+    if (in_warp == 0) return;
+    if (exact.pairing.question.goal == GPC_COUNTS) {
+        if (threadIdx.x % WARP == 0) atomicAdd(&exact.net.counts[obs_row], in_warp);
+    } else if (uint64_t slot = exact.net.reserve(caught); caught) {
+        exact.net.put(slot, obs_row, own.row, own.key);
+    }
 }
 
 // How many of `count` items pass a test that holds for a leading part of them.

@@ -81,7 +81,7 @@ __global__ void set_limits(gpc_pairing pairing, Choice rows, uint32_t columns, c
     size_t row = thread_index();
     if (row >= rows.count) return;
     gpc_metric metric = pairing.question.measure.metric;
-    double key = pairing.lists[(rows.row_at((uint32_t)row) + (size_t)1) * pairing.question.k - 1].key;
+    double key = threshold_of(pairing, rows.row_at((uint32_t)row));
     if (metric == GPC_IP) {
         limits[row] = __double2float_rd((-key - 1e-300) * *scale * *scale);
         return;

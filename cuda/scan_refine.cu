@@ -20,9 +20,15 @@ struct Job {
         return exact.pairing.lists + (size_t)survivors.rows.row_at(position) * exact.pairing.question.k;
     }
 
+    __device__ gpc_entry bar(uint32_t position) const {
+        return exact.nearest() ? read_entry(list(position) + exact.pairing.question.k - 1) : gpc_missing_entry();
+    }
+
     __device__ bool finds_better(Batch batch, uint32_t position, uint32_t count, uint32_t place, gpc_entry bar) const {
         key_each(exact, batch, survivors.points + (size_t)position * exact.ref.columns, count, place);
-        return any_better(exact, batch, survivors.rows.row_at(position), count, bar);
+        if (exact.nearest()) return any_better(exact, batch, survivors.rows.row_at(position), count, bar);
+        catch_found(exact, batch, survivors.rows.row_at(position), count);
+        return false;
     }
 };
 
@@ -41,7 +47,7 @@ __global__ void __launch_bounds__(Batch::MOST_THREADS, 2) refine(const __grid_co
     }
     if (count > survivors.capacity) return;
     Batch batch(memory);
-    gpc_entry *list = job.list(position), bar = list[k - 1];
+    gpc_entry *list = job.list(position), bar = job.bar(position);
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         uint32_t size = min(blockDim.x, count - base);
         uint32_t place = survivors.places[(size_t)position * survivors.capacity + base + min(threadIdx.x, size - 1)];
@@ -72,7 +78,7 @@ __global__ void __launch_bounds__(BLOCK, 4) rescue(const __grid_constant__ Job j
         uint32_t begin = stage.begin + (uint32_t)(task / rows) * RESCUE_STRETCH;
         uint32_t end = min(begin + RESCUE_STRETCH, stage.end);
         if (threadIdx.x == 0) job.tally->count_pairs(end - begin);
-        gpc_entry *list = job.list(position), bar = under_lock(lock, [&] { return read_entry(list + k - 1); });
+        gpc_entry *list = job.list(position), bar = under_lock(lock, [&] { return job.bar(position); });
         for (; begin < end; begin += BLOCK) {
             uint32_t size = min(BLOCK, end - begin);
             if (job.finds_better(batch, position, size, begin + threadIdx.x, bar))

@@ -10,7 +10,7 @@
 namespace gpc {
 namespace {
 
-constexpr uint32_t GROWTH = 2, CACHED_SCORES = 512, SCANNED_AT_ONCE = 1 << 15;
+constexpr uint32_t GROWTH = 2, RADIUS_STAGES = 8, CACHED_SCORES = 512, SCANNED_AT_ONCE = 1 << 15;
 constexpr uint64_t STAGE_STEPS = (uint64_t)1 << 38; // pairs x steps of 16 columns: well under a second on a small card
 
 struct Outcome {
@@ -59,7 +59,7 @@ __global__ void begin(const __grid_constant__ Review r) {
     size_t row = thread_index();
     if (row == 0) *r.work.outcome = {};
     if (row >= r.exact.pairing.obs.rows) return;
-    double key = r.work.thresholds[row] = r.exact.pairing.lists[(row + 1) * r.exact.pairing.question.k - 1].key;
+    double key = r.work.thresholds[row] = threshold_of(r.exact.pairing, (uint32_t)row);
     r.work.obs.limits[row] = gpc_score_limit(&r.rounding, &r.work.obs.bounds[row], key);
     r.work.candidates.counts[row] = 0;
 }
@@ -124,7 +124,8 @@ __device__ uint32_t prune(const Review &r, uint32_t row, Candidate *list, uint32
 __device__ void settle(const Review &r, Batch batch, uint32_t row, const Candidate *candidates, uint32_t count) {
     const gpc_obs_bound *bound = &r.work.obs.bounds[row];
     uint32_t k = r.exact.pairing.question.k;
-    gpc_entry *list = r.exact.pairing.lists + (size_t)row * k, bar = list[k - 1];
+    gpc_entry *list = r.exact.pairing.lists + (size_t)row * k,
+              bar = r.exact.nearest() ? list[k - 1] : gpc_missing_entry();
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         uint32_t size = min(blockDim.x, count - base);
         Candidate own = candidates[base + min(threadIdx.x, size - 1)];
@@ -132,7 +133,10 @@ __device__ void settle(const Review &r, Batch batch, uint32_t row, const Candida
         if (threadIdx.x < size && (own.score < gpc_score_limit(&r.rounding, bound, key) ||
                                    key > gpc_key_limit(&r.rounding, bound, __fsub_rd(own.score, r.widths[own.place]))))
             r.work.outcome->breached = 1;
-        if (any_better(r.exact, batch, row, size, bar)) bar = merge(batch, size, list, k, bar);
+        if (!r.exact.nearest())
+            catch_found(r.exact, batch, row, size);
+        else if (any_better(r.exact, batch, row, size, bar))
+            bar = merge(batch, size, list, k, bar);
     }
     if (threadIdx.x != 0) return;
     r.tally->count_pairs(count);
@@ -155,13 +159,13 @@ __global__ void __launch_bounds__(Batch::MOST_THREADS, 2) review(const __grid_co
         candidates.counts[row] = 0;
         return;
     }
-    if (count >= k) {
+    if (count >= k && r.exact.nearest()) {
         if (threadIdx.x < WARP) count = prune(r, row, list, count);
         if (threadIdx.x == 0) remaining = count;
         __syncthreads();
         count = remaining;
     }
-    if (count > (last ? 0 : k + k / 2 + 128)) settle(r, Batch(memory), row, list, count);
+    if (count > (last || !r.exact.nearest() ? 0 : k + k / 2 + 128)) settle(r, Batch(memory), row, list, count);
 }
 
 void build_index(Queue &queue, const gpc_question &question, const gpc_tile &tile, void *memory, void *) {
@@ -170,6 +174,25 @@ void build_index(Queue &queue, const gpc_question &question, const gpc_tile &til
     gpc_points points = gpc_tile_points(&question, &tile);
     choose_frame(queue, points, true, ref.frame);
     pack_ref(queue, question, points, ref);
+}
+
+// Stages start small in every tile: in a sorted file, earlier tiles' thresholds may be of no use.
+Outcome run_stages(Queue &queue, const Review &r, Screening job) {
+    const gpc_question &question = r.exact.pairing.question;
+    uint32_t panels = blocks_for(r.exact.ref.rows, REF_PANEL), threads = Batch::threads_for(question.k);
+    uint64_t longest =
+        gpc_max(STAGE_STEPS / (gpc_round_up(job.obs_rows, OBS_PADDING) * REF_PANEL * (job.steps + 2)), 1);
+    for (; job.first_panel < panels && !queue.cancelled(); job.first_panel += job.panels) {
+        uint64_t liked = job.first_panel ? (uint64_t)GROWTH * job.first_panel : gpc_ceil_div(2 * question.k, REF_PANEL);
+        if (!r.exact.nearest()) liked = gpc_max(panels / RADIUS_STAGES, r.work.candidates.capacity / REF_PANEL);
+        job.panels = (uint32_t)gpc_min(gpc_min(liked, longest), panels - job.first_panel);
+        (queue.hopper && !question.portable_kernels ? screen_by_wgmma : screen_by_mma)(queue, job);
+        review<<<job.obs_rows, threads, Batch::bytes(threads), queue.stream>>>(r,
+                                                                               job.first_panel + job.panels == panels);
+    }
+    Outcome outcome = {};
+    queue.fetch(&outcome, r.work.outcome, sizeof outcome);
+    return outcome;
 }
 
 Outcome screen_tile(Queue &queue, const gpc_pairing &pairing, const Work &work) {
@@ -182,18 +205,14 @@ Outcome screen_tile(Queue &queue, const gpc_pairing &pairing, const Work &work) 
     widen(queue, obs, Choice{nullptr, obs.rows}, work.points);
     pack_obs(queue, question, obs, job.ref.frame, work.obs);
     begin<<<blocks_for(obs.rows, 256), 256, 0, queue.stream>>>(r);
-
-    // Stages start small in every tile: in a sorted file, earlier tiles' thresholds may be of no use.
-    uint32_t panels = blocks_for(pairing.ref.rows, REF_PANEL), threads = Batch::threads_for(question.k);
-    uint64_t longest = gpc_max(STAGE_STEPS / (gpc_round_up(obs.rows, OBS_PADDING) * REF_PANEL * (job.steps + 2)), 1);
-    for (; job.first_panel < panels && !queue.cancelled(); job.first_panel += job.panels) {
-        uint64_t liked = job.first_panel ? (uint64_t)GROWTH * job.first_panel : gpc_ceil_div(2 * question.k, REF_PANEL);
-        job.panels = (uint32_t)gpc_min(gpc_min(liked, longest), panels - job.first_panel);
-        (queue.hopper && !question.portable_kernels ? screen_by_wgmma : screen_by_mma)(queue, job);
-        review<<<obs.rows, threads, Batch::bytes(threads), queue.stream>>>(r, job.first_panel + job.panels == panels);
+    Outcome outcome = run_stages(queue, r, job);
+    // A list ignores a row that it already has, but a net would keep what scan finds again. So it is emptied, and
+    // the stages are run without the rows that have left.
+    if (!r.exact.nearest() && outcome.hard_rows && !outcome.breached) {
+        open_net(queue, pairing);
+        if (outcome.hard_rows < obs.rows) outcome = run_stages(queue, r, job);
     }
-    Outcome outcome = {};
-    queue.fetch(&outcome, work.outcome, sizeof outcome);
+    if (!r.exact.nearest() && outcome.breached) open_net(queue, pairing);
     return outcome;
 }
 

@@ -1,7 +1,9 @@
-// Computes: each OBS row's k nearest rows of one REF tile, by the walk of backend/tree.h.
+// Computes: each OBS row's k nearest rows of one REF tile, or all within reach, by the walk of backend/tree.h.
 // Layout:   a thread a row, in the order of their leaves, so that a warp walks together. Heaps are interleaved.
 // Bound:    instruction issue, under divergence.
-#include "launch.cuh"
+#include "net.cuh"
+
+#include <chrono>
 
 namespace gpc {
 namespace {
@@ -51,6 +53,58 @@ __global__ void __launch_bounds__(BLOCK)
     if (threadIdx.x % WARP == 0) tally->count_pairs(exact_pairs);
 }
 
+// The lanes go from leaf to leaf together, so that they take their room in the net together.
+template <int COLUMNS>
+__global__ void __launch_bounds__(BLOCK)
+    walk_in_reach(const __grid_constant__ gpc_pairing pairing, gpc_points obs, gpc_tree tree, Groups groups,
+                  uint32_t count, Net net, Tally *tally) {
+    size_t i = gpc_min(thread_index(), count - 1);
+    uint32_t row = groups.rows[i], first_leaf = 1U << tree.depth, pending = first_leaf - 1, found = 0;
+    uint32_t node = thread_index() < count ? first_leaf + groups.nodes[i] : 0;
+    gpc_walk w;
+    gpc_walk_begin_in_reach(&w, &pairing, &obs, row, COLUMNS);
+    while (__any_sync(ALL_LANES, node)) {
+        uint32_t begin = node ? tree.starts[node - first_leaf] : 0, end = node ? tree.starts[node - first_leaf + 1] : 0;
+        for (w.exact_pairs += end - begin; __any_sync(ALL_LANES, begin < end); begin = min(begin + 32, end)) {
+            uint32_t marks = gpc_walk_mark(&w, &tree, begin, end, COLUMNS);
+            auto point_at = [&](uint32_t bits) {
+                return gpc_point_at(tree.points, begin + gpc_lowest_bit(bits), COLUMNS);
+            };
+            for (uint32_t rest = marks; rest; rest &= rest - 1)
+                if (const gpc_word *p = point_at(rest);
+                    !gpc_pairing_catches(&pairing, row, p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS)))
+                    marks ^= rest & -rest;
+            found += __popc(marks);
+            if (pairing.question.goal == GPC_COUNTS) continue;
+            for (uint64_t slot = net.reserve(__popc(marks)); marks; marks &= marks - 1) {
+                const gpc_word *p = point_at(marks);
+                net.put(slot++, row, pairing.ref.first_row + p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS));
+            }
+        }
+        if (node) gpc_walk_advance(&w, &tree, &node, &pending, COLUMNS);
+    }
+    if (pairing.question.goal == GPC_COUNTS && thread_index() < count) net.counts[row] = found;
+    uint64_t exact_pairs = sum_lanes((uint64_t)w.exact_pairs);
+    if (threadIdx.x % WARP == 0) tally->count_pairs(exact_pairs);
+}
+
+// A row may have any number of pairs, so launches grow only while they are short.
+void search_in_reach(Queue &queue, const gpc_pairing &pairing, const gpc_points &obs, const gpc_tree &tree,
+                     Groups groups) {
+    using namespace std::chrono;
+    for (uint32_t first = 0, count, step = 1 << 16; first < obs.rows && !queue.cancelled(); first += count) {
+        count = (uint32_t)gpc_min(step, obs.rows - first);
+        auto began = steady_clock::now();
+#define WALK_IN_REACH(columns)                                                                                         \
+    walk_in_reach<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(                                      \
+        pairing, obs, tree, {groups.nodes + first, groups.rows + first}, count, Net::of(pairing), queue.tally)
+        GPC_WITH_TREE_COLUMNS(obs.columns, WALK_IN_REACH)
+        if (first + count == obs.rows) break;
+        queue.check(cudaStreamSynchronize(queue.stream));
+        if (steady_clock::now() - began < 20ms) step = (uint32_t)gpc_min(16 * (uint64_t)step, obs.rows);
+    }
+}
+
 template <int COLUMNS> auto kernel_for(uint32_t k) {
     return k == 1                ? walk<COLUMNS, Heaps::NONE>
            : k <= MOST_IN_SHARED ? walk<COLUMNS, Heaps::SHARED>
@@ -70,6 +124,7 @@ void search(Queue &queue, const gpc_pairing &pairing) {
     gpc_points obs = gpc_tile_points(&question, &pairing.obs);
     Work work(work_arena, question, obs.rows);
     Groups groups = group_by_node(queue, work.grouping, obs, obs.rows, tree.planes, tree.depth, false);
+    if (question.goal != GPC_NEAREST) return search_in_reach(queue, pairing, obs, tree, groups);
 
     decltype(kernel_for<1>(1)) kernel;
 #define CHOOSE(columns) kernel = kernel_for<columns>(question.k)

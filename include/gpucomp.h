@@ -30,6 +30,12 @@ typedef struct gpc_neighbour {
     double distance;
 } gpc_neighbour;
 
+/* One line of a radius result. */
+typedef struct gpc_pair {
+    int64_t obs, ref;
+    double distance;
+} gpc_pair;
+
 GPC_API const char *gpc_version(void);
 
 /* ---- What can be asked. The library owns these records; later versions may append fields. ---- */
@@ -38,6 +44,7 @@ typedef struct gpc_command_info {
     const char *name;
     const char *operands; /* such as "OBS REF" */
     const char *help;
+    const char *const *words; /* that its operand may be, ended by NULL; or NULL */
 } gpc_command_info;
 
 typedef struct gpc_option_info {
@@ -45,11 +52,14 @@ typedef struct gpc_option_info {
     char letter;       /* the short flag, or 0 */
     const char *value; /* such as "SIZE"; NULL for a switch */
     const char *help;
+    const char *const *words; /* usual values, ended by NULL; or NULL */
 } gpc_option_info;
 
 /* Both count from 0, and give NULL past the last. */
 GPC_API const gpc_command_info *gpc_command_at(size_t index);
 GPC_API const gpc_option_info *gpc_option_at(const char *command, size_t index);
+/* The command that a mistyped name is nearest to, or NULL. */
+GPC_API const gpc_command_info *gpc_command_like(const char *name);
 
 /* ---- A context owns what its jobs share. It must outlive them. ---- */
 
@@ -74,7 +84,8 @@ GPC_API gpc_status gpc_job_add_operand(gpc_job *job, const char *text);
 /* An operand in host memory, row after row. `dtype` is one of --dtype's words. */
 GPC_API gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows,
                                      uint64_t columns);
-/* An output in host memory: rows x k gpc_neighbour for knn, rows x dim values for gen. */
+/* An output in host memory: rows x k gpc_neighbour for knn, rows x dim values for gen, and for radius a
+ * gpc_pair for each pair or an int64_t for each count. The statistics tell how many "pairs" there were. */
 GPC_API gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes);
 
 /* Callbacks come on the thread that runs the job. `unit` is "rows" or "bytes"; a `total` of 0 is unknown.
@@ -87,9 +98,10 @@ GPC_API void gpc_job_on_note(gpc_job *job, gpc_note_callback *callback, void *us
 GPC_API gpc_status gpc_job_run(gpc_job *job);
 
 /* Texts for people, never NULL, valid until the next call that changes the job. */
-GPC_API const char *gpc_job_message(const gpc_job *job); /* why the last call failed */
-GPC_API const char *gpc_job_report(const gpc_job *job);  /* the answer of "devices" or of "dry-run" */
-GPC_API const char *gpc_job_summary(const gpc_job *job); /* what the run did */
+GPC_API const char *gpc_job_message(const gpc_job *job);   /* why the last call failed */
+GPC_API const char *gpc_job_report(const gpc_job *job);    /* the answer of "devices", "info", "recall" or "dry-run" */
+GPC_API const char *gpc_job_summary(const gpc_job *job);   /* what the run did */
+GPC_API const char *gpc_job_histogram(const gpc_job *job); /* of knn's nearest distances */
 /* The JSON that "stats" writes. */
 GPC_API const char *gpc_job_stats(const gpc_job *job);
 

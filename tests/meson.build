@@ -18,20 +18,20 @@ test_environment = {
 
 test_program = executable('gpucomp-tests',
   'late_backend.c', 'reference.c', 'samples.c', 'support.c',
-  'test_arrays.c', 'test_base.c', 'test_faults.c', 'test_gen.c', 'test_packed.c',
-  'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_resume.c',
-  'test_screen.c',
-  'test_search.c',
-  'test_text.c',
+  'test_arrays.c', 'test_base.c', 'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_packed.c',
+  'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c', 'test_resume.c',
+  'test_screen.c', 'test_search.c', 'test_text.c',
   cli_sources,
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),
+    '-DGPC_COMPLETION="@0@"'.format(completion.full_path()),
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   ],
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename']),
   dependencies: [core, criterion])
 
-test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: gpucomp, timeout: 1200)
+test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: [gpucomp, completion],
+  timeout: 1200)
 test('gpu', find_program('run-gpu-tests'), args: [gpucomp, test_program], env: test_environment, timeout: 1200)
 test('client', executable('client', 'client.c', include_directories: '../include', link_with: libgpucomp,
   override_options: ['warning_level=3']))

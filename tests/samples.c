@@ -1,5 +1,6 @@
 #include "samples.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static double draw(rng *r, flavour kind, gpc_dtype dtype, uint32_t row, uint32_t rows, uint32_t column) {
@@ -62,11 +63,18 @@ static void add_array(gpc_job *job, array rows) {
     cr_assert_eq(gpc_job_add_array(job, rows.values, gpc_dtype_names[rows.dtype], rows.rows, rows.columns), GPC_OK);
 }
 
-gpc_job *knn_job(const problem *p, const char *flags, gpc_neighbour *result) {
-    gpc_job *job = new_job("knn -k %u --metric %s %s %s %s", p->k, gpc_metric_names[p->measure.metric],
+gpc_job *search_job(const problem *p, const char *command, const char *flags) {
+    gpc_job *job = new_job("%s --metric %s %s %s %s", command, gpc_metric_names[p->measure.metric],
                            p->measure.radians ? "--radians" : "", p->self ? "--self" : "", flags);
     if (!p->self) add_array(job, p->obs);
     add_array(job, p->ref);
+    return job;
+}
+
+gpc_job *knn_job(const problem *p, const char *flags, gpc_neighbour *result) {
+    char command[32];
+    snprintf(command, sizeof command, "knn -k %u", p->k);
+    gpc_job *job = search_job(p, command, flags);
     if (result) cr_assert_eq(gpc_job_set_output_array(job, result, cells_of(p) * sizeof *result), GPC_OK);
     return job;
 }

@@ -31,6 +31,7 @@ typedef struct problem {
 /* Of float32 rows. */
 problem make_problem(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uint32_t ref, uint32_t columns, uint32_t k);
 
+gpc_job *search_job(const problem *p, const char *command, const char *flags);
 gpc_job *knn_job(const problem *p, const char *flags, gpc_neighbour *result);
 /* The caller frees both results. solve also demands that the screen's check of its own bound found nothing. */
 gpc_neighbour *solve(const problem *p, const char *flags);

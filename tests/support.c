@@ -84,6 +84,33 @@ size_t files_in_folder(void) {
     return count - 2;
 }
 
+/* At the offsets of the ASPRS specification, with a gap before the points and extra bytes in each. */
+void save_las(const char *name, int minor_version, const int32_t *steps, uint32_t points) {
+    const uint16_t header_bytes = minor_version == 4 ? 375 : (minor_version == 3 ? 235 : 227), point_bytes = 37;
+    const uint32_t offset = header_bytes + 61U;
+    const double scales_and_shifts[] = {0.25, 0.25, 0.25, 4918348, -1, 0};
+    size_t size = offset + (size_t)points * point_bytes;
+    char *bytes = must_allocate(size);
+    snprintf(bytes, size, "LASF");
+    bytes[24] = 1;
+    bytes[25] = (char)minor_version;
+    memcpy(bytes + 94, &header_bytes, sizeof header_bytes);
+    memcpy(bytes + 96, &offset, sizeof offset);
+    bytes[104] = minor_version == 4 ? 6 : 1;
+    memcpy(bytes + 105, &point_bytes, sizeof point_bytes);
+    memcpy(bytes + (minor_version == 4 ? 247 : 107), &points, sizeof points);
+    memcpy(bytes + 131, scales_and_shifts, sizeof scales_and_shifts);
+    for (size_t i = 0; i < points; i++) memcpy(bytes + offset + i * point_bytes, steps + 3 * i, 3 * sizeof *steps);
+    save(name, bytes, size);
+    free(bytes);
+}
+
+void expect_text(const char *name, const char *wanted) {
+    char *text = load(name, NULL);
+    cr_expect_str_eq(text, wanted, "%s holds:\n%s\nand not:\n%s", name, text, wanted);
+    free(text);
+}
+
 void expect_same_files(const char *a, const char *b) {
     size_t a_size, b_size;
     char *a_bytes = load(a, &a_size), *b_bytes = load(b, &b_size);

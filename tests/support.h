@@ -28,6 +28,9 @@ void save_text(const char *name, const char *text);
 char *load(const char *name, size_t *size);
 bool exists(const char *name);
 size_t files_in_folder(void);
+/* Three steps for each point, of 0.25 from (4918348, -1, 0). */
+void save_las(const char *name, int minor_version, const int32_t *steps, uint32_t points);
+void expect_text(const char *name, const char *wanted);
 void expect_same_files(const char *a, const char *b);
 
 /* A command line without "gpucomp", cut at spaces. */

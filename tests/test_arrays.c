@@ -30,8 +30,6 @@ static void expect_file(const char *name, const void *wanted, size_t bytes) {
     free(found);
 }
 
-static void expect_text(const char *name, const char *wanted) { expect_file(name, wanted, strlen(wanted)); }
-
 /* Each holds the rows (3, 4) and (5, 12). */
 static void expect_two_rows(const char *name, const char *flags) {
     save_text("origin.csv", "0,0\n");
@@ -185,12 +183,12 @@ Test(arrays, ids_that_cannot_fit_are_refused_before_the_search) {
 }
 
 Test(arrays, rows_past_32_bits_keep_their_numbers) {
-    const gpc_table table = {(uint64_t)1 << 40, 2, .neighbours = true, .filled = 2};
+    const gpc_table table = {(uint64_t)1 << 40, 2, GPC_NEIGHBOUR_LISTS, .filled = 2};
     const gpc_neighbour found[] = {{5000000000, 1}, {6000000000, 2}};
     gpc_encoding encoding;
     gpc_error err;
     char text[256];
     cr_assert_eq(gpc_encoding_for(&encoding, "o.csv", gpc_format_named("csv"), &table, &err), GPC_OK);
-    *encoding.sections[0].encode(text, (gpc_cells){found, 2 * 7000000000 + 1, 2, 2}) = 0;
+    *encoding.sections[0].encode(text, (gpc_cells){found, 2 * 7000000000 + 1, 2, 2, &table}) = 0;
     cr_expect_str_eq(text, "7000000000,2,5000000000,1\n7000000001,1,6000000000,2\n");
 }

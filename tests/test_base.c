@@ -54,7 +54,7 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
                 if (gpc_heap_wants(&heap, key_of_row(row), row - first))
                     gpc_heap_take(&heap, key_of_row(row), row - first);
             }
-            gpc_list_absorb(list, &heap, first, (gpc_list_use){0}, (gpc_measure){0});
+            gpc_list_absorb(list, &heap, first, (gpc_list_use){0}, &(gpc_question){0});
         }
         uint32_t rank = 0;
         for (int key = 0; key < 7; key++)

@@ -95,6 +95,76 @@ Test(program, the_man_page_lists_exactly_the_options_of_help) {
         "2\n");
 }
 
+Test(program, the_examples_of_the_man_page_run) {
+    const int32_t steps[] = {0, 0, 0, 4, 0, 0, 0, 0, 8, 4, 0, 8};
+    save_text("cities.csv", "name,lat,lon\nOslo,59.91,10.75\nAtlantis,,\nNuuk,64.18,-51.72\n");
+    save_text("airports.csv",
+              "iata,name,latitude,longitude\nOSL,\"Oslo, Gardermoen\",60.19,11.1\nZRH,Zurich,47.46,8.55\n");
+    save_las("before.las", 2, steps, 2);
+    save_las("after.las", 4, steps + 3, 3);
+    succeed(new_job("gen normal --rows 200 --dim 16 -o base.fbin"));
+    succeed(new_job("gen normal --rows 10 --dim 16 --seed 1 -o queries.fbin"));
+    succeed(new_job("knn queries.fbin base.fbin -k 10 -o found.ivecs"));
+    save_text("vectors.csv", "1,0\n0,1\n2,0.001\n");
+    succeed(new_job("convert vectors.csv embeddings.npy"));
+    save("mystery.bin", (const float[]){1, 2, 3}, 3 * sizeof(float));
+    expect_shell("gpucomp() { $G \"$@\" || echo failed; }\n"
+                 "sed -n '/^\\.Sh EXAMPLES/,$p' '" GPC_SOURCE_ROOT
+                 "/man/gpucomp.1' | sed -n '/^\\.Bd/,/^\\.Ed/{/^\\./!p}' |\n"
+                 "  sed 's/\\\\e$/\\\\/' >examples; . ./examples >out\n"
+                 "grep -e failed -e Oslo -e Nuuk -e recall -e 'f32 starts' out | sed 's/\\.[0-9]*//'\n"
+                 "tail -qn +2 change.csv twins.csv | cut -c1-5; wc -c <truth.gt",
+                 "0,1,0,36,Oslo,\"Oslo, Gardermoen\"\nrecall@10 1\n  --dtype f32 starts 1 2 "
+                 "3\n0,1,1\n1,1,0\n2,1,1\n0,2,1\n2,0,1\n8008\n");
+}
+
+Test(program, pipes_and_standard_input_read_like_files) {
+    expect_shell(
+        "$G gen uniform --rows 2e5 -q -o a.npy -o a.csv; $G gen uniform --rows 9 -q -o b.npy; $G knn a.npy b.npy -q "
+        ">right\n"
+        "cat a.npy | $G knn - b.npy --obs-format npy -q | cmp - right; $G knn - b.npy -q <a.csv | cmp - right\n"
+        "$G knn <(sleep 0.3; cat a.csv) b.npy -q -o o.csv; cmp o.csv right\n"
+        "cat a.npy | $G info - 2>&1; $G knn - - 2>&1 | grep -c 'only one'\n"
+        "cat a.csv | $G knn - b.npy --resume -o o.csv; echo $?\n"
+        "mkfifo never; timeout --preserve-status -s INT 0.3 $G knn never b.npy; echo $?",
+        "gpucomp: standard input: this is a NumPy file; give --format npy\n1\n2\n130\n");
+}
+
+Test(program, a_mistyped_word_gets_the_nearest) {
+    refuse(new_job("knn --metirc l2"), "did you mean --metric?");
+    refuse(new_job("knn --max_distance 1"), "did you mean --max-distance?");
+    refuse(new_job("radius --skip"), "did you mean --skip-invalid?");
+    refuse(new_job("knn --colour"), "--help lists them");
+    expect_shell(
+        "$G raduis 2>&1; $G KNN 2>&1",
+        "gpucomp: 'raduis' is no command; did you mean 'radius'?\ngpucomp: 'KNN' is no command; did you mean 'knn'?\n");
+}
+
+Test(program, bash_completes_commands_options_and_values) {
+    expect_shell(
+        ". '" GPC_COMPLETION "'\n"
+        "try() { COMP_WORDS=(gpucomp \"$@\"); COMP_CWORD=$#; _gpucomp; echo \"${COMPREPLY[*]}\"; }\n"
+        "try r; try knn --max; try radius --max; try knn --metric h; try knn --method = sc; try gen sp; try knn -o ''",
+        "radius recall\n--max-distance\n\nhaversine\nscan screen\nsphere\n\n");
+}
+
+Test(program, the_histogram_has_round_bins_that_an_outlier_cannot_crush) {
+    static double obs[200];
+    for (size_t i = 0; i < GPC_COUNT(obs); i++) obs[i] = i == 7 ? 1e9 : (i % 4 ? 0.5 : 4.2);
+    save("a.raw", obs, sizeof obs);
+    save_text("b.csv", "0\n");
+    gpc_job *job = new_job("knn a.raw b.csv --dim 1 --dtype f64 -o o.npy");
+    cr_assert_eq(gpc_job_run(job), GPC_OK);
+    const char *picture = gpc_job_histogram(job);
+    cr_expect(strstr(picture, "from 0.5           74.5% ####") && strstr(picture, "from 4             25.5% #"), "%s",
+              picture);
+    gpc_job_free(job);
+    expect_shell("$G knn a.raw b.csv --dim 1 --dtype f64 -o o.npy 2>&1 | grep -c '#'\n"
+                 "python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' $G knn a.raw b.csv --dim 1 --dtype f64 -o "
+                 "o.npy | grep -c '% #'",
+                 "0\n2\n");
+}
+
 static void expect_meter(int width, double at, const char *wanted) {
     char text[256] = "";
     gpc_meter meter = {fmemopen(text, sizeof text, "w"), width};

@@ -304,12 +304,13 @@ Test(resume, version_1_still_opens) {
     save_text("a.csv", "0\n10\n30\n");
     save_text("o.csv.gpucomp-partial", "obs,rank,ref,distance\n0,1,7,8\nnot yet checkpointed");
     cr_assert_eq(stat("a.csv", &file), 0);
-    int length = snprintf(identity, sizeof identity,
-                          "-k: 1\n--metric: l2\n--radians: 0\n--self: 1\nOBS: 8 %ld.%09ld %ld.%09ld\nhow OBS is read: "
-                          "3 x 1 f64, %016lx\nthe list of outputs: %016lx\n",
-                          file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec, file.st_ctim.tv_nsec,
-                          XXH3_64bits_withSeed("", 0, XXH3_64bits_withSeed("", 0, XXH3_64bits("csv", 3))),
-                          XXH3_64bits("o.csv", 5));
+    int length = snprintf(
+        identity, sizeof identity,
+        "-k: 1\n--metric: l2\n--radians: 0\n--self: 1\nthe command: knn\nthe distance: -1\n--count: 0\n--skip-invalid: "
+        "0\na label: 0000000000000000 0000000000000000\nOBS: 8 %ld.%09ld %ld.%09ld\nhow OBS is read: "
+        "3 x 1 f64, %016lx\nthe list of outputs: %016lx\n",
+        file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec, file.st_ctim.tv_nsec,
+        XXH3_64bits_withSeed("", 0, XXH3_64bits_withSeed("", 0, XXH3_64bits("csv", 3))), XXH3_64bits("o.csv", 5));
     const uint64_t eight = 0x4020000000000000, four = 0x4010000000000000;
     const uint64_t header[] = {1, 0, (uint64_t)length, 1, 1, eight, eight, 0, 1, 1, 1};
     const uint64_t rest[] = {strlen(partial), 0, XXH3_64bits(partial, strlen(partial)), 0, 0, 0, 0, four};

@@ -16,8 +16,9 @@ typedef struct gpc_stream gpc_stream;
 typedef struct gpc_tally {
     uint64_t bad_row; /* the lowest invalid row, or GPC_NO_ROW */
     uint64_t exact_pairs;
-    bool beyond_radians; /* some place cannot be in radians */
-    bool bound_breached; /* the hardware erred by more than the screen allows, so scan took over */
+    bool beyond_radians;  /* some place cannot be in radians */
+    bool bound_breached;  /* the hardware erred by more than the screen allows, so scan took over */
+    uint64_t pairs_found; /* for GPC_PAIRS */
 } gpc_tally;
 
 #define GPC_EMPTY_TALLY ((gpc_tally){.bad_row = GPC_NO_ROW})
@@ -25,24 +26,45 @@ typedef struct gpc_tally {
 static inline void gpc_tally_add(gpc_tally *sum, gpc_tally part) {
     sum->bad_row = gpc_min(sum->bad_row, part.bad_row);
     sum->exact_pairs += part.exact_pairs;
+    sum->pairs_found += part.pairs_found;
     sum->beyond_radians |= part.beyond_radians;
     sum->bound_breached |= part.bound_breached;
 }
+
+/* For radius: the REF rows that count, and how many pairs there is room for. With more, they are only counted. */
+typedef struct gpc_window {
+    uint64_t ref_begin, ref_end;
+    uint32_t capacity;
+} gpc_window;
 
 /* One OBS tile against one REF tile. */
 typedef struct gpc_pairing {
     gpc_question question;
     gpc_tile obs, ref;
     void *index;      /* of `ref` */
-    gpc_entry *lists; /* k for each OBS row */
+    gpc_entry *lists; /* k for each OBS row; for radius a haul, which starts with the sorted pairs or the counts */
     gpc_list_use use;
     void *work;
+    gpc_window window;
 } gpc_pairing;
 
 /* The OBS row's own place in the REF tile, which --self leaves out; else GPC_NO_TILE_ROW. */
 GPC_INLINE uint32_t gpc_own_row(const gpc_pairing *pairing, uint32_t obs_row) {
     uint64_t place = pairing->obs.first_row + obs_row - pairing->ref.first_row;
     return pairing->question.self && place < pairing->ref.rows ? (uint32_t)place : GPC_NO_TILE_ROW;
+}
+
+GPC_INLINE bool gpc_pairing_catches(const gpc_pairing *pairing, uint32_t obs_row, uint32_t ref_row, double key) {
+    uint64_t row = pairing->ref.first_row + ref_row;
+    return gpc_reach_holds(&pairing->question.reach, pairing->question.measure, key) &&
+           row >= pairing->window.ref_begin && row < pairing->window.ref_end &&
+           ref_row != gpc_own_row(pairing, obs_row);
+}
+
+GPC_INLINE gpc_pair gpc_pair_of(const gpc_pairing *pairing, uint32_t obs_row, uint64_t ref_row, double key) {
+    gpc_pair pair = {(int64_t)(pairing->obs.first_row + obs_row), (int64_t)ref_row,
+                     gpc_key_to_distance(pairing->question.measure, key)};
+    return pair;
 }
 
 /* How a stream may use the host. Long work on the host asks `cancelled` now and then. */

@@ -157,6 +157,17 @@ GPC_INLINE void gpc_walk_offer(gpc_walk *walk, const gpc_word *point, int column
     if (gpc_heap_wants(&walk->heap, key, row) & (row != walk->own_row)) gpc_heap_take(&walk->heap, key, row);
 }
 
+/* A bit for each of at most 32 points whose key is no worse than the worst so far. */
+GPC_INLINE uint32_t gpc_walk_mark(const gpc_walk *walk, const gpc_tree *tree, uint32_t begin, uint32_t end,
+                                  int columns) {
+    uint32_t marks = 0, count = end - begin < 32 ? end - begin : 32;
+    for (uint32_t i = 0; i < count; i++) {
+        double key = gpc_walk_key(walk, gpc_point_at(tree->points, begin + i, columns), columns);
+        marks |= (uint32_t)(key <= walk->heap.worst_key) << i;
+    }
+    return marks;
+}
+
 GPC_INLINE void gpc_walk_leaf(gpc_walk *walk, const gpc_tree *tree, uint32_t leaf, int columns) {
     uint32_t begin = tree->starts[leaf], end = tree->starts[leaf + 1];
     walk->exact_pairs += end - begin;
@@ -166,12 +177,7 @@ GPC_INLINE void gpc_walk_leaf(gpc_walk *walk, const gpc_tree *tree, uint32_t lea
     }
     /* Marking first keeps a warp's threads together in the costly heap code, and spares a CPU its mispredictions. */
     for (; begin < end; begin += 32) {
-        uint32_t marks = 0, count = end - begin < 32 ? end - begin : 32;
-        for (uint32_t i = 0; i < count; i++) {
-            double key = gpc_walk_key(walk, gpc_point_at(tree->points, begin + i, columns), columns);
-            marks |= (uint32_t)(key <= walk->heap.worst_key) << i;
-        }
-        for (; marks; marks &= marks - 1)
+        for (uint32_t marks = gpc_walk_mark(walk, tree, begin, end, columns); marks; marks &= marks - 1)
             gpc_walk_offer(walk, gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns), columns);
     }
 }
@@ -199,24 +205,36 @@ GPC_INLINE void gpc_walk_advance(const gpc_walk *walk, const gpc_tree *tree, uin
     *node = 0;
 }
 
+GPC_INLINE void gpc_walk_begin(gpc_walk *walk, const gpc_pairing *pairing, const gpc_points *obs, uint32_t row,
+                               gpc_heap heap, gpc_entry bar, int columns) {
+    gpc_point_load(obs, row, (uint32_t)columns, walk->point);
+    walk->ceiling = gpc_key_ceiling(pairing->question.measure.metric);
+    walk->own_row = gpc_own_row(pairing, row);
+    walk->exact_pairs = 0;
+    walk->heap = heap;
+    gpc_heap_begin(&walk->heap, bar, pairing->ref.first_row);
+}
+
+/* For radius, where the worst key never falls. */
+GPC_INLINE void gpc_walk_begin_in_reach(gpc_walk *walk, const gpc_pairing *pairing, const gpc_points *obs, uint32_t row,
+                                        int columns) {
+    gpc_heap none = {NULL, NULL, 1, 1};
+    gpc_walk_begin(walk, pairing, obs, row, none, gpc_make_entry(GPC_NO_ROW, pairing->question.reach.last_key),
+                   columns);
+}
+
 /* Searches for one OBS row, outwards from the leaf that it falls in. Returns how many keys it computed. */
 GPC_INLINE uint32_t gpc_tree_search_row(const gpc_pairing *pairing, const gpc_points *obs, const gpc_tree *tree,
                                         uint32_t row, uint32_t home_leaf, gpc_heap heap, int columns) {
     gpc_entry *list = pairing->lists + (size_t)row * heap.k;
     gpc_walk walk;
-    gpc_point_load(obs, row, (uint32_t)columns, walk.point);
-    walk.ceiling = gpc_key_ceiling(pairing->question.measure.metric);
-    walk.own_row = gpc_own_row(pairing, row);
-    walk.exact_pairs = 0;
-    walk.heap = heap;
-    gpc_heap_begin(&walk.heap, gpc_list_bar(list, heap.k, pairing->use), pairing->ref.first_row);
-
+    gpc_walk_begin(&walk, pairing, obs, row, heap, gpc_list_bar(list, &pairing->question, pairing->use), columns);
     uint32_t first_leaf = 1U << tree->depth, node = first_leaf + home_leaf, pending = first_leaf - 1;
     while (node) {
         gpc_walk_leaf(&walk, tree, node - first_leaf, columns);
         gpc_walk_advance(&walk, tree, &node, &pending, columns);
     }
-    gpc_list_absorb(list, &walk.heap, pairing->ref.first_row, pairing->use, pairing->question.measure);
+    gpc_list_absorb(list, &walk.heap, pairing->ref.first_row, pairing->use, &pairing->question);
     return walk.exact_pairs;
 }
 

@@ -1,1 +1,1 @@
-sources += files('error.c', 'files.c', 'numbers.cpp', 'pool.c', 'rows.c', 'system.c')
+sources += files('error.c', 'files.c', 'numbers.cpp', 'page.c', 'pool.c', 'reach.c', 'rows.c', 'spelling.c', 'system.c')

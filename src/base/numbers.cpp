@@ -17,6 +17,8 @@ bool gpc_parse_double(const char *begin, const char *end, double *value) {
 
 char *gpc_write_double(char *to, double value) { return std::to_chars(to, to + GPC_NUMBER_CHARS, value).ptr; }
 
+char *gpc_write_float(char *to, float value) { return std::to_chars(to, to + GPC_NUMBER_CHARS, value).ptr; }
+
 char *gpc_write_integer(char *to, int64_t value) { return std::to_chars(to, to + GPC_NUMBER_CHARS, value).ptr; }
 
 gpc_short_text gpc_bytes_text(double bytes) {

@@ -9,8 +9,9 @@ enum { GPC_NUMBER_CHARS = 24 }; /* the longest that either writer makes */
 
 /* True if all of the text is a number. "nan" and "inf" are. */
 bool gpc_parse_double(const char *begin, const char *end, double *value);
-/* These return the end of what they wrote. A double gets the shortest form that reads back the same. */
+/* These return the end of what they wrote. A real number gets the shortest form that reads back the same. */
 char *gpc_write_double(char *to, double value);
+char *gpc_write_float(char *to, float value);
 char *gpc_write_integer(char *to, int64_t value);
 
 /* Short texts for messages, returned by value: printf("%s", gpc_bytes_text(n).text). */

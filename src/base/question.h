@@ -1,6 +1,7 @@
 /* What a search asks, in the terms that the planner and both back ends share. */
 #pragma once
 
+#include "base/reach.h"
 #include "base/rows.h"
 
 GPC_C_BEGIN
@@ -11,6 +12,9 @@ enum { GPC_METHOD_COUNT = GPC_SCREEN + 1 };
 enum { GPC_MAX_K = 1 << 24, GPC_MAX_TILE_ROWS = 1 << 30, GPC_TREE_MAX_COLUMNS = GPC_KEY_SUMS };
 enum { GPC_SCREEN_MAX_COLUMNS = 1 << 16 };
 
+/* The k nearest rows, or all pairs within the reach, or their count for each row. The last two have k = 1. */
+typedef enum gpc_goal { GPC_NEAREST, GPC_PAIRS, GPC_COUNTS } gpc_goal;
+
 typedef struct gpc_question {
     gpc_measure measure;
     gpc_method method;
@@ -19,6 +23,8 @@ typedef struct gpc_question {
     bool self;
     bool portable_kernels; /* not those of one family of cards */
     bool without_slack;    /* only for tests: the screen ignores its rounding errors */
+    gpc_goal goal;
+    gpc_reach reach;
 } gpc_question;
 
 /* The columns of the points that the key compares. */
@@ -32,6 +38,7 @@ typedef struct gpc_footprint {
     size_t (*index)(const gpc_question *question, uint32_t ref_rows);
     size_t (*index_work)(const gpc_question *question, uint32_t ref_rows, unsigned threads);
     size_t (*search_work)(const gpc_question *question, uint32_t obs_rows, unsigned threads);
+    size_t (*haul)(const gpc_question *question, uint32_t obs_rows, uint32_t capacity); /* in place of lists */
 } gpc_footprint;
 
 GPC_C_END

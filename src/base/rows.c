@@ -15,13 +15,27 @@ static gpc_status check_place(double latitude, double longitude, bool radians, g
     return GPC_FAIL(err, GPC_EINPUT, "longitude %.10g is past 360 degrees; correct or remove this row", longitude);
 }
 
+void gpc_row_to_point(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, double *point) {
+    double scale = measure.metric == GPC_COSINE ? gpc_unit_scale(gpc_squared_norm(row, dtype, 0, columns)) : 1;
+    gpc_point_load(&(gpc_points){row, &scale, dtype, 1, columns}, 0, columns, point);
+    if (measure.metric == GPC_HAVERSINE) gpc_place_to_unit(point[0], point[1], measure.radians, point);
+}
+
+bool gpc_row_is_finite(const void *row, gpc_dtype dtype, uint32_t columns) {
+    uint32_t others = 0;
+#define COUNT_OTHERS(type)                                                                                             \
+    for (uint32_t c = 0; c < columns; c++) others += !(fabs(gpc_value(row, type, c)) < INFINITY)
+    GPC_WITH_DTYPE(dtype, COUNT_OTHERS)
+    return others == 0;
+}
+
 gpc_status gpc_row_check(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, gpc_error *err) {
     for (uint32_t c = 0; c < columns; c++) {
         double value = gpc_value(row, dtype, c);
         if (gpc_value_is_valid(value)) continue;
         if (isfinite(value))
             return GPC_FAIL(err, GPC_EINPUT, "the value %g is past the limit of 1e100; rescale the data", value);
-        return GPC_FAIL(err, GPC_EINPUT, "a value is %s; correct or remove this row",
+        return GPC_FAIL(err, GPC_EINPUT, "a value is %s; correct or remove this row, or give --skip-invalid",
                         isnan(value) ? "NaN" : "infinite");
     }
     if (measure.metric == GPC_HAVERSINE && columns == 2)

@@ -8,7 +8,7 @@ void gpc_print_overview(FILE *to) {
     for (size_t i = 0; (command = gpc_command_at(i)); i++) {
         char usage[64];
         snprintf(usage, sizeof usage, "%s %s", command->name, command->operands);
-        fprintf(to, "  %-16s %s\n", usage, command->help);
+        fprintf(to, "  %-21s %s\n", usage, command->help);
     }
     fputs("\nTry:\n"
           "  gpucomp gen uniform --rows 1e6 -o obs.bin\n"

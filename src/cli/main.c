@@ -60,15 +60,18 @@ static gpc_status run(gpc_job *job, const gpc_arguments *arguments) {
     catch_signals();
     gpc_status status = gpc_job_run(job);
     gpc_meter_clear(&meter);
-    if (status != GPC_OK) return status;
+    if (status == GPC_EPIPE) return status;
     signal(SIGPIPE, SIG_DFL);
     fputs(gpc_job_report(job), stdout);
+    fflush(stdout);
+    if (status != GPC_OK) return status;
     if (!arguments->quiet && *gpc_job_summary(job)) on_note(&meter, gpc_job_summary(job));
+    if (!arguments->quiet && isatty(STDERR_FILENO)) fputs(gpc_job_histogram(job), stderr);
     return GPC_OK;
 }
 
 static int flush_stdout(void) {
-    if (fflush(stdout) == 0) return EXIT_SUCCESS;
+    if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_SUCCESS;
     perror("gpucomp: standard output");
     return EXIT_FAILURE;
 }
@@ -78,8 +81,15 @@ static int print_version(void) {
     return flush_stdout();
 }
 
+/* The others print only when they are done. */
+static bool takes_output(const gpc_command_info *command) {
+    const gpc_option_info *option;
+    for (size_t i = 0; (option = gpc_option_at(command->name, i)) && option->letter != 'o';) i++;
+    return option;
+}
+
 static int run_command(gpc_job *job, const gpc_command_info *command, char **words) {
-    gpc_arguments arguments = {.writes_file = strcmp(command->name, "convert") == 0};
+    gpc_arguments arguments = {.writes_file = !takes_output(command)};
     gpc_status status = gpc_parse_arguments(job, command->name, words, &arguments);
     if (arguments.version) return print_version();
     if (arguments.help)
@@ -99,8 +109,12 @@ static int run_without_command(const char *word) {
         gpc_print_overview(stdout);
         return flush_stdout();
     }
-    if (word) fprintf(stderr, "gpucomp: '%s' is no command\n", word);
-    gpc_print_overview(stderr);
+    const gpc_command_info *meant = word ? gpc_command_like(word) : NULL;
+    if (meant)
+        fprintf(stderr, "gpucomp: '%s' is no command; did you mean '%s'?\n", word, meant->name);
+    else if (word)
+        fprintf(stderr, "gpucomp: '%s' is no command\n", word);
+    if (!meant) gpc_print_overview(stderr);
     return EXIT_BAD_INPUT;
 }
 

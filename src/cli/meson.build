@@ -1,2 +1,3 @@
 cli_main = files('main.c')
+cli_completion = files('completion.c')
 cli_sources = files('arguments.c', 'help.c', 'progress.c')

@@ -59,7 +59,8 @@ static size_t search_work_bytes(const gpc_question *question, uint32_t rows, uns
                                         : gpc_sweep_work(sweeper_of(question), question, rows, threads);
 }
 
-const gpc_footprint gpc_cpu_footprint = {gpc_tile_bytes, index_bytes, index_work_bytes, search_work_bytes};
+const gpc_footprint gpc_cpu_footprint = {gpc_tile_bytes, index_bytes, index_work_bytes, search_work_bytes,
+                                         gpc_cpu_haul_bytes};
 
 static void close_backend(gpc_backend *backend) { free(backend); }
 
@@ -108,9 +109,11 @@ static void index_ref(gpc_stream *stream, const gpc_question *question, const gp
 
 static void search(gpc_stream *stream, const gpc_pairing *pairing) {
     cpu_stream *s = (cpu_stream *)stream;
+    if (pairing->question.goal != GPC_NEAREST) gpc_haul_begin(pairing);
     s->tally.exact_pairs += pairing->question.method == GPC_TREE
                                 ? gpc_cpu_tree_search(&s->cpu, pairing)
                                 : gpc_sweep(sweeper_of(&pairing->question), &s->cpu, pairing);
+    if (pairing->question.goal == GPC_PAIRS) s->tally.pairs_found += gpc_haul_end(pairing, s->cpu.host.team);
 }
 
 typedef struct generating {

@@ -189,6 +189,34 @@ static uint64_t walk(const gpc_pairing *pairing, const gpc_tree *tree, const gpc
     return exact_pairs;
 }
 
+GPC_INLINE uint64_t catch_columns(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net, int columns) {
+    const gpc_pairing *pairing = net->pairing;
+    gpc_points obs = gpc_tile_points(&pairing->question, &pairing->obs);
+    uint32_t row = gpc_ticket_row(ticket), first_leaf = 1U << tree->depth;
+    gpc_walk w;
+    gpc_walk_begin_in_reach(&w, pairing, &obs, row, columns);
+    for (uint32_t node = first_leaf + gpc_ticket_node(ticket), pending = first_leaf - 1; node;
+         gpc_walk_advance(&w, tree, &node, &pending, columns)) {
+        uint32_t begin = tree->starts[node - first_leaf], end = tree->starts[node - first_leaf + 1];
+        for (w.exact_pairs += end - begin; begin < end; begin += 32) {
+            for (uint32_t marks = gpc_walk_mark(&w, tree, begin, end, columns); marks; marks &= marks - 1) {
+                const gpc_word *point = gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns);
+                double found = gpc_walk_key(&w, point, columns);
+                if (gpc_pairing_catches(pairing, row, point[columns].row, found))
+                    gpc_net_add(net, row, point[columns].row, found);
+            }
+        }
+    }
+    return w.exact_pairs;
+}
+
+static uint64_t walk_in_reach(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net) {
+    uint64_t exact_pairs;
+#define CATCH(columns) exact_pairs = catch_columns(tree, ticket, net, columns)
+    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&net->pairing->question), CATCH)
+    return exact_pairs;
+}
+
 /* Philox4x32-10 (Salmon and others, 2011), with the key and counter laid out as cuRAND has them. */
 GPC_INLINE void philox(uint64_t seed, uint64_t block, uint32_t words[4]) {
     uint32_t a = (uint32_t)block, b = (uint32_t)(block >> 32), c = 0, d = 0;
@@ -217,5 +245,5 @@ static void generate(const gpc_recipe *recipe, uint64_t first, size_t count, voi
 
 gpc_screen_kernel GPC_SCREEN_KERNEL;
 
-const gpc_kernels GPC_KERNELS = {GPC_KERNELS_NAME,  load,    panel_keys, key,     round_row,
-                                 GPC_SCREEN_KERNEL, descend, walk,       generate};
+const gpc_kernels GPC_KERNELS = {GPC_KERNELS_NAME,  load,    panel_keys, key,           round_row,
+                                 GPC_SCREEN_KERNEL, descend, walk,       walk_in_reach, generate};

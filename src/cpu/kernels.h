@@ -4,6 +4,7 @@
 #include "backend/screen.h"
 #include "backend/tree.h"
 #include "cpu/cpu.h"
+#include "cpu/net.h"
 
 enum { GPC_PANEL_ROWS = 32, GPC_STRIP_ROWS = 12 };
 
@@ -40,6 +41,7 @@ struct gpc_kernels {
     void (*descend)(const gpc_descent *descent, uint32_t begin, uint32_t end);
     uint64_t (*walk)(const gpc_pairing *pairing, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
                      gpc_heap heap);
+    uint64_t (*walk_in_reach)(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net);
     void (*generate)(const gpc_recipe *recipe, uint64_t first, size_t count, void *values);
 };
 

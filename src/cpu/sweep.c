@@ -63,23 +63,27 @@ static void search_task(void *context, size_t task, size_t task_end, unsigned wo
     carve(&arena, s->sweeper, question, group.count, &group);
     gpc_entry *lists = pairing->lists + group.first * k;
     bool shared = s->stretches > 1;
+    group.net.pairing = pairing;
 
     for (uint32_t i = 0; i < group.count; i++)
         gpc_point_load(&group.obs, group.first + i, group.obs.columns, group.points + (size_t)i * group.obs.columns);
     if (shared) pthread_mutex_lock(&s->lock);
     for (uint32_t i = 0; i < group.count; i++)
-        gpc_heap_begin(&group.heaps[i], gpc_list_bar(lists + i * k, (uint32_t)k, current_use(s, number)),
+        gpc_heap_begin(&group.heaps[i], gpc_list_bar(lists + i * k, question, current_use(s, number)),
                        pairing->ref.first_row);
     if (shared) pthread_mutex_unlock(&s->lock);
 
     uint64_t begin = task / groups * s->stretch;
     s->exact_pairs +=
         s->sweeper->search(&group, (uint32_t)begin, (uint32_t)gpc_min(begin + s->stretch, group.ref.rows));
+    if (question->goal != GPC_NEAREST) {
+        gpc_net_empty(&group.net);
+        return;
+    }
 
     if (shared) pthread_mutex_lock(&s->lock);
     for (uint32_t i = 0; i < group.count; i++)
-        gpc_list_absorb(lists + i * k, &group.heaps[i], pairing->ref.first_row, current_use(s, number),
-                        question->measure);
+        gpc_list_absorb(lists + i * k, &group.heaps[i], pairing->ref.first_row, current_use(s, number), question);
     if (!shared) return;
     s->merged[number]++;
     pthread_mutex_unlock(&s->lock);

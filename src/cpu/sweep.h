@@ -15,6 +15,7 @@ typedef struct gpc_group {
     double *panel;
     void *room; /* the method's own */
     gpc_heap heaps[GPC_MOST_IN_GROUP];
+    gpc_net net; /* for radius, where the heaps only hold the reach */
 } gpc_group;
 
 typedef struct gpc_sweeper {
@@ -35,6 +36,11 @@ void gpc_group_scan_panel(gpc_group *group, uint32_t member, uint32_t first);
 
 static inline void gpc_group_offer(gpc_group *group, uint32_t member, double key, uint32_t row) {
     gpc_heap *heap = &group->heaps[member];
-    if (gpc_heap_wants(heap, key, row) && row != gpc_own_row(group->pairing, group->first + member))
+    uint32_t obs = group->first + member;
+    if (!gpc_heap_wants(heap, key, row)) return;
+    if (group->pairing->question.goal != GPC_NEAREST) {
+        if (gpc_pairing_catches(group->pairing, obs, row, key)) gpc_net_add(&group->net, obs, row, key);
+    } else if (row != gpc_own_row(group->pairing, obs)) {
         gpc_heap_take(heap, key, row);
+    }
 }

@@ -58,8 +58,7 @@ typedef struct merging {
 
 static void to_distances(void *context, size_t begin, size_t end, unsigned worker) {
     const merging *m = context;
-    for (size_t i = begin; i < end; i++)
-        m->lists[i].key = gpc_key_to_distance(m->c->search->question.measure, m->lists[i].key);
+    for (size_t i = begin; i < end; i++) m->lists[i] = gpc_entry_finish(&m->c->search->question, m->lists[i]);
 }
 
 static gpc_status merge_bucket(merging *m, uint64_t first, gpc_error *err) {

@@ -94,6 +94,7 @@ static uint32_t result_bucket(const party *p, size_t i) {
 
 static uint32_t next_visit(const party *p, size_t i, gpc_entry bar, uint32_t from) {
     const visiting *v = p->v;
+    bar = gpc_bar_in_reach(&v->c->search->question, bar);
     gpc_points points = gpc_tile_points(&v->c->search->question, &p->tile);
     double point[GPC_TREE_MAX_COLUMNS];
     gpc_point_load(&points, (uint32_t)(p->done + i), points.columns, point);

@@ -99,7 +99,8 @@ static gpc_status run_convert(convert *c, gpc_error *err) {
     gpc_run *run = &c->run;
     const gpc_job *job = run->job;
     char *out = job->operands[1].text;
-    GPC_TRY(gpc_run_open_input(run, 0, job->settings.obs, NULL, err));
+    GPC_TRY(gpc_run_open_input(run, 0, gpc_input_overlay(job->settings.obs, job->settings.both),
+                               (gpc_read_options){.purpose = GPC_TO_CONVERT}, err));
     const gpc_reader *in = run->inputs[0];
     c->may_round = job->settings.both.dtype != GPC_UNSET;
     c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : natural_dtype(out, in->dtype);
@@ -118,7 +119,8 @@ static gpc_status run_convert(convert *c, gpc_error *err) {
 }
 
 gpc_status gpc_run_convert(gpc_job *job, gpc_error *err) {
-    if (!job->operands[1].text) return GPC_FAIL(err, GPC_EINPUT, "convert takes two files: gpucomp convert IN OUT");
+    if (job->operand_count < 2 || !job->operands[1].text)
+        return GPC_FAIL(err, GPC_EINPUT, "convert takes two files: gpucomp convert IN OUT");
     convert c = {0};
     gpc_run_begin(&c.run, job);
     gpc_status status = run_convert(&c, err);

@@ -20,12 +20,12 @@ static void list_gpu(gpc_page *page, int ordinal) {
 }
 
 gpc_status gpc_run_devices(gpc_job *job, gpc_error *err) {
-    gpc_page *page = &job->report;
+    gpc_page listing = {""}, *page = &listing;
     gpc_error why;
     int count = 0;
     if (gpc_gpu_count(&count, &why) != GPC_OK) gpc_page_add(page, "gpu    none can be used: %s\n", why.message);
     for (int ordinal = 0; ordinal < count; ordinal++) list_gpu(page, ordinal);
     gpc_page_add(page, "cpu    %u threads, %s, %s free\n", gpc_usable_cores(),
                  gpc_cpu_kernels_name(job->context->kernels), gpc_bytes_text((double)gpc_usable_memory()).text);
-    return GPC_OK;
+    return gpc_book_add(&job->report, page->text, err);
 }

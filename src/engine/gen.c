@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+const char *const gpc_kind_names[] = {"uniform", "normal", "sphere", NULL};
+
 typedef struct gen {
     gpc_run run;
     gpc_recipe recipe;
@@ -21,11 +23,11 @@ static gpc_dtype chosen_dtype(const gpc_settings *settings) {
 }
 
 static gpc_status read_recipe(gen *g, const gpc_job *job, gpc_error *err) {
-    static const char *const kinds[] = {"uniform", "normal", "sphere", NULL};
     const gpc_settings *settings = &job->settings;
-    if (!job->operands[0].text) return GPC_FAIL(err, GPC_EINPUT, "gen needs a KIND: uniform, normal or sphere");
+    if (!job->operand_count || !job->operands[0].text)
+        return GPC_FAIL(err, GPC_EINPUT, "gen needs a KIND: uniform, normal or sphere");
     int kind;
-    GPC_TRY(gpc_parse_word("gen", job->operands[0].text, kinds, &kind, err));
+    GPC_TRY(gpc_parse_word("gen", job->operands[0].text, gpc_kind_names, &kind, err));
     g->recipe = (gpc_recipe){(gpc_kind)kind, chosen_dtype(settings), settings->radians, settings->seed};
     g->columns = settings->dim ? settings->dim : (kind == GPC_SPHERE ? 2 : 3);
     if (!settings->has_rows) return GPC_FAIL(err, GPC_EINPUT, "gen needs --rows, such as --rows 1e6");
@@ -33,8 +35,8 @@ static gpc_status read_recipe(gen *g, const gpc_job *job, gpc_error *err) {
         return GPC_FAIL(err, GPC_EINPUT, "sphere has 2 columns, latitude and longitude; leave out --dim");
     if (kind != GPC_SPHERE && settings->radians) return GPC_FAIL(err, GPC_EINPUT, "--radians is only for sphere");
     if (kind != GPC_UNIFORM && !gpc_dtype_is_float(g->recipe.dtype))
-        return GPC_FAIL(err, GPC_EINPUT, "%s cannot be made as %s; use f32, f64 or f16, or gen uniform", kinds[kind],
-                        gpc_dtype_names[g->recipe.dtype]);
+        return GPC_FAIL(err, GPC_EINPUT, "%s cannot be made as %s; use f32, f64 or f16, or gen uniform",
+                        gpc_kind_names[kind], gpc_dtype_names[g->recipe.dtype]);
     g->values = settings->rows * g->columns; /* the writer refuses a count that overflows */
     return GPC_OK;
 }

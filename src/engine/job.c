@@ -1,36 +1,22 @@
 /* The public functions of a job. */
 #include "engine/job.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/spelling.h"
+
 #include <stdlib.h>
 
 static const gpc_command commands[] = {
     {{"knn", "OBS REF", "find the k nearest REF rows of each OBS row"}, GPC_KNN, 2, gpc_run_knn},
-    {{"gen", "KIND", "make random rows: uniform, normal or sphere"}, GPC_GEN, 1, gpc_run_gen},
+    {{"radius", "OBS REF", "find every pair of rows within a distance"}, GPC_RADIUS, 2, gpc_run_radius},
+    {{"recall", "OBS REF FOUND", "score another tool's neighbours against the true ones"},
+     GPC_RECALL,
+     3,
+     gpc_run_recall},
+    {{"info", "FILE...", "tell what files hold"}, GPC_INFO, SIZE_MAX, gpc_run_info},
+    {{"gen", "KIND", "make random rows: uniform, normal or sphere", gpc_kind_names}, GPC_GEN, 1, gpc_run_gen},
     {{"convert", "IN OUT", "write an array in another format, packed or not"}, GPC_CONVERT, 2, gpc_run_convert},
     {{"devices", "", "list the GPUs and the CPU's features"}, GPC_DEVICES, 0, gpc_run_devices},
 };
-
-void gpc_page_add(gpc_page *page, const char *format, ...) {
-    size_t used = strlen(page->text);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(page->text + used, sizeof page->text - used, format, args);
-    va_end(args);
-}
-
-void gpc_page_add_word(gpc_page *page, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%";
-    if (*word && !word[strspn(word, plain)]) {
-        gpc_page_add(page, " %s", word);
-        return;
-    }
-    gpc_page_add(page, " '");
-    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
-        gpc_page_add(page, "%.*s'\\''", (int)(quote - word), word);
-    gpc_page_add(page, "%s'", word);
-}
 
 static const gpc_command *command_named(const char *name) {
     for (size_t i = 0; name && i < GPC_COUNT(commands); i++)
@@ -42,6 +28,12 @@ const char *gpc_version(void) { return GPC_VERSION; }
 
 const gpc_command_info *gpc_command_at(size_t index) {
     return index < GPC_COUNT(commands) ? &commands[index].info : NULL;
+}
+
+const gpc_command_info *gpc_command_like(const char *name) {
+    gpc_guess guess = {name};
+    for (size_t i = 0; i < GPC_COUNT(commands); i++) gpc_guess_consider(&guess, commands[i].info.name);
+    return guess.best ? &command_named(guess.best)->info : NULL;
 }
 
 const gpc_option_info *gpc_option_at(const char *command, size_t index) {
@@ -63,6 +55,8 @@ gpc_status gpc_job_new(gpc_context *context, const char *command, gpc_job **job)
 void gpc_job_free(gpc_job *job) {
     if (!job) return;
     for (size_t i = 0; i < job->operand_count; i++) free(job->operands[i].text);
+    free(job->operands);
+    free(job->report);
     gpc_settings_free(&job->settings);
     free(job);
 }
@@ -74,14 +68,18 @@ gpc_status gpc_job_set(gpc_job *job, const char *name, const char *value) {
     return GPC_OK;
 }
 
-static gpc_status check_room(gpc_job *job, const char *what) {
-    if (job->operand_count < job->command->most_operands) return GPC_OK;
-    return GPC_FAIL(&job->error, GPC_EINPUT, "'%s' is one operand too many; the usage is gpucomp %s %s", what,
-                    job->command->info.name, job->command->info.operands);
+static gpc_status make_room(gpc_job *job, const char *what) {
+    if (job->operand_count == job->command->most_operands)
+        return GPC_FAIL(&job->error, GPC_EINPUT, "'%s' is one operand too many; the usage is gpucomp %s %s", what,
+                        job->command->info.name, job->command->info.operands);
+    gpc_operand *grown = realloc(job->operands, (job->operand_count + 1) * sizeof *grown);
+    if (!grown) return GPC_NO_MEMORY(&job->error);
+    job->operands = grown;
+    return GPC_OK;
 }
 
 gpc_status gpc_job_add_operand(gpc_job *job, const char *text) {
-    GPC_TRY(check_room(job, text));
+    GPC_TRY(make_room(job, text));
     char *copy = strdup(text);
     if (!copy) return GPC_NO_MEMORY(&job->error);
     job->operands[job->operand_count++] = (gpc_operand){copy};
@@ -91,7 +89,7 @@ gpc_status gpc_job_add_operand(gpc_job *job, const char *text) {
 
 gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows, uint64_t columns) {
     gpc_operand array = {NULL, values, {.rows = rows, .columns = columns}};
-    GPC_TRY(check_room(job, "an array"));
+    GPC_TRY(make_room(job, "an array"));
     GPC_TRY(gpc_parse_word("dtype", dtype, gpc_dtype_names, &array.layout.type, &job->error));
     if (gpc_layout_bytes(&array.layout) > PTRDIFF_MAX || (!values && rows))
         return GPC_FAIL(&job->error, GPC_EINPUT, "the array is NULL, or larger than any memory");
@@ -118,7 +116,9 @@ void gpc_job_on_note(gpc_job *job, gpc_note_callback *callback, void *user) {
 }
 
 gpc_status gpc_job_run(gpc_job *job) {
-    *job->report.text = *job->summary.text = *job->stats.text = *job->error.message = 0;
+    free(job->report);
+    job->report = NULL;
+    *job->histogram.text = *job->summary.text = *job->stats.text = *job->error.message = 0;
     gpc_error err;
     gpc_status status = job->command->run(job, &err);
     if (status != GPC_OK) job->error = err;
@@ -126,6 +126,7 @@ gpc_status gpc_job_run(gpc_job *job) {
 }
 
 const char *gpc_job_message(const gpc_job *job) { return job->error.message; }
-const char *gpc_job_report(const gpc_job *job) { return job->report.text; }
+const char *gpc_job_report(const gpc_job *job) { return job->report ? job->report : ""; }
+const char *gpc_job_histogram(const gpc_job *job) { return job->histogram.text; }
 const char *gpc_job_summary(const gpc_job *job) { return job->summary.text; }
 const char *gpc_job_stats(const gpc_job *job) { return job->stats.text; }

@@ -16,13 +16,26 @@ static void identify_input(gpc_page *page, const char *role, const gpc_reader *r
                  gpc_dtype_names[reader->dtype], reader->reading_hash);
 }
 
+static void identify_extras(gpc_page *page, const gpc_job *job) {
+    const gpc_settings *settings = &job->settings;
+    uint64_t labels[GPC_LABEL_ROLES] = {0};
+    char reach[GPC_NUMBER_CHARS + 1] = "";
+    for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
+        if (settings->labels[i]) labels[i] = XXH3_64bits(settings->labels[i], strlen(settings->labels[i]));
+    gpc_write_double(reach, settings->reach);
+    gpc_page_add(page, "the command: %s\nthe distance: %s\n--count: %d\n--skip-invalid: %d\n", job->command->info.name,
+                 reach, settings->count, settings->skip_invalid);
+    gpc_page_add(page, "a label: %016" PRIx64 " %016" PRIx64 "\n", labels[0], labels[1]);
+}
+
 /* These lines are part of the checkpoint's format. */
 static void identify(gpc_keeper *keeper, const gpc_run *run) {
     const gpc_settings *settings = &run->job->settings;
     gpc_page *page = &keeper->identity;
-    gpc_page_add(page, "-k: %" PRIu64 "\n--metric: %s\n--radians: %d\n--self: %d\n", settings->k,
+    gpc_page_add(page, "-k: %" PRIu64 "\n--metric: %s\n--radians: %d\n--self: %d\n", gpc_max(settings->k, 1),
                  gpc_metric_names[settings->metric], settings->radians, settings->self);
-    for (size_t i = 0; i < GPC_MAX_OPERANDS && run->inputs[i]; i++) {
+    identify_extras(page, run->job);
+    for (size_t i = 0; i < GPC_MAX_INPUTS && run->inputs[i]; i++) {
         keeper->checkpoint.roles[i].role = i ? "REF" : "OBS";
         keeper->checkpoint.roles[i].name = run->inputs[i]->name;
         identify_input(page, keeper->checkpoint.roles[i].role, run->inputs[i]);
@@ -36,8 +49,8 @@ static void identify(gpc_keeper *keeper, const gpc_run *run) {
 }
 
 static bool is_all_files(const gpc_run *run) {
-    bool files = true;
-    for (size_t i = 0; i < run->job->operand_count; i++) files &= run->job->operands[i].text != NULL;
+    bool files = run->writer.count > 0;
+    for (size_t i = 0; i < run->job->operand_count; i++) files &= run->inputs[i]->file.opened.st_mode != 0;
     for (size_t i = 0; i < run->writer.count; i++) files &= gpc_sink_is_file(&run->writer.outputs[i].sink);
     return files;
 }
@@ -113,7 +126,8 @@ gpc_status gpc_keeper_save(gpc_keeper *keeper, gpc_team team, gpc_mark mark, gpc
                            gpc_error *err) {
     if (!keeper->enabled) return GPC_OK;
     uint64_t k = keeper->checkpoint.writer->table.filled;
-    bool nothing_new = mark.cells_done == keeper->start.cells_done && !mark.list_rows;
+    bool nothing_new = mark.cells_done == keeper->start.cells_done && !mark.list_rows &&
+                       mark.summary_count == keeper->start.summary_count;
     if (nothing_new || mark.cells_done / k + mark.list_rows < keeper->lists_end) return GPC_OK;
     return save(keeper, team, mark, put_lists, &(listing){&keeper->checkpoint, lane, lists, mark.list_rows * k}, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/question.h"
+#include "base/spelling.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -12,8 +13,26 @@
 
 const char *const gpc_metric_names[] = {"l2", "sqeuclidean", "cosine", "ip", "haversine", NULL};
 const char *const gpc_method_names[] = {"scan", "tree", "screen", NULL};
+static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
+static const char *const device_words[] = {"auto", "cpu", "gpu", NULL}, *const yes_no_words[] = {"yes", "no", NULL};
+static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
+                                           "fvecs", "ivecs", "bvecs", "las", "gt",   NULL};
 
-typedef enum kind { SWITCH, COUNT, SIZE, SECONDS, METRIC, METHOD, DTYPE, YES_NO, FORMAT, DEVICE, TEXT, TEXTS } kind;
+typedef enum kind {
+    SWITCH,
+    COUNT,
+    SIZE,
+    SECONDS,
+    DISTANCE,
+    METRIC,
+    METHOD,
+    DTYPE,
+    YES_NO,
+    FORMAT,
+    DEVICE,
+    TEXT,
+    TEXTS
+} kind;
 
 typedef struct option {
     gpc_option_info info;
@@ -25,45 +44,61 @@ typedef struct option {
 
 #define AT(field) offsetof(gpc_settings, field)
 #define ANY UINT64_MAX
-enum { COMPUTES = GPC_KNN | GPC_GEN, READS = GPC_KNN | GPC_CONVERT, RUNS = COMPUTES | READS, ALL = RUNS | GPC_DEVICES };
+enum {
+    FINDS = GPC_KNN | GPC_RADIUS,
+    SEARCHES = FINDS | GPC_RECALL,
+    COMPUTES = SEARCHES | GPC_GEN,
+    READS = SEARCHES | GPC_CONVERT | GPC_INFO,
+    RUNS = COMPUTES | GPC_CONVERT,
+    ALL = RUNS | GPC_INFO | GPC_DEVICES
+};
 
 // clang-format off
 static const option options[] = {
     {{"k", 'k', "N", "neighbours for each row (default 1)"}, GPC_KNN, COUNT, AT(k), 1, GPC_MAX_K},
-    {{"metric", 0, "M", "l2 (default), sqeuclidean, cosine, ip or haversine"}, GPC_KNN, METRIC, AT(metric)},
-    {{"self", 0, NULL, "search one file for each row's nearest other rows"}, GPC_KNN, SWITCH, AT(self)},
+    {{"k", 'k', "N", "neighbours to score for each row (default: all that FOUND has)"}, GPC_RECALL, COUNT, AT(k), 1, GPC_MAX_K},
+    {{"radius", 'r', "R", "the largest distance of a pair, as it is printed"}, GPC_RADIUS, DISTANCE, AT(reach)},
+    {{"count", 0, NULL, "give each row's number of pairs, not the pairs"}, GPC_RADIUS, SWITCH, AT(count)},
+    {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, DISTANCE, AT(reach)},
+    {{"metric", 0, "M", "l2 (default), sqeuclidean, cosine, ip or haversine", gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
+    {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
     {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
     {{"seed", 0, "N", "the same seed gives the same bytes (default 0)"}, GPC_GEN, COUNT, AT(seed), 0, ANY},
     {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
-    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, COMPUTES, TEXTS, AT(outputs)},
+    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN, TEXTS, AT(outputs)},
     {{"dim", 0, "D", "columns of a headerless file"}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
     {{"dim", 0, "D", "columns to make (default 3; sphere has 2)"}, GPC_GEN, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
-    {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32"}, COMPUTES, DTYPE, AT(both.dtype)},
-    {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN"}, GPC_CONVERT, DTYPE, AT(both.dtype)},
-    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs"}, GPC_CONVERT, DTYPE, AT(obs.dtype)},
-    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names"}, READS, FORMAT, AT(both.format)},
-    {{"header", 0, "yes|no", "whether a text's first line names its columns"}, READS, YES_NO, AT(both.header)},
+    {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO, DTYPE, AT(both.dtype)},
+    {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, DTYPE, AT(both.dtype)},
+    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, DTYPE, AT(obs.dtype)},
+    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", format_words}, READS, FORMAT, AT(both.format)},
+    {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS, YES_NO, AT(both.header)},
     {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS, TEXT, AT(both.columns)},
-    {{"obs-dtype", 0, "T", "--dtype for OBS only"}, GPC_KNN, DTYPE, AT(obs.dtype)},
-    {{"obs-format", 0, "F", "--format for OBS only"}, GPC_KNN, FORMAT, AT(obs.format)},
-    {{"obs-header", 0, "yes|no", "--header for OBS only"}, GPC_KNN, YES_NO, AT(obs.header)},
-    {{"obs-columns", 0, "C", "--columns for OBS only"}, GPC_KNN, TEXT, AT(obs.columns)},
-    {{"ref-dtype", 0, "T", "--dtype for REF only"}, GPC_KNN, DTYPE, AT(ref.dtype)},
-    {{"ref-format", 0, "F", "--format for REF only"}, GPC_KNN, FORMAT, AT(ref.format)},
-    {{"ref-header", 0, "yes|no", "--header for REF only"}, GPC_KNN, YES_NO, AT(ref.header)},
-    {{"ref-columns", 0, "C", "--columns for REF only"}, GPC_KNN, TEXT, AT(ref.columns)},
-    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N"}, COMPUTES, DEVICE, AT(device)},
-    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes"}, GPC_KNN, METHOD, AT(method)},
-    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, GPC_KNN, SWITCH, AT(portable_kernels)},
-    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS, SIZE, AT(memory)},
+    {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, DTYPE, AT(obs.dtype)},
+    {{"obs-format", 0, "F", "--format for OBS only", format_words}, SEARCHES, FORMAT, AT(obs.format)},
+    {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
+    {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, TEXT, AT(obs.columns)},
+    {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, DTYPE, AT(ref.dtype)},
+    {{"ref-format", 0, "F", "--format for REF only", format_words}, SEARCHES, FORMAT, AT(ref.format)},
+    {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
+    {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, TEXT, AT(ref.columns)},
+    {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", format_words}, GPC_RECALL, FORMAT, AT(found.format)},
+    {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words}, GPC_RECALL, YES_NO, AT(found.header)},
+    {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, TEXT, AT(labels[0])},
+    {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, TEXT, AT(labels[1])},
+    {{"skip-invalid", 0, NULL, "leave out rows with a missing or non-finite value"}, SEARCHES, SWITCH, AT(skip_invalid)},
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N", device_words}, COMPUTES, DEVICE, AT(device)},
+    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
+    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels)},
+    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO, SIZE, AT(memory)},
     {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES, SIZE, AT(device_memory)},
-    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, GPC_KNN, COUNT, AT(obs_tile), 1, ANY},
-    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, GPC_KNN, COUNT, AT(ref_tile), 1, ANY},
+    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY},
+    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY},
     {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY},
-    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS, COUNT, AT(threads), 1, ANY},
-    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS, TEXT, AT(scratch)},
-    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, GPC_KNN, SWITCH, AT(resume)},
-    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, GPC_KNN, SECONDS, AT(checkpoint_seconds)},
+    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO, COUNT, AT(threads), 1, ANY},
+    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO, TEXT, AT(scratch)},
+    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume)},
+    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds)},
     {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS, SWITCH, AT(dry_run)},
     {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS, TEXT, AT(stats)},
     {{"quiet", 'q', NULL, "print only errors on stderr"}, ALL, SWITCH, AT(quiet)},
@@ -79,12 +114,13 @@ const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index) {
 
 gpc_settings gpc_default_settings(void) {
     const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
-    return (gpc_settings){.k = 1,
-                          .metric = GPC_L2,
+    return (gpc_settings){.metric = GPC_L2,
                           .method = GPC_UNSET,
                           .device = GPC_UNSET,
                           .checkpoint_seconds = -1,
+                          .reach = -1,
                           .both = unset,
+                          unset,
                           unset,
                           unset};
 }
@@ -182,10 +218,10 @@ static bool parse_size(const char *text, uint64_t *size) {
     return true;
 }
 
-static bool parse_seconds(const char *text, double *seconds) {
+static bool parse_amount(const char *text, double *amount) {
     double value;
     if (!gpc_parse_double(text, text + strlen(text), &value) || !(value >= 0)) return false;
-    *seconds = value;
+    *amount = value;
     return true;
 }
 
@@ -235,7 +271,11 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
     case COUNT: return set_count(o, flag, text, field, err);
     case SIZE: return parse_size(text, field) ? GPC_OK : refuse(flag, text, "a size, such as 512M or 6G", err);
     case SECONDS:
-        return parse_seconds(text, field) ? GPC_OK : refuse(flag, text, "a number of seconds, such as 60 or 0.5", err);
+        return parse_amount(text, field) ? GPC_OK : refuse(flag, text, "a number of seconds, such as 60 or 0.5", err);
+    case DISTANCE:
+        return parse_amount(text, field)
+                   ? GPC_OK
+                   : refuse(flag, text, "a distance from 0, written like 2.5 and without a unit", err);
     case METRIC: return gpc_parse_word(flag, strcasecmp(text, "euclidean") ? text : "l2", gpc_metric_names, field, err);
     case METHOD:
         if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);
@@ -257,7 +297,9 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
                             gpc_error *err) {
     char flag[64];
     snprintf(flag, sizeof flag, "%s%.50s", strlen(name) == 1 ? "-" : "--", gpc_excerpt(name, name + strlen(name)).text);
+    gpc_guess guess = {name};
     for (const option *o = options; o < options + GPC_COUNT(options); o++) {
+        if (o->commands & command) gpc_guess_consider(&guess, o->info.name);
         if (!(o->commands & command) || strcmp(name, o->info.name) != 0) continue;
         if (!value && o->kind == SWITCH) value = "true";
         if (!value || !*value) return GPC_FAIL(err, GPC_EINPUT, "%s needs a value: %s", flag, o->info.help);
@@ -265,5 +307,7 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
         settings->has_rows |= o->offset == AT(rows);
         return GPC_OK;
     }
-    return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; --help lists them", flag);
+    if (!guess.best) return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; --help lists them", flag);
+    return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; did you mean %s%s?", flag,
+                    guess.best[1] ? "--" : "-", guess.best);
 }

@@ -5,7 +5,15 @@
 #include "formats/format.h"
 
 /* Bits, so that an option can name the commands that take it. */
-typedef enum gpc_command_id { GPC_KNN = 1, GPC_GEN = 2, GPC_DEVICES = 4, GPC_CONVERT = 8 } gpc_command_id;
+typedef enum gpc_command_id {
+    GPC_KNN = 1,
+    GPC_GEN = 2,
+    GPC_DEVICES = 4,
+    GPC_CONVERT = 8,
+    GPC_RADIUS = 16,
+    GPC_RECALL = 32,
+    GPC_INFO = 64
+} gpc_command_id;
 
 typedef struct gpc_texts {
     char **items;
@@ -25,11 +33,11 @@ typedef struct gpc_settings {
     uint64_t k, dim, rows, seed;
     bool has_rows;
     int metric, method, device;
-    bool self, radians, portable_kernels, dry_run, resume, quiet, verbose;
-    gpc_input_settings both, obs, ref;
+    bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
+    gpc_input_settings both, obs, ref, found;
     uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads;
-    double checkpoint_seconds; /* negative when not set */
-    char *scratch, *stats;
+    double checkpoint_seconds, reach; /* negative when not set */
+    char *scratch, *stats, *labels[2];
     gpc_texts outputs;
 } gpc_settings;
 

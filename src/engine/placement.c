@@ -18,9 +18,12 @@ static void describe(const gpc_run *run, const gpc_page *tiling, gpc_page *page)
     else
         gpc_page_add(page, "\nscratch  none\n");
     for (const gpc_output *output = run->writer.outputs; output < run->writer.outputs + run->writer.count; output++)
-        gpc_page_add(page, "output   %s, %s%s\n", output->sink.name,
-                     output->packed ? "unpacked " : (output->encoding.text ? "about " : ""),
-                     gpc_bytes_text((double)output->encoding.bytes).text);
+        if (run->writer.table.content == GPC_PAIR_LIST)
+            gpc_page_add(page, "output   %s, as long as the pairs are many\n", output->sink.name);
+        else
+            gpc_page_add(page, "output   %s, %s%s\n", output->sink.name,
+                         output->packed ? "unpacked " : (output->encoding.text ? "about " : ""),
+                         gpc_bytes_text((double)output->encoding.bytes).text);
 }
 
 static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_page *tiling, gpc_error *err) {
@@ -70,8 +73,8 @@ gpc_status gpc_run_place(gpc_run *run, gpc_planner planner, gpc_error *err) {
     if (run->backend->ops->kernel_seconds) run->kernel_seconds_before = run->backend->ops->kernel_seconds(run->backend);
     if (job->settings.stats) GPC_TRY(gpc_sink_lock(&run->stats_sink, err));
     if (job->settings.stats) GPC_TRY(gpc_sink_create(&run->stats_sink, 0, err));
-    describe(run, &tiling, job->settings.dry_run ? &job->report : &plan);
-    if (job->settings.dry_run) return GPC_OK;
+    describe(run, &tiling, &plan);
+    if (job->settings.dry_run) return gpc_book_add(&job->report, plan.text, err);
     char *rest = NULL;
     for (char *line = strtok_r(plan.text, "\n", &rest); job->settings.verbose && line;
          line = strtok_r(NULL, "\n", &rest))

@@ -1,6 +1,7 @@
 #include "engine/run.h"
 
 #include "base/system.h"
+#include "formats/renumber.h"
 #include "plan/budget.h"
 
 #include <inttypes.h>
@@ -34,35 +35,33 @@ void gpc_run_end(gpc_run *run) {
     gpc_pipeline_close(&run->pipeline);
     gpc_writer_close(&run->writer);
     gpc_sink_close(&run->stats_sink);
-    for (size_t i = 0; i < GPC_MAX_OPERANDS; i++) gpc_reader_close(&run->inputs[i]);
+    for (size_t i = 0; i < GPC_MAX_INPUTS; i++) gpc_reader_close(&run->inputs[i]);
 }
 
-gpc_status gpc_run_open_input(gpc_run *run, size_t index, gpc_input_settings own, const gpc_measure *measure,
-                              gpc_error *err) {
+gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t index, gpc_input_settings settings,
+                                gpc_read_options options, gpc_error *err) {
+    static const char *const array_names[] = {"OBS", "REF", "FOUND"};
     const gpc_job *job = run->job;
-    const gpc_operand *operand = &job->operands[index];
     gpc_reader **reader = &run->inputs[index];
-    own = gpc_input_overlay(own, job->settings.both);
-    gpc_read_options options = {.format = own.format,
-                                .columns = own.columns,
-                                .header = own.header,
-                                .hints = {job->settings.dim, own.dtype, job->command_line.text},
-                                .measure = measure ? *measure : (gpc_measure){GPC_L2},
-                                .any_values = !measure,
-                                .scratch = job->settings.scratch,
-                                .memory = run->budget.host_bytes,
-                                .team = gpc_run_team(run),
-                                .listener = &job->listener};
-    if (!operand->text)
-        return gpc_reader_of_array(reader, index ? "REF" : "OBS", operand->values, operand->layout, &options, err);
-    GPC_TRY(gpc_reader_open(reader, operand->text, &options, err));
-    if ((*reader)->unpacked.unpacker) run->budget.held_bytes += (*reader)->unpacked.unpacker->window_bytes;
+    options.format = settings.format;
+    options.columns = settings.columns;
+    options.header = settings.header;
+    options.hints = (gpc_layout_hints){job->settings.dim, settings.dtype,
+                                       options.purpose == GPC_TO_DESCRIBE ? NULL : job->command_line.text};
+    options.scratch = job->settings.scratch;
+    options.memory = run->budget.host_bytes;
+    options.team = gpc_run_team(run);
+    options.listener = &job->listener;
+    GPC_TRY(operand->text
+                ? gpc_reader_open(reader, operand->text, &options, err)
+                : gpc_reader_of_array(reader, array_names[index], operand->values, operand->layout, &options, err));
+    run->budget.held_bytes += gpc_reader_held_bytes(*reader);
     return GPC_OK;
 }
 
 /* Against the inputs, and the first `earlier` outputs. */
 static gpc_status check_sink(const gpc_run *run, const gpc_sink *sink, size_t earlier, gpc_error *err) {
-    for (size_t i = 0; i < GPC_MAX_OPERANDS; i++)
+    for (size_t i = 0; i < GPC_MAX_INPUTS; i++)
         if (run->inputs[i] && gpc_sink_would_replace(sink, &run->inputs[i]->file))
             return GPC_FAIL(err, GPC_EINPUT, "%s: this output is also the input %s; choose another name", sink->name,
                             run->inputs[i]->name);
@@ -81,9 +80,19 @@ gpc_status gpc_run_name_outputs(gpc_run *run, const gpc_texts *paths, gpc_table 
     if (!writer->count) GPC_TRY(gpc_writer_add_file(writer, "-", err));
     for (size_t i = 0; i < writer->count; i++) GPC_TRY(check_sink(run, &writer->outputs[i].sink, i, err));
     for (size_t i = 0; i < writer->count; i++) run->budget.packed_outputs += writer->outputs[i].packed;
+    if (gpc_table_skips(&table)) run->budget.held_bytes += GPC_RENUMBERING_BYTES;
+    bool has_text = false;
+    for (size_t i = 0; i < writer->count; i++) has_text |= writer->outputs[i].encoding.text;
+    if ((table.labels[0] || table.labels[1]) && !has_text)
+        return GPC_FAIL(err, GPC_EINPUT, "only CSV has room for labels; add -o FILE.csv, or leave them out");
+    return gpc_run_name_stats(run, err);
+}
+
+gpc_status gpc_run_name_stats(gpc_run *run, gpc_error *err) {
+    const gpc_job *job = run->job;
     if (!job->settings.stats) return GPC_OK;
     GPC_TRY(gpc_sink_locate(&run->stats_sink, job->settings.stats, err));
-    return check_sink(run, &run->stats_sink, job->settings.dry_run ? 0 : writer->count, err);
+    return check_sink(run, &run->stats_sink, job->settings.dry_run ? 0 : run->writer.count, err);
 }
 
 gpc_status gpc_run_prepare_outputs(gpc_run *run, bool for_checkpoints, gpc_error *err) {
@@ -110,13 +119,14 @@ static void add_decimal(gpc_page *page, const char *key, double value) {
 static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
     const gpc_backend_ops *ops = run->backend->ops;
     uint64_t bytes_read = 0;
-    for (size_t i = 0; i < GPC_MAX_OPERANDS; i++) bytes_read += run->inputs[i] ? run->inputs[i]->bytes_read : 0;
+    for (size_t i = 0; i < GPC_MAX_INPUTS; i++) bytes_read += run->inputs[i] ? run->inputs[i]->bytes_read : 0;
     gpc_page_add(page, "{\n  \"format_version\": 1,\n  \"device\": \"%s\",\n  \"method\": \"%s\",\n",
                  run->backend->name, run->method);
     gpc_page_add(page, "  \"obs_tiles\": %" PRIu64 ",\n  \"ref_tiles\": %" PRIu64 ",\n", run->obs_tiles,
                  run->ref_tiles);
     gpc_page_add(page, "  \"bytes_read\": %" PRIu64 ",\n  \"exact_pairs\": %" PRIu64 ",\n", bytes_read,
                  run->exact_pairs);
+    if (run->job->command->id == GPC_RADIUS) gpc_page_add(page, "  \"pairs\": %" PRIu64 ",\n", run->pairs);
     add_decimal(page, "resumed_fraction", run->resumed_fraction);
     add_decimal(page, "seconds", seconds);
     add_decimal(page, "gpu_seconds",
@@ -129,7 +139,7 @@ static gpc_status publish(gpc_run *run, gpc_error *err) {
     run->exact_pairs = gpc_pipeline_tally(run->pipeline).exact_pairs;
     gpc_pipeline_close(&run->pipeline); /* while the disk catches up */
     GPC_TRY(gpc_writer_flush(&run->writer, gpc_run_team(run), err));
-    for (size_t i = 0; i < GPC_MAX_OPERANDS; i++)
+    for (size_t i = 0; i < GPC_MAX_INPUTS; i++)
         if (run->inputs[i]) GPC_TRY(gpc_reader_verify(run->inputs[i], err));
     /* In this order, a kill in between costs time, but leaves no checkpoint without its partial outputs. */
     if (run->checkpoint) gpc_checkpoint_discard(run->checkpoint);

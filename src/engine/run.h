@@ -6,11 +6,13 @@
 #include "formats/checkpoint.h"
 #include "plan/cost.h"
 
+enum { GPC_MAX_INPUTS = 3 };
+
 typedef struct gpc_run {
     gpc_job *job;
     double began;
     gpc_budget budget; /* for the host, until a device is chosen */
-    gpc_reader *inputs[GPC_MAX_OPERANDS];
+    gpc_reader *inputs[GPC_MAX_INPUTS];
     gpc_writer writer;
     gpc_sink stats_sink;
     gpc_checkpoint *checkpoint; /* if it may have one */
@@ -21,7 +23,7 @@ typedef struct gpc_run {
     double kernel_seconds_before;
     gpc_pipeline_plan plan;
     gpc_pipeline *pipeline; /* NULL in a dry run */
-    uint64_t exact_pairs;
+    uint64_t exact_pairs, pairs;
 
     /* The planner fills these for --stats. */
     const char *method;
@@ -45,11 +47,16 @@ static inline gpc_team gpc_run_team(const gpc_run *run) {
     return (gpc_team){run->job->context->pool, run->budget.threads};
 }
 
-/* `own` overrides the settings for all inputs. Text is checked against `measure`, unless that is NULL. */
-gpc_status gpc_run_open_input(gpc_run *run, size_t index, gpc_input_settings own, const gpc_measure *measure,
-                              gpc_error *err);
-/* Checks them against the table and the inputs, and creates nothing. */
+/* As inputs[index]. `wanted` has the purpose, and for a search the measure and the labels. */
+gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t index, gpc_input_settings settings,
+                                gpc_read_options wanted, gpc_error *err);
+static inline gpc_status gpc_run_open_input(gpc_run *run, size_t index, gpc_input_settings settings,
+                                            gpc_read_options wanted, gpc_error *err) {
+    return gpc_run_open_operand(run, &run->job->operands[index], index, settings, wanted, err);
+}
+/* Checks them against the table and the inputs, and creates nothing. The second is the last step of the first. */
 gpc_status gpc_run_name_outputs(gpc_run *run, const gpc_texts *paths, gpc_table table, gpc_error *err);
+gpc_status gpc_run_name_stats(gpc_run *run, gpc_error *err);
 /* Chooses the device, plans and, but for a dry run, opens the pipeline. In placement.c. */
 gpc_status gpc_run_place(gpc_run *run, gpc_planner planner, gpc_error *err);
 /* The second is the first, and then gpc_writer_create. */

@@ -25,9 +25,14 @@ gpc_status gpc_search_index(const gpc_search *s, gpc_lane *lane, gpc_side ref, g
     return gpc_lane_drain(lane, NULL, err);
 }
 
+gpc_window gpc_search_window(const gpc_search *s, gpc_side ref) {
+    return (gpc_window){ref.tile.first_row, ref.tile.first_row + ref.tile.rows, s->plan.pair_capacity};
+}
+
 gpc_status gpc_search_pair(const gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_list_use use,
                            gpc_error *err) {
-    gpc_pairing pairing = {s->plan.question, obs.tile, ref.tile, ref.kept, obs.kept, use, obs.work};
+    gpc_pairing pairing = {s->plan.question, obs.tile, ref.tile, ref.kept,
+                           obs.kept,         use,      obs.work, gpc_search_window(s, ref)};
     lane->ops->search(lane->stream, &pairing);
     return gpc_lane_drain(lane, NULL, err);
 }
@@ -37,6 +42,7 @@ gpc_status gpc_search_explain(const gpc_search *s, gpc_reader *reader, uint64_t 
     if (!values) return GPC_NO_MEMORY(err);
     gpc_error cause = {"it changed while it was read; run again"};
     gpc_status status = gpc_reader_read(reader, gpc_run_team(s->run), row, 1, values, err);
+    if (status == GPC_OK) status = gpc_skips_row_at(&reader->skips, row, &row, err);
     if (status == GPC_OK) {
         gpc_row_check(s->question.measure, values, reader->dtype, reader->columns, &cause);
         status = GPC_FAIL(err, GPC_EINPUT, "%s: row %" PRIu64 ": %s", reader->name, row, cause.message);
@@ -48,23 +54,37 @@ gpc_status gpc_search_explain(const gpc_search *s, gpc_reader *reader, uint64_t 
 gpc_status gpc_search_emit(void *search, gpc_team team, const void *cells, size_t count, gpc_error *err) {
     gpc_search *s = search;
     size_t skipped = gpc_min(s->cells_to_skip, count);
+    gpc_writer *writer = &s->run->writer;
     const gpc_neighbour *fresh = (const gpc_neighbour *)cells + skipped;
     s->cells_to_skip -= skipped;
-    gpc_summary_add(&s->summary, team, fresh, count - skipped);
-    gpc_status status = gpc_writer_put(&s->run->writer, team, fresh, count - skipped, err);
+    count -= skipped;
+    if (s->score) GPC_TRY(s->score(s->scorer, team, fresh, count, err));
+    if (s->question.goal == GPC_NEAREST) gpc_histogram_add(&s->histogram, fresh, writer->cells_done, count);
+    gpc_summary_add(&s->summary, team, s->question.goal, fresh, count);
+    gpc_status status = gpc_writer_put(writer, team, fresh, count, err);
     s->writer_failed |= status != GPC_OK;
     return status;
 }
 
 bool gpc_search_rereads_ref(const gpc_search *s) {
-    return s->question.self || s->plan.cell_levels || (!s->plan.ref_resident && s->plan.obs.tiles > 1) ||
+    return s->question.self || s->score || s->plan.cell_levels || (!s->plan.ref_resident && s->plan.obs.tiles > 1) ||
            (s->keeper.start.list_rows &&
             (s->keeper.start.list_rows > s->plan.obs.tile_rows || s->keeper.lists_end < s->obs->rows));
 }
 
 gpc_mark gpc_search_mark(const gpc_search *s) {
-    return (gpc_mark){s->run->writer.cells_done, s->summary.count, s->summary.sum, s->summary.largest,
-                      s->beyond_radians};
+    return (gpc_mark){s->question.goal == GPC_PAIRS ? s->pairs_row : s->run->writer.cells_done,
+                      s->summary.count,
+                      s->summary.sum,
+                      s->summary.largest,
+                      s->beyond_radians,
+                      .ref_done = s->pairs_ref};
+}
+
+gpc_status gpc_search_save_rows(gpc_search *s, gpc_error *err) {
+    gpc_status status = gpc_keeper_save(&s->keeper, gpc_run_team(s->run), gpc_search_mark(s), NULL, NULL, err);
+    s->writer_failed |= status != GPC_OK;
+    return status;
 }
 
 void gpc_search_note_start(gpc_search *s, double more_rows) {
@@ -78,10 +98,25 @@ gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
     const gpc_mark *start = &s->keeper.start;
     GPC_TRY(gpc_keeper_open(&s->keeper, s->run, err));
     s->summary = (gpc_summary){start->summary_count, start->summary_sum, start->summary_largest};
+    s->histogram = (gpc_histogram){s->obs->rows, s->question.k};
+    if (s->question.goal == GPC_PAIRS) {
+        s->pairs_row = start->cells_done;
+        s->pairs_ref = start->ref_done;
+    }
+    if (s->question.goal == GPC_PAIRS && s->plan.spill_bytes) {
+        s->runs = gpc_pair_runs_new(s->plan.spill_bytes, s->run->job->settings.scratch);
+        if (!s->runs) return GPC_NO_MEMORY(err);
+    }
+    if (s->score) GPC_TRY(gpc_reader_spool(s->obs, gpc_run_team(s->run), &s->run->job->listener, err));
     s->beyond_radians = start->beyond_radians;
     s->cells_to_skip = start->cells_done % s->question.k;
     gpc_status status = s->plan.cell_levels ? gpc_search_by_cells(s, err) : gpc_search_by_tiles(s, err);
     if (status == GPC_ECANCELLED && s->keeper.checkpoint.ours)
         gpc_note(&s->run->job->listener, "stopped; add --resume to go on from %s", s->keeper.checkpoint.path);
     return status;
+}
+
+void gpc_search_close(gpc_search *s) {
+    gpc_keeper_close(&s->keeper);
+    gpc_pair_runs_free(s->runs);
 }

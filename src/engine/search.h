@@ -1,7 +1,9 @@
-/* knn's operations on the pipeline, in the schedules of gpc_search_plan. */
+/* A search's operations on the pipeline, in the schedules of gpc_search_plan. */
 #pragma once
 
 #include "engine/keeper.h"
+#include "formats/pair_runs.h"
+#include "reduce/histogram.h"
 #include "reduce/summary.h"
 
 typedef struct gpc_search {
@@ -14,10 +16,20 @@ typedef struct gpc_search {
     _Atomic bool beyond_radians;
     uint64_t cells_to_skip; /* of a row that a checkpoint cut */
     bool writer_failed;
+    gpc_histogram histogram;
+
+    gpc_consumer *score; /* for recall: takes the neighbours in the writer's place */
+    void *scorer;
+
+    /* All pairs before this one have been written. */
+    uint64_t pairs_row, pairs_ref;
+    gpc_pair_runs *runs; /* while REF streams */
 } gpc_search;
 
 /* Makes the outputs, or goes on from a checkpoint. After a cancel, it saves a checkpoint. */
 gpc_status gpc_search_run(gpc_search *search, gpc_error *err);
+/* A search starts as zeros. */
+void gpc_search_close(gpc_search *search);
 
 /* ---- What the schedules share ---- */
 
@@ -33,14 +45,36 @@ gpc_side gpc_ref_side(const gpc_search *search, char *memory, uint64_t first, ui
 gpc_status gpc_search_index(const gpc_search *search, gpc_lane *lane, gpc_side ref, gpc_error *err);
 gpc_status gpc_search_pair(const gpc_search *search, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_list_use use,
                            gpc_error *err);
+gpc_window gpc_search_window(const gpc_search *search, gpc_side ref);
 /* Says what is wrong with a row that a device has found invalid. */
 gpc_status gpc_search_explain(const gpc_search *search, gpc_reader *reader, uint64_t row, gpc_error *err);
 
-/* A gpc_consumer of finished neighbours. */
+/* A gpc_consumer of finished cells. */
 gpc_status gpc_search_emit(void *search, gpc_team team, const void *cells, size_t count, gpc_error *err);
 gpc_mark gpc_search_mark(const gpc_search *search);
+gpc_status gpc_search_save_rows(gpc_search *search, gpc_error *err);
 /* `more_rows` is the worth, in OBS rows, of what the checkpoint holds beyond those written. */
 void gpc_search_note_start(gpc_search *search, double more_rows);
+
+/* ---- pairs.c ---- */
+
+/* Searches, and hands the two tiles' pairs to `consume`, in order. */
+gpc_status gpc_search_haul(const gpc_search *search, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_consumer *consume,
+                           void *context, gpc_error *err);
+/* A gpc_consumer of pairs in their last order. The second says that the rows before this one have no more. */
+gpc_status gpc_search_emit_pairs(void *search, gpc_team team, const void *pairs, size_t count, gpc_error *err);
+void gpc_search_end_pairs(gpc_search *search, uint64_t rows);
+
+typedef struct gpc_gathering {
+    gpc_search *search;
+    gpc_lane *lane;
+} gpc_gathering;
+
+/* A gpc_consumer of pairs that must wait for others, with a gpc_gathering. The second emits them. */
+gpc_status gpc_search_gather_pairs(void *gathering, gpc_team team, const void *pairs, size_t count, gpc_error *err);
+gpc_status gpc_search_merge_pairs(gpc_search *search, gpc_lane *lane, gpc_error *err);
+
+/* ---- The schedules ---- */
 
 /* Whether the plan reads REF more than once, or out of order. */
 bool gpc_search_rereads_ref(const gpc_search *search);

@@ -36,16 +36,22 @@ static gpc_list_use use_of(const gpc_search *s, gpc_side ref) {
     return (gpc_list_use){ref.tile.first_row == 0, ref.tile.first_row + ref.tile.rows == s->ref->rows};
 }
 
-static gpc_status save_rows(gpc_search *s, gpc_error *err) {
-    gpc_status status = gpc_keeper_save(&s->keeper, gpc_run_team(s->run), gpc_search_mark(s), NULL, NULL, err);
-    s->writer_failed |= status != GPC_OK;
-    return status;
+/* Pairs have been emitted as they were found, or gathered. */
+static gpc_status deliver(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_error *err) {
+    gpc_goal goal = s->question.goal;
+    if (goal != GPC_PAIRS)
+        GPC_TRY(gpc_lane_deliver(lane, obs.kept, (size_t)obs.tile.rows * s->question.k,
+                                 goal == GPC_COUNTS ? sizeof(int64_t) : sizeof(gpc_neighbour), gpc_search_emit, s,
+                                 err));
+    if (s->runs) GPC_TRY(gpc_search_merge_pairs(s, lane, err));
+    if (goal == GPC_PAIRS) gpc_search_end_pairs(s, obs.tile.first_row + obs.tile.rows);
+    return gpc_keeper_due(&s->keeper) ? gpc_search_save_rows(s, err) : GPC_OK;
 }
 
-static gpc_status deliver(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_error *err) {
-    GPC_TRY(gpc_lane_deliver(lane, obs.kept, (size_t)obs.tile.rows * s->question.k, sizeof(gpc_neighbour),
-                             gpc_search_emit, s, err));
-    return gpc_keeper_due(&s->keeper) ? save_rows(s, err) : GPC_OK;
+static gpc_status compare(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_error *err) {
+    if (s->question.goal != GPC_PAIRS) return gpc_search_pair(s, lane, obs, ref, use_of(s, ref), err);
+    if (!s->runs) return gpc_search_haul(s, lane, obs, ref, gpc_search_emit_pairs, s, err);
+    return gpc_search_haul(s, lane, obs, ref, gpc_search_gather_pairs, &(gpc_gathering){s, lane}, err);
 }
 
 /* ---- REF stays, and OBS streams ---- */
@@ -65,7 +71,7 @@ static gpc_status search_obs_tile(gpc_lane *lane, uint64_t tile, void *context, 
     gpc_side obs = gpc_obs_side(s, lane->own, l->obs_begin + tile * s->plan.obs.tile_rows, l->obs_end),
              ref = shared_ref(l, lane);
     GPC_TRY(prepare_obs(l, lane, obs, err));
-    GPC_TRY(gpc_search_pair(s, lane, obs, ref, use_of(s, ref), err));
+    GPC_TRY(compare(s, lane, obs, ref, err));
     GPC_TRY(deliver(s, lane, obs, err));
     gpc_lane_advance(lane, obs.tile.rows);
     return GPC_OK;
@@ -103,9 +109,9 @@ static gpc_status search_ref_tile(gpc_lane *lane, uint64_t tile, void *context, 
     GPC_TRY(prepare_ref(s, lane, ref, err));
     GPC_TRY(gpc_lane_await_turn(lane, err));
     if (use.last) l->ref_done = 0; /* its keys turn into distances */
-    GPC_TRY(gpc_search_pair(s, lane, shared_obs(l, lane), ref, use, err));
+    GPC_TRY(compare(s, lane, shared_obs(l, lane), ref, err));
     gpc_lane_advance(lane, ref.tile.rows);
-    if (use.last) return GPC_OK;
+    if (use.last || s->question.goal != GPC_NEAREST) return GPC_OK;
     l->ref_done = ref.tile.first_row + ref.tile.rows;
     return gpc_keeper_due(&s->keeper) ? save_lists(lane, tile, l, err) : GPC_OK;
 }
@@ -149,7 +155,7 @@ static gpc_status run_leg(leg *l, gpc_error *err) {
 gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
     const gpc_mark *start = &s->keeper.start;
     uint64_t first = start->cells_done / s->question.k, border = first + start->list_rows;
-    leg saved = {s, first, border, start->ref_done}, rest = {s, border, s->obs->rows};
+    leg saved = {s, first, border, start->list_rows ? start->ref_done : 0}, rest = {s, border, s->obs->rows};
     bool resident = s->plan.ref_resident;
     gpc_search_note_start(s, (double)start->list_rows * (double)start->ref_done / (double)s->ref->rows);
     if (gpc_search_rereads_ref(s)) GPC_TRY(gpc_reader_spool(s->ref, gpc_run_team(s->run), &s->run->job->listener, err));
@@ -161,6 +167,6 @@ gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
                        resident ? (double)(s->obs->rows - first) : ref_rows);
     gpc_status status = run_leg(&saved, err);
     if (status == GPC_OK) status = run_leg(&rest, err);
-    if (status == GPC_ECANCELLED && !s->writer_failed) GPC_TRY(save_rows(s, err));
+    if (status == GPC_ECANCELLED && !s->writer_failed) GPC_TRY(gpc_search_save_rows(s, err));
     return status;
 }

@@ -29,7 +29,9 @@ static gpc_status ask_for_dim(const gpc_source *source, gpc_dtype dtype, gpc_lay
     gpc_error_set(err, "%s: no header agrees with its %" PRIu64 " bytes, so its columns are unknown. As %s it starts",
                   source->name, source->bytes, gpc_dtype_names[dtype]);
     for (size_t i = 0; i < count; i++) gpc_error_append(err, " %.7g", gpc_value(first, dtype, i));
-    gpc_error_append(err, "\nGive the number of columns, and --dtype if those values look wrong:\n  %s --dim COLUMNS",
+    gpc_error_append(err,
+                     "\n'gpucomp info' lists the layouts that fit. Give the number of columns, and --dtype if those "
+                     "values look wrong:\n  %s --dim COLUMNS",
                      hints.command_line);
     return GPC_EINPUT;
 }
@@ -38,6 +40,10 @@ static gpc_status raw_layout(const gpc_source *source, gpc_layout_hints hints, g
     gpc_dtype dtype = hints.dtype == GPC_UNSET ? GPC_F32 : (gpc_dtype)hints.dtype;
     *layout = (gpc_layout){.columns = hints.dim, .type = (int)dtype};
     if (source->bytes == 0) return GPC_OK;
+    if (!hints.dim && !hints.command_line) {
+        *layout = (gpc_layout){.rows = source->bytes, .columns = 1, .type = GPC_U8, .unknown = true};
+        return GPC_OK;
+    }
     if (!hints.dim) return ask_for_dim(source, dtype, hints, err);
     uint64_t row_bytes = hints.dim * gpc_dtype_size(dtype);
     layout->rows = source->bytes / row_bytes;
@@ -82,6 +88,15 @@ gpc_status gpc_bin_layout(const gpc_source *source, const gpc_format *format, gp
     GPC_TRY(gpc_source_read(source, header, sizeof header, 0, err));
     *layout = (gpc_layout){.offset = HEADER_BYTES, .rows = header[0], .columns = header[1], .type = format->dtype};
     return typed ? gpc_layout_check_size(source, layout, err) : untyped_layout(source, hints, layout, err);
+}
+
+gpc_status gpc_truth_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err) {
+    uint32_t header[2];
+    GPC_TRY(gpc_source_read(source, header, sizeof header, 0, err));
+    *layout = (gpc_layout){HEADER_BYTES, header[0], header[1], GPC_U32, .neighbours = true};
+    gpc_layout with_distances = *layout;
+    with_distances.value_padding = sizeof(float);
+    return gpc_layout_bytes(layout) == source->bytes ? GPC_OK : gpc_layout_check_size(source, &with_distances, err);
 }
 
 gpc_status gpc_vecs_layout(const gpc_source *source, const gpc_format *format, gpc_layout *layout, gpc_error *err) {

@@ -4,9 +4,10 @@
 
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
-enum { LEAST_EXTENT_BYTES = 4096, VERIFIED_BYTES = 128 << 10 };
+enum { LEAST_EXTENT_BYTES = 4096, STEP_BYTES = 128 << 10, AHEAD_BYTES = 4 << 20 };
 _Static_assert(sizeof(gpc_bucket) == 120 && sizeof(gpc_bucket_header) == 40, "version 1 of the checkpoint");
 
 static gpc_status allocate(gpc_bucket_file **file, gpc_bucket_home home, gpc_bucket_header header, gpc_error *err) {
@@ -100,8 +101,24 @@ gpc_status gpc_bucket_file_append(gpc_bucket_file *f, gpc_team team, const char 
     return GPC_OK;
 }
 
+/* The kernel cannot foresee the jumps between extents. `from` may lie past the bucket's end, for the next one's start.
+ */
+static void read_ahead(const gpc_bucket_file *f, size_t bucket, uint64_t from) {
+    if (from >= f->each[bucket].records * f->header.record_bytes) from = 0, bucket++;
+    if (bucket == f->header.count) return;
+    for (uint64_t end = gpc_min(from + AHEAD_BYTES, f->each[bucket].records * f->header.record_bytes), part; from < end;
+         from += part) {
+        place p = locate(f, from);
+        part = gpc_min(gpc_min(end - from, p.left), STEP_BYTES); /* it ignores more than its own window */
+        posix_fadvise(f->sink.fd, (off_t)(f->each[bucket].extents[p.extent] + p.inside), (off_t)part,
+                      POSIX_FADV_WILLNEED);
+    }
+}
+
 gpc_status gpc_bucket_file_read(const gpc_bucket_file *f, size_t bucket, uint64_t first, size_t count, void *to,
                                 gpc_error *err) {
+    uint64_t entered = gpc_round_up(first * f->header.record_bytes, AHEAD_BYTES);
+    if (entered < (first + count) * f->header.record_bytes) read_ahead(f, bucket, entered + AHEAD_BYTES);
     for (size_t bytes = count * f->header.record_bytes, done = 0, part; done < bytes; done += part) {
         place p = locate(f, first * f->header.record_bytes + done);
         part = gpc_min(bytes - done, p.left);
@@ -129,7 +146,7 @@ static gpc_status damaged(const gpc_bucket_file *f, gpc_error *err) {
 }
 
 static gpc_status verify(const gpc_bucket_file *f, const gpc_listener *listener, gpc_error *err) {
-    char records[VERIFIED_BYTES];
+    char records[STEP_BYTES];
     uint64_t sum = 0, done = 0, total = gpc_bucket_file_records(f);
     for (size_t i = 0; i < f->header.count; i++) {
         for (uint64_t first = 0, part; first < f->each[i].records; first += part, done += part) {

@@ -218,7 +218,7 @@ static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
         output->tracks[i].end = record.ends[i];
         GPC_TRY(verify(l, &partial, &output->tracks[i], record.hashes[i], err));
     }
-    if (gpc_output_grows(output) && ftruncate(partial.fd, (off_t)record.ends[0]) != 0)
+    if (output->grows && ftruncate(partial.fd, (off_t)record.ends[0]) != 0)
         return gpc_file_error(err, partial.name, "write");
     return GPC_OK;
 }
@@ -229,7 +229,7 @@ static bool is_possible(const gpc_mark *mark, const gpc_table *table, uint64_t l
            (mark->list_rows ? mark->first_list_row == mark->cells_done / table->filled &&
                                   mark->first_list_row + mark->list_rows <= table->rows && mark->ref_done > 0 &&
                                   mark->ref_done < table->ref_rows
-                            : mark->first_list_row == 0 && mark->ref_done == 0);
+                            : mark->first_list_row == 0 && (mark->ref_done == 0 || table->content == GPC_PAIR_LIST));
 }
 
 gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_mark *mark, const gpc_listener *listener, gpc_error *err) {
@@ -255,7 +255,7 @@ gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_mark *mark, const gpc_list
     if (!is_possible(&header.mark, &c->writer->table, c->end - c->offset)) return damaged(c->path, err);
     *mark = header.mark;
 
-    c->writer->cells_done = mark->cells_done;
+    c->writer->cells_done = c->writer->table.content == GPC_PAIR_LIST ? mark->summary_count : mark->cells_done;
     c->ours = true;
     return GPC_OK;
 }

@@ -5,11 +5,12 @@
 
 /* How far a search has come. The file holds these as they lie here. */
 typedef struct gpc_mark {
-    uint64_t cells_done; /* neighbours written */
+    uint64_t cells_done; /* neighbours or counts written; for pairs, the OBS rows that have all theirs */
     uint64_t summary_count;
     double summary_sum, summary_largest;
     uint64_t beyond_radians;
-    /* The lists of `list_rows` OBS rows from `first_list_row` hold the best of REF's first `ref_done` rows. */
+    /* The lists of `list_rows` OBS rows from `first_list_row` hold the best of REF's first `ref_done` rows.
+     * Pairs have no lists: the next row has been written up to the REF row `ref_done`. */
     uint64_t first_list_row, list_rows, ref_done;
 } gpc_mark;
 

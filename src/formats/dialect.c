@@ -1,6 +1,6 @@
 /* Finds a table's separator, header, columns and decimal mark. Where they are in doubt it says so, and never guesses.
  */
-#include "formats/text.h"
+#include "formats/dialect.h"
 
 #include "base/numbers.h"
 
@@ -125,30 +125,90 @@ static bool has_index_column(const finder *f) {
     return f->dialect->width > 1 && (gpc_span_is(f->cells[0], "") || gpc_span_is(f->cells[0], "Unnamed: 0"));
 }
 
-/* With `named`, f->cells holds the header. */
-static gpc_status pick_columns(finder *f, bool named, gpc_error *err) {
+static gpc_status pick_labels(finder *f, gpc_heading heading, gpc_error *err) {
     gpc_dialect *dialect = f->dialect;
-    gpc_heading heading = {f->name, named ? f->cells : NULL, dialect->width};
+    for (size_t i = 0; i < GPC_LABEL_ROLES; i++) {
+        if (!f->options->labels[i]) continue;
+        GPC_TRY(gpc_picks_parse(&dialect->picks, f->options->labels[i], heading, err));
+        if (dialect->picks.count > 1)
+            return GPC_FAIL(err, GPC_EINPUT, "%s: a label is one column; name only one", f->name);
+        dialect->label_columns[i] = dialect->picks.columns[0];
+    }
+    return GPC_OK;
+}
+
+/* All but the labels, and an index. */
+static gpc_status pick_the_rest(finder *f, bool named, gpc_error *err) {
+    gpc_dialect *dialect = f->dialect;
+    gpc_picks *picks = &dialect->picks;
+    uint32_t kept = 0;
+    dialect->picks_all = true;
+    GPC_TRY(gpc_picks_range(picks, named && has_index_column(f) && f->options->purpose != GPC_TO_DESCRIBE,
+                            dialect->width, err));
+    for (uint32_t i = 0; i < picks->count; i++)
+        if (picks->columns[i] != dialect->label_columns[0] && picks->columns[i] != dialect->label_columns[1])
+            picks->columns[kept++] = picks->columns[i];
+    picks->count = kept;
+    if (kept) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT, "%s: it has no column but the label; choose the values with --columns", f->name);
+}
+
+static gpc_status choose_picks(finder *f, gpc_heading heading, gpc_error *err) {
+    gpc_dialect *dialect = f->dialect;
+    gpc_error ignored;
     dialect->picks_all = false;
+    GPC_TRY(pick_labels(f, heading, err));
     if (f->options->columns) return gpc_picks_parse(&dialect->picks, f->options->columns, heading, err);
-    if (named && f->options->measure.metric == GPC_HAVERSINE) {
+    if (heading.names && f->options->measure.metric == GPC_HAVERSINE) {
         GPC_TRY(gpc_picks_place(&dialect->picks, heading, err));
         if (dialect->picks.count) return GPC_OK;
     }
-    dialect->picks_all = true;
-    return gpc_picks_range(&dialect->picks, named && has_index_column(f), dialect->width, err);
+    dialect->outline.ranked = f->options->purpose == GPC_TO_SCORE &&
+                              gpc_picks_parse(&dialect->picks, "obs,rank,ref", heading, &ignored) == GPC_OK;
+    return dialect->outline.ranked ? GPC_OK : pick_the_rest(f, heading.names, err);
+}
+
+/* With `named`, f->cells holds the header. */
+static gpc_status pick_columns(finder *f, bool named, gpc_error *err) {
+    gpc_dialect *dialect = f->dialect;
+    GPC_TRY(choose_picks(f, (gpc_heading){f->name, named ? f->cells : NULL, dialect->width}, err));
+    for (uint32_t i = 0; i < gpc_min(dialect->picks.count, GPC_OUTLINED_COLUMNS); i++) {
+        gpc_span name = f->cells[dialect->picks.columns[i]];
+        dialect->outline.names[i] = gpc_excerpt(name.begin, named ? name.end : name.begin);
+    }
+    return GPC_OK;
+}
+
+static void outline_rows(finder *f, uint32_t first) {
+    gpc_dialect *dialect = f->dialect;
+    dialect->outline.separator = dialect->separator;
+    dialect->outline.decimal_comma = dialect->decimal_comma;
+    for (uint32_t row = 0; row < GPC_OUTLINED_ROWS && first + row < f->sample.count; row++) {
+        split(f, f->sample.rows[first + row].record.text);
+        for (uint32_t i = 0; i < gpc_min(dialect->picks.count, GPC_OUTLINED_COLUMNS); i++)
+            dialect->outline.cells[row][i] =
+                gpc_excerpt(f->cells[dialect->picks.columns[i]].begin, f->cells[dialect->picks.columns[i]].end);
+    }
+}
+
+static bool lacks_all_values(const finder *f) {
+    const gpc_picks *picks = &f->dialect->picks;
+    for (uint32_t i = 0; i < picks->count; i++)
+        if (!gpc_field_is_missing(f->cells[picks->columns[i]])) return false;
+    return true;
 }
 
 static bool is_header(finder *f, const sampled *row) {
     gpc_error ignored;
     split_names(f, row->record.text);
-    if (f->options->header == true || !row->numbers) return true;
+    if (f->options->header == true) return true;
+    if (!row->numbers) return pick_columns(f, true, &ignored) != GPC_OK || !lacks_all_values(f);
     if (has_index_column(f) && counts_from_zero(f->cells + 1, f->dialect->width - 1)) return true;
     if (pick_columns(f, true, &ignored) != GPC_OK) return false;
     for (uint32_t i = 0; i < f->dialect->picks.count; i++)
         if (gpc_field_is_number(f->cells[f->dialect->picks.columns[i]])) return false;
     /* Empty values in the first row do not make it a header. */
-    return !gpc_span_is(f->cells[f->dialect->picks.columns[0]], "");
+    return !gpc_span_is(f->cells[f->dialect->picks.columns[0]], "") && !lacks_all_values(f);
 }
 
 static bool is_table_row(const gpc_dialect *dialect, const sampled *row) {
@@ -227,7 +287,8 @@ static gpc_status find_header(finder *f, uint32_t *first_data, gpc_error *err) {
     *first_data = top + 1;
     GPC_TRY(pick_columns(f, true, err));
     if (!f->dialect->picks_all) return GPC_OK;
-    if (has_index_column(f))
+    if (has_index_column(f) && f->options->purpose != GPC_TO_DESCRIBE && f->dialect->label_columns[0] &&
+        f->dialect->label_columns[1])
         gpc_note(f->options->listener, "%s: column 1 has no name, so it is left out as an index", f->name);
     if (f->options->measure.metric == GPC_HAVERSINE && gpc_span_is(f->cells[f->dialect->picks.columns[0]], "x"))
         gpc_note(f->options->listener, "%s: x is read as the latitude; if it is the longitude, give --columns y,x",
@@ -269,7 +330,9 @@ gpc_status gpc_dialect_find(gpc_dialect *dialect, const char *name, gpc_scanner 
                             gpc_error *err) {
     finder f = {dialect, name, options};
     find_separator(&f.sample, start);
-    *dialect = (gpc_dialect){.separator = f.sample.separator};
+    *dialect = (gpc_dialect){.separator = f.sample.separator,
+                             .keeps_empty_rows = options->skip_invalid,
+                             .label_columns = {GPC_NO_COLUMN, GPC_NO_COLUMN}};
     if (f.sample.count == 0) return GPC_OK;
     find_width(&f.sample, dialect);
     if (dialect->width > GPC_MAX_COLUMNS)
@@ -280,6 +343,7 @@ gpc_status gpc_dialect_find(gpc_dialect *dialect, const char *name, gpc_scanner 
     uint32_t first = 0;
     gpc_status status = find_header(&f, &first, err);
     if (status == GPC_OK) status = find_decimal_mark(&f, first, err);
+    if (status == GPC_OK) outline_rows(&f, first);
     free(f.cells);
     dialect->first_data_line = first ? f.sample.rows[first - 1].record.line + 1 : 1;
     return status;

@@ -22,28 +22,55 @@ static char *encode_distances(char *to, gpc_cells cells) { return encode_words(t
 static char *encode_id_vecs(char *to, gpc_cells cells) { return encode_words(to, cells, true, true); }
 static char *encode_distance_vecs(char *to, gpc_cells cells) { return encode_words(to, cells, false, true); }
 
+static char *put_field(char *to, int64_t value) {
+    to = gpc_write_integer(to, value);
+    *to = ',';
+    return to + 1;
+}
+
+static char *end_line(char *to, const gpc_table *table, int64_t obs, int64_t ref) {
+    for (size_t role = 0; role < GPC_COUNT(table->labels) && to; role++) {
+        if (!table->labels[role]) continue;
+        *to = ',';
+        to = gpc_labels_write(table->labels[role], (uint64_t)(role ? ref : obs), to + 1);
+    }
+    if (to) *to++ = '\n';
+    return to;
+}
+
 static char *encode_neighbour_lines(char *to, gpc_cells cells) {
     const gpc_neighbour *found = cells.values;
-    uint64_t row = cells.first / cells.columns, rank = cells.first % cells.columns;
-    for (size_t i = 0; i < cells.count; i++) {
+    int64_t row = (int64_t)(cells.first / cells.columns), rank = (int64_t)(cells.first % cells.columns);
+    for (size_t i = 0; i < cells.count && to; i++) {
         if (found[i].ref >= 0) {
-            const int64_t integers[] = {(int64_t)row, (int64_t)rank + 1, found[i].ref};
-            for (size_t j = 0; j < GPC_COUNT(integers); j++) {
-                to = gpc_write_integer(to, integers[j]);
-                *to++ = ',';
-            }
-            to = gpc_write_double(to, found[i].distance);
-            *to++ = '\n';
+            to = put_field(put_field(put_field(to, row), rank + 1), found[i].ref);
+            to = end_line(gpc_write_double(to, found[i].distance), cells.table, row, found[i].ref);
         }
-        if (++rank < cells.columns) continue;
+        if ((uint64_t)++rank < cells.columns) continue;
         rank = 0;
         row++;
     }
     return to;
 }
 
+static char *encode_pair_lines(char *to, gpc_cells cells) {
+    for (const gpc_pair *pair = cells.values, *end = pair + cells.count; pair < end && to; pair++) {
+        to = gpc_write_double(put_field(put_field(to, pair->obs), pair->ref), pair->distance);
+        to = end_line(to, cells.table, pair->obs, pair->ref);
+    }
+    return to;
+}
+
+static char *encode_count_lines(char *to, gpc_cells cells) {
+    for (size_t i = 0; i < cells.count && to; i++) {
+        int64_t row = (int64_t)(cells.first + i);
+        to = end_line(gpc_write_integer(put_field(to, row), ((const int64_t *)cells.values)[i]), cells.table, row, 0);
+    }
+    return to;
+}
+
 static char *encode_value_vecs(char *to, gpc_cells cells) {
-    size_t size = gpc_dtype_size(cells.dtype);
+    size_t size = gpc_dtype_size(cells.table->dtype);
     for (size_t i = 0, column = cells.first % cells.columns, run; i < cells.count; i += run, column = 0) {
         run = gpc_min(cells.columns - column, cells.count - i);
         if (column == 0) to = put_word(to, (uint32_t)cells.columns);
@@ -55,8 +82,9 @@ static char *encode_value_vecs(char *to, gpc_cells cells) {
 /* Text is read as float64, so a float32 gets all the digits of its float64. */
 static char *encode_value_lines(char *to, gpc_cells cells, char separator) {
     for (size_t i = 0, column = cells.first % cells.columns; i < cells.count; i++) {
-        double value = gpc_value(cells.values, cells.dtype, i);
-        to = gpc_dtype_is_float(cells.dtype) ? gpc_write_double(to, value) : gpc_write_integer(to, (int64_t)value);
+        double value = gpc_value(cells.values, cells.table->dtype, i);
+        to = gpc_dtype_is_float(cells.table->dtype) ? gpc_write_double(to, value)
+                                                    : gpc_write_integer(to, (int64_t)value);
         if (++column == cells.columns) column = 0;
         *to++ = (char)(column ? separator : '\n');
     }
@@ -94,24 +122,52 @@ static gpc_status for_words(gpc_encoding *e, const char *name, const gpc_format 
     return GPC_OK;
 }
 
+static void for_lines(gpc_encoding *e, const gpc_table *table) {
+    static const struct {
+        const char *names;
+        char *(*encode)(char *, gpc_cells);
+        size_t usual_bytes;
+    } kinds[] = {[GPC_NEIGHBOUR_LISTS] = {"obs,rank,ref,distance", encode_neighbour_lines, 36},
+                 [GPC_PAIR_LIST] = {"obs,ref,distance", encode_pair_lines, 0},
+                 [GPC_ROW_COUNTS] = {"obs,count", encode_count_lines, 12}};
+    size_t label_bytes = 0;
+    for (size_t role = 0; role < GPC_COUNT(table->labels); role++)
+        if (table->labels[role]) label_bytes += table->labels[role]->longest + 1;
+    e->text = true;
+    e->header_bytes = (size_t)snprintf(e->header, sizeof e->header, "%s%s%s\n", kinds[table->content].names,
+                                       table->labels[0] ? ",obs_label" : "", table->labels[1] ? ",ref_label" : "");
+    add_section(e, kinds[table->content].encode, 4 * (GPC_NUMBER_CHARS + (size_t)1) + label_bytes,
+                table->rows * table->filled * (kinds[table->content].usual_bytes + label_bytes / 2));
+}
+
+void gpc_encoding_count_pairs(gpc_encoding *e, uint64_t pairs) {
+    e->header_bytes =
+        gpc_npy_header(e->header, "[('obs', '<i8'), ('ref', '<i8'), ('distance', '<f8')]", pairs, GPC_ONE_DIMENSION);
+}
+
+static gpc_status for_radius(gpc_encoding *e, const char *name, const gpc_format *format, const gpc_table *table,
+                             gpc_error *err) {
+    bool pairs = table->content == GPC_PAIR_LIST;
+    if (!format || (format->container != GPC_NPY && format->container != GPC_RAW))
+        return GPC_FAIL(err, GPC_EINPUT, "%s: the extension picks the format; use .csv or .npy", name);
+    e->late_header = pairs && format->container == GPC_NPY;
+    if (e->late_header)
+        gpc_encoding_count_pairs(e, 0);
+    else if (format->container == GPC_NPY)
+        e->header_bytes = gpc_npy_header(e->header, "'<i8'", table->rows, GPC_ONE_DIMENSION);
+    add_section(e, NULL, gpc_cell_bytes(table), pairs ? 0 : table->rows * sizeof(int64_t));
+    return GPC_OK;
+}
+
 static gpc_status for_neighbours(gpc_encoding *e, const char *name, const gpc_format *format, const gpc_table *table,
                                  gpc_error *err) {
-    enum { USUAL_LINE_BYTES = 36 };
-    if (format == gpc_format_named("csv")) {
-        e->text = true;
-        e->header_bytes = (size_t)snprintf(e->header, sizeof e->header, "obs,rank,ref,distance\n");
-        add_section(e, encode_neighbour_lines, 4 * (GPC_NUMBER_CHARS + (size_t)1),
-                    table->rows * table->filled * USUAL_LINE_BYTES);
-        return GPC_OK;
-    }
     if (format && (format->container == GPC_NPY || format->container == GPC_RAW)) {
         if (format->container == GPC_NPY)
-            e->header_bytes =
-                gpc_npy_header(e->header, "[('ref', '<i8'), ('distance', '<f8')]", table->rows, table->columns);
+            e->header_bytes = gpc_npy_header(e->header, GPC_NEIGHBOUR_DESCR, table->rows, table->columns);
         add_section(e, NULL, sizeof(gpc_neighbour), table->rows * table->columns * sizeof(gpc_neighbour));
         return GPC_OK;
     }
-    if (format && format->container != GPC_TEXT &&
+    if (format && format->container != GPC_TEXT && format->container != GPC_LAS &&
         (format->dtype == GPC_UNSET || format->dtype == GPC_F32 || format->dtype == GPC_I32))
         return for_words(e, name, format, table, err);
     return GPC_FAIL(err, GPC_EINPUT,
@@ -122,7 +178,7 @@ static gpc_status for_neighbours(gpc_encoding *e, const char *name, const gpc_fo
 static gpc_status for_values(gpc_encoding *e, const char *name, const gpc_format *format, const gpc_table *table,
                              gpc_error *err) {
     enum { USUAL_NUMBER_BYTES = 20 };
-    if (!format || format->container == GPC_TRUTH)
+    if (!format || format->container == GPC_TRUTH || format->container == GPC_LAS)
         return GPC_FAIL(err, GPC_EINPUT, "%s: the extension picks the format; use .npy, .bin, .fbin, .fvecs or .csv",
                         name);
     if (format->dtype != GPC_UNSET && format->dtype != (int)table->dtype)
@@ -155,5 +211,10 @@ gpc_status gpc_encoding_for(gpc_encoding *encoding, const char *name, const gpc_
     if ((double)table->rows * (double)table->columns > 0x1p56)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %" PRIu64 " rows of %" PRIu64 " are past the limit of 2^56 values", name,
                         table->rows, table->columns);
-    return (table->neighbours ? for_neighbours : for_values)(encoding, name, format, table, err);
+    if (table->content == GPC_VALUES) return for_values(encoding, name, format, table, err);
+    if (format == gpc_format_named("csv")) {
+        for_lines(encoding, table);
+        return GPC_OK;
+    }
+    return (table->content == GPC_NEIGHBOUR_LISTS ? for_neighbours : for_radius)(encoding, name, format, table, err);
 }

@@ -9,6 +9,7 @@ typedef enum gpc_container {
     GPC_BIN,  /* uint32 rows and columns, then the values; plain .bin may lack that header */
     GPC_VECS, /* an int32 column count before each row */
     GPC_RAW,
+    GPC_LAS,
     GPC_TRUTH /* big-ann ground truth */
 } gpc_container;
 

@@ -36,12 +36,30 @@ GPC_INLINE bool convert(const gpc_layout *layout, size_t size, const char *from,
     return magnitude == 0 || magnitude >> __builtin_ctzll(magnitude) >> 53 == 0;
 }
 
+static size_t file_column(const gpc_reader *reader, uint32_t column) {
+    return reader->picks.count ? reader->picks.columns[column] : column;
+}
+
+static void scale_column(const gpc_layout *layout, size_t axis, const char *from, size_t stride, size_t count, char *to,
+                         size_t row_bytes) {
+    for (size_t i = 0; i < count; i++) {
+        int32_t steps;
+        memcpy(&steps, from + i * stride, sizeof steps);
+        double value = steps * layout->scale[axis] + layout->shift[axis];
+        memcpy(to + i * row_bytes, &value, sizeof value);
+    }
+}
+
 /* Copies `count` rows of one column, which lie `stride` apart. */
 static gpc_status place_column(const reading *r, const char *from, size_t stride, size_t row, size_t count,
                                uint32_t column, gpc_error *err) {
     const gpc_layout layout = r->reader->layout;
     size_t row_bytes = gpc_reader_row_bytes(r->reader), i = 0;
     char *to = r->to + row * row_bytes + column * gpc_dtype_size(r->reader->dtype);
+    if (layout.type == GPC_SCALED) {
+        scale_column(&layout, file_column(r->reader, column), from, stride, count, to, row_bytes);
+        return GPC_OK;
+    }
 #define PLACE(size)                                                                                                    \
     while (i < count && convert(&layout, size, from + i * stride, to + i * row_bytes)) i++
     switch (r->value_bytes) {
@@ -57,10 +75,6 @@ static gpc_status place_column(const reading *r, const char *from, size_t stride
                     r->reader->name, r->first + row + i);
 }
 
-static size_t file_column(const gpc_reader *reader, uint32_t column) {
-    return reader->picks.count ? reader->picks.columns[column] : column;
-}
-
 static bool keeps_values(const gpc_reader *reader) {
     return !reader->picks.count && !reader->layout.swapped && reader->layout.type < GPC_DTYPE_COUNT;
 }
@@ -68,7 +82,7 @@ static bool keeps_values(const gpc_reader *reader) {
 static gpc_status gather_columns(const reading *r, size_t begin, size_t count, char *buffer, gpc_error *err) {
     const gpc_reader *reader = r->reader;
     for (uint32_t c = 0; c < reader->columns; c++) {
-        uint64_t place = file_column(reader, c) * reader->rows + r->first + begin;
+        uint64_t place = file_column(reader, c) * reader->layout.rows + r->first + begin;
         GPC_TRY(gpc_source_read(reader->values, buffer, count * r->value_bytes,
                                 reader->layout.offset + place * r->value_bytes, err));
         GPC_TRY(place_column(r, buffer, r->value_bytes, begin, count, c, err));
@@ -95,8 +109,9 @@ static gpc_status gather_rows(const reading *r, size_t begin, size_t count, char
         return GPC_OK;
     }
     for (uint32_t c = 0; c < reader->columns; c++)
-        GPC_TRY(place_column(r, buffer + prefix + file_column(reader, c) * r->value_bytes, r->stride, begin, count, c,
-                             err));
+        GPC_TRY(place_column(r,
+                             buffer + prefix + file_column(reader, c) * (r->value_bytes + reader->layout.value_padding),
+                             r->stride, begin, count, c, err));
     return GPC_OK;
 }
 
@@ -113,10 +128,11 @@ static gpc_status read_buffered(void *context, size_t begin, size_t end, gpc_err
     return status;
 }
 
-gpc_status gpc_reader_read(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err) {
+gpc_status gpc_reader_gather(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to,
+                             gpc_error *err) {
     const gpc_layout *layout = &reader->layout;
     reading r = {reader, first, to, .value_bytes = gpc_type_size(layout->type)};
-    r.stride = layout->prefix + layout->columns * r.value_bytes;
+    r.stride = layout->prefix + layout->columns * (r.value_bytes + layout->value_padding) + layout->row_padding;
     reader->bytes_read += count * (layout->by_column ? reader->columns * r.value_bytes : r.stride);
     if (reader->text) return gpc_text_read(reader->text, team, first, count, to, err);
     if (gpc_reader_streams(reader)) team.threads = 1;

@@ -13,15 +13,19 @@ enum { MAGIC_BYTES = 6, MOST_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64 };
 
 /* In the order of gpc_dtype and the types that follow it. */
 static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'", "'<i2'",
-                                     "'<u2'", "'<i4'", "'<u4'", "'<i8'", "'<u8'"};
+                                     "'<u2'", "'<i4'", "'<u4'", "'   '", "'<i8'", "'<u8'"};
 
 const char *gpc_npy_descr(gpc_dtype dtype) { return descrs[dtype]; }
 
 size_t gpc_npy_header(char header[GPC_MOST_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns) {
     enum { START = MAGIC_BYTES + 4 };
-    int length =
-        snprintf(header + START, GPC_MOST_HEADER_BYTES - START,
-                 "{'descr': %s, 'fortran_order': False, 'shape': (%" PRIu64 ", %" PRIu64 "), }", descr, rows, columns);
+    char shape[64];
+    if (columns == GPC_ONE_DIMENSION)
+        snprintf(shape, sizeof shape, "%20" PRIu64 ",", rows);
+    else
+        snprintf(shape, sizeof shape, "%" PRIu64 ", %" PRIu64, rows, columns);
+    int length = snprintf(header + START, GPC_MOST_HEADER_BYTES - START,
+                          "{'descr': %s, 'fortran_order': False, 'shape': (%s), }", descr, shape);
     size_t end = START + (size_t)length, size = gpc_round_up(end + 1, ALIGNMENT);
     memset(header + end, ' ', size - end);
     header[size - 1] = '\n';
@@ -42,12 +46,17 @@ static const char *value_of(const char *dictionary, const char *key) {
 }
 
 static bool parse_descr(const char *text, gpc_layout *layout) {
+    if (strncmp(text, GPC_NEIGHBOUR_DESCR, strlen(GPC_NEIGHBOUR_DESCR)) == 0 && !layout->by_column) {
+        layout->type = GPC_I64;
+        layout->value_padding = sizeof(double);
+        return layout->neighbours = true;
+    }
     if (strlen(text) < 5 || (*text != '\'' && *text != '"') || text[4] != *text || !strchr("<>|=", text[1]))
         return false;
     const char *code = strncmp(text + 2, "b1", 2) == 0 ? "u1" : text + 2;
     layout->swapped = text[1] == '>';
     for (layout->type = 0; layout->type < (int)GPC_COUNT(descrs); layout->type++)
-        if (strncmp(code, descrs[layout->type] + 2, 2) == 0) return true;
+        if (strncmp(code, descrs[layout->type] + 2, 2) == 0) return layout->type != GPC_SCALED;
     return false;
 }
 

@@ -14,8 +14,11 @@ static gpc_reader *new_reader(const char *name, const gpc_read_options *options)
     reader->name = name;
     reader->file = reader->unpacked = GPC_NO_SOURCE;
     reader->spool = gpc_spool_new(options->scratch, options->memory / 16);
+    reader->skips.list = gpc_spool_new(options->scratch, options->memory / 64);
+    for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
+        reader->labels[i] = gpc_labels_new(options->scratch, options->memory / 64);
     reader->values = &reader->file;
-    const gpc_format *format = options->format ? options->format : gpc_format_of_path(name);
+    const gpc_format *format = reader->format = options->format ? options->format : gpc_format_of_path(name);
     const char *const choices[] = {format ? format->extension : "", options->columns ? options->columns : "",
                                    options->header == GPC_UNSET ? "" : (options->header ? "yes" : "no")};
     for (size_t i = 0; i < GPC_COUNT(choices); i++)
@@ -29,12 +32,23 @@ void gpc_reader_close(gpc_reader **reader) {
     gpc_source_close(&(*reader)->unpacked);
     gpc_source_close(&(*reader)->file);
     gpc_spool_close(&(*reader)->spool);
+    gpc_spool_close(&(*reader)->skips.list);
+    for (size_t i = 0; i < GPC_LABEL_ROLES; i++) gpc_labels_close(&(*reader)->labels[i]);
     gpc_picks_free(&(*reader)->picks);
     free(*reader);
     *reader = NULL;
 }
 
+size_t gpc_reader_held_bytes(const gpc_reader *reader) {
+    size_t bytes = gpc_spool_held_bytes(&reader->skips.list);
+    for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
+        bytes += gpc_spool_held_bytes(&reader->labels[i].ends) + gpc_spool_held_bytes(&reader->labels[i].text);
+    return bytes + (reader->unpacked.unpacker ? reader->unpacked.unpacker->window_bytes : 0);
+}
+
 static gpc_status choose_columns(gpc_reader *reader, const char *list, gpc_error *err) {
+    static const char axes[] = "xyz";
+    const gpc_span axis_names[] = {{axes, axes + 1}, {axes + 1, axes + 2}, {axes + 2, axes + 3}};
     const gpc_layout *layout = &reader->layout;
     if (layout->columns > GPC_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %" PRIu64 " columns are past the limit of %d; is it transposed?",
@@ -42,8 +56,10 @@ static gpc_status choose_columns(gpc_reader *reader, const char *list, gpc_error
     if (layout->rows && !layout->columns)
         return GPC_FAIL(err, GPC_EINPUT, "%s: its rows have no columns; save it again", reader->name);
     if (list && layout->columns)
-        GPC_TRY(
-            gpc_picks_parse(&reader->picks, list, (gpc_heading){reader->name, NULL, (uint32_t)layout->columns}, err));
+        GPC_TRY(gpc_picks_parse(
+            &reader->picks, list,
+            (gpc_heading){reader->name, layout->type == GPC_SCALED ? axis_names : NULL, (uint32_t)layout->columns},
+            err));
     reader->rows = layout->rows;
     reader->columns = reader->picks.count ? reader->picks.count : (uint32_t)layout->columns;
     reader->dtype = layout->type < GPC_DTYPE_COUNT ? (gpc_dtype)layout->type : GPC_F64;
@@ -51,20 +67,21 @@ static gpc_status choose_columns(gpc_reader *reader, const char *list, gpc_error
 }
 
 static gpc_status open_text(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
-    GPC_TRY(gpc_text_open(&reader->text, reader->values, options, &reader->spool, &reader->layout, err));
+    GPC_TRY(gpc_text_open(reader, options, err));
     reader->values = &reader->spool.source;
     reader->bytes_read = reader->file.bytes;
     return choose_columns(reader, NULL, err);
 }
 
-static gpc_status find_layout(gpc_reader *reader, const gpc_format *format, gpc_layout_hints hints, gpc_error *err) {
-    switch (format->container) {
+static gpc_status find_layout(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
+    const gpc_format *format = reader->format;
+    bool plain_bin = format->container == GPC_BIN && format->dtype == GPC_UNSET;
+    switch (plain_bin && options->purpose == GPC_TO_SCORE ? GPC_TRUTH : format->container) {
     case GPC_NPY: return gpc_npy_layout(reader->values, &reader->layout, err);
     case GPC_VECS: return gpc_vecs_layout(reader->values, format, &reader->layout, err);
-    case GPC_TRUTH:
-        return GPC_FAIL(err, GPC_EINPUT, "%s: a ground-truth file holds neighbours, not points; name the points' file",
-                        reader->name);
-    default: return gpc_bin_layout(reader->values, format, hints, &reader->layout, err);
+    case GPC_LAS: return gpc_las_layout(reader->values, &reader->layout, err);
+    case GPC_TRUTH: return gpc_truth_layout(reader->values, &reader->layout, err);
+    default: return gpc_bin_layout(reader->values, format, options->hints, &reader->layout, err);
     }
 }
 
@@ -83,27 +100,29 @@ static gpc_status unpack_all(gpc_reader *reader, gpc_spool *keep, const gpc_list
 }
 
 /* A header that agrees with the first frame's size spares a pass. gpc_reader_verify sees that no more follows. */
-static gpc_status find_streamed_layout(gpc_reader *reader, const gpc_format *format, const gpc_read_options *options,
-                                       gpc_error *err) {
+static gpc_status find_streamed_layout(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
     reader->unpacked.bytes = reader->unpacked.unpacker->likely_size;
-    if (reader->unpacked.bytes != GPC_UNKNOWN_SIZE && find_layout(reader, format, options->hints, err) == GPC_OK &&
-        reader->layout.offset > 0)
+    if (reader->unpacked.bytes != GPC_UNKNOWN_SIZE && find_layout(reader, options, err) == GPC_OK &&
+        reader->layout.offset > 0 && reader->format->container != GPC_LAS)
         return GPC_OK;
     GPC_TRY(unpack_all(reader, NULL, options->listener, err));
-    return find_layout(reader, format, options->hints, err);
+    return find_layout(reader, options, err);
 }
 
 static gpc_status open_file(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
-    const gpc_format *format = options->format ? options->format : gpc_format_of_path(reader->name);
+    const gpc_format *format = reader->format;
     bool packed = gpc_is_packed(reader->name);
-    GPC_TRY(gpc_source_open(&reader->file, reader->name, err));
+    GPC_TRY(gpc_source_open_input(&reader->file, reader->name, options->scratch, options->listener, err));
+    reader->name = reader->file.name;
     if (packed) {
         GPC_TRY(gpc_zstd_open(&reader->unpacked, &reader->file, options->memory, err));
         reader->values = &reader->unpacked;
     }
     if (!format || format->container == GPC_TEXT) return open_text(reader, options, err);
-    GPC_TRY(gpc_reader_streams(reader) ? find_streamed_layout(reader, format, options, err)
-                                       : find_layout(reader, format, options->hints, err));
+    GPC_TRY(gpc_reader_streams(reader) ? find_streamed_layout(reader, options, err)
+                                       : find_layout(reader, options, err));
+    if (reader->layout.neighbours && options->purpose < GPC_TO_SCORE)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: it holds neighbours, not points; name the points' file", reader->name);
     if (packed && reader->layout.by_column) { /* a row's values lie in as many frames as it has columns */
         GPC_TRY(unpack_all(reader, &reader->spool, options->listener, err));
         GPC_TRY(gpc_layout_check_size(&reader->unpacked, &reader->layout, err));
@@ -158,17 +177,26 @@ gpc_status gpc_reader_spool(gpc_reader *reader, gpc_team team, const gpc_listene
     gpc_text_close(&reader->text);
     gpc_source_close(&reader->unpacked);
     gpc_picks_free(&reader->picks);
+    reader->sieves = false;
     reader->values = &reader->spool.source;
     reader->layout = (gpc_layout){.rows = reader->rows, .columns = reader->columns, .type = (int)reader->dtype};
     return GPC_OK;
 }
 
+static gpc_status conclude(gpc_reader **reader, gpc_status status, const gpc_read_options *options, gpc_error *err) {
+    if (status == GPC_OK && (options->labels[0] || options->labels[1]) && (*reader)->rows &&
+        !(*reader)->outline.separator)
+        status = GPC_FAIL(err, GPC_EINPUT, "%s: only a text has labels; leave out --%s-label", (*reader)->name,
+                          options->labels[0] ? "obs" : "ref");
+    if (status == GPC_OK && options->skip_invalid) status = gpc_reader_find_skips(*reader, options, err);
+    if (status != GPC_OK) gpc_reader_close(reader);
+    return status;
+}
+
 gpc_status gpc_reader_open(gpc_reader **reader, const char *path, const gpc_read_options *options, gpc_error *err) {
     *reader = new_reader(path, options);
     if (!*reader) return GPC_NO_MEMORY(err);
-    gpc_status status = open_file(*reader, options, err);
-    if (status != GPC_OK) gpc_reader_close(reader);
-    return status;
+    return conclude(reader, open_file(*reader, options, err), options, err);
 }
 
 gpc_status gpc_reader_of_array(gpc_reader **reader, const char *name, const void *values, gpc_layout layout,
@@ -177,7 +205,5 @@ gpc_status gpc_reader_of_array(gpc_reader **reader, const char *name, const void
     if (!*reader) return GPC_NO_MEMORY(err);
     (*reader)->file = (gpc_source){.name = name, .fd = -1, .memory = values, .bytes = gpc_layout_bytes(&layout)};
     (*reader)->layout = layout;
-    gpc_status status = choose_columns(*reader, options->columns, err);
-    if (status != GPC_OK) gpc_reader_close(reader);
-    return status;
+    return conclude(reader, choose_columns(*reader, options->columns, err), options, err);
 }

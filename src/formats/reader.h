@@ -2,11 +2,27 @@
 #pragma once
 
 #include "base/key.h"
+#include "base/numbers.h"
 #include "base/pool.h"
-#include "formats/columns.h"
+#include "formats/labels.h"
 #include "formats/layout.h"
+#include "formats/skips.h"
 
 #include <stdatomic.h>
+
+/* Only a search checks a text's values. Scoring takes a result's ids. To describe a text, a word is read as NaN. */
+typedef enum gpc_purpose { GPC_TO_SEARCH, GPC_TO_CONVERT, GPC_TO_SCORE, GPC_TO_DESCRIBE } gpc_purpose;
+
+enum { GPC_LABEL_ROLES = 2 }; /* OBS's and REF's: with --self, one input has both */
+enum { GPC_OUTLINED_COLUMNS = 16, GPC_OUTLINED_ROWS = 3 };
+
+/* How a text begins. */
+typedef struct gpc_outline {
+    char separator; /* 0 if it is no text */
+    bool decimal_comma;
+    bool ranked; /* its columns are obs, rank and ref, as knn writes them */
+    gpc_short_text names[GPC_OUTLINED_COLUMNS], cells[GPC_OUTLINED_ROWS][GPC_OUTLINED_COLUMNS];
+} gpc_outline;
 
 typedef struct gpc_read_options {
     const gpc_format *format; /* or NULL, to go by the name */
@@ -14,7 +30,9 @@ typedef struct gpc_read_options {
     int header;               /* true, false or GPC_UNSET */
     gpc_layout_hints hints;
     gpc_measure measure;
-    bool any_values; /* text may hold NaN, and whatever else a search refuses */
+    gpc_purpose purpose;
+    bool skip_invalid;
+    const char *labels[GPC_LABEL_ROLES]; /* a column each, or NULL */
     const char *scratch;
     uint64_t memory; /* the whole job's cap: the reader keeps a 16th at most, and opening takes half */
     gpc_team team;
@@ -23,7 +41,7 @@ typedef struct gpc_read_options {
 
 typedef struct gpc_reader {
     const char *name;
-    uint64_t rows;
+    uint64_t rows;    /* without those skipped */
     uint32_t columns; /* 0 only for an empty file that does not tell */
     gpc_dtype dtype;
     uint64_t reading_hash; /* of the options that chose its values; part of the checkpoint format */
@@ -34,7 +52,12 @@ typedef struct gpc_reader {
     const gpc_source *values; /* one of those three */
     struct gpc_text *text;    /* or this, for a long text that is not spooled */
     gpc_layout layout;
-    gpc_picks picks; /* none means all */
+    gpc_picks picks;          /* none means all */
+    const gpc_format *format; /* or NULL */
+    gpc_outline outline;
+    gpc_labels labels[GPC_LABEL_ROLES];
+    gpc_skips skips;
+    bool sieves; /* its values still hold the skipped rows */
 } gpc_reader;
 
 /* `path` and `values` must outlive the reader. */
@@ -59,4 +82,11 @@ gpc_status gpc_reader_spool(gpc_reader *reader, gpc_team team, const gpc_listene
 /* Before a result is published: fails if the file changed, or the end of a packed one is damaged. */
 gpc_status gpc_reader_verify(const gpc_reader *reader, gpc_error *err);
 
+/* What it keeps in memory beyond its share. */
+size_t gpc_reader_held_bytes(const gpc_reader *reader);
+
+/* sieve.c: finds the rows to skip, and reads the others. */
+gpc_status gpc_reader_find_skips(gpc_reader *reader, const gpc_read_options *options, gpc_error *err);
 gpc_status gpc_reader_read(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err);
+/* gather.c: rows as the file numbers them. */
+gpc_status gpc_reader_gather(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err);

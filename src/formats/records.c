@@ -87,6 +87,25 @@ bool gpc_next_field(gpc_span *rest, char separator, gpc_span *field) {
     return true;
 }
 
+gpc_span gpc_field_as_written(const char *start, gpc_span rest) {
+    return gpc_span_trim((gpc_span){start, rest.begin ? rest.begin - 1 : rest.end});
+}
+
+bool gpc_field_unquote(gpc_span *field) {
+    if (field->begin == field->end || *field->begin != '"' || closing_quote(field->begin, field->end) != field->end - 1)
+        return false;
+    *field = (gpc_span){field->begin + 1, field->end - 1};
+    return true;
+}
+
+bool gpc_field_is_missing(gpc_span field) {
+    static const char *const marks[] = {"",    "NA", "N/A", "#N/A", "<NA>",    "null",  "None",
+                                        "\\N", "?",  "-",   ".",    "#DIV/0!", "#NUM!", "#VALUE!"};
+    for (size_t i = 0; i < GPC_COUNT(marks); i++)
+        if (gpc_span_is(field, marks[i])) return true;
+    return false;
+}
+
 bool gpc_field_number(gpc_span field, bool decimal_comma, double *value) {
     if (!decimal_comma) return gpc_parse_double(field.begin, field.end, value);
     char copy[128];

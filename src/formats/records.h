@@ -35,6 +35,13 @@ bool gpc_is_empty_row(gpc_span text, char separator);
 /* `rest` starts as the record's text. A field comes without its quotes and outer spaces. */
 bool gpc_next_field(gpc_span *rest, char separator, gpc_span *field);
 
+/* The field that gpc_next_field took from `start`, when it left `rest`, with its quotes. */
+gpc_span gpc_field_as_written(const char *start, gpc_span rest);
+/* Takes off its quotes, and says whether it had any. Those within stay doubled. */
+bool gpc_field_unquote(gpc_span *field);
+
+/* Empty, or a usual mark for that, such as NA. */
+bool gpc_field_is_missing(gpc_span field);
 /* With `decimal_comma`, a point makes the field no number. */
 bool gpc_field_number(gpc_span field, bool decimal_comma, double *value);
 /* With either decimal mark. */

@@ -2,7 +2,9 @@
 
 #include "base/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,9 +14,45 @@ gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err)
     if (source->fd < 0 || fstat(source->fd, &source->opened) != 0) return gpc_file_error(err, path, "open");
     if (S_ISDIR(source->opened.st_mode)) return GPC_FAIL(err, GPC_EINPUT, "%s: this is a folder; name a file", path);
     if (!S_ISREG(source->opened.st_mode))
-        return GPC_FAIL(err, GPC_EINPUT, "%s: a pipe or a device cannot be an input; save it to a file first", path);
+        return GPC_FAIL(err, GPC_EINPUT, "%s: a device cannot be an input; save it to a file first", path);
     source->bytes = (uint64_t)source->opened.st_size;
     return GPC_OK;
+}
+
+/* It waits in poll, so that a cancel is seen, and a named pipe's writer may come late. */
+static gpc_status copy_stream(int from, gpc_source *to, const char *scratch, const gpc_listener *listener,
+                              gpc_error *err) {
+    enum { LOOK_MILLISECONDS = 100, PIPE_BYTES = 1 << 20 };
+    char buffer[128 << 10];
+    GPC_TRY(gpc_scratch_open(scratch, &to->fd, err));
+    fcntl(from, F_SETPIPE_SZ, PIPE_BYTES);
+    for (;;) {
+        GPC_TRY(gpc_progress(listener, "receiving", (double)to->bytes, 0, "bytes", err));
+        if (poll(&(struct pollfd){from, POLLIN}, 1, LOOK_MILLISECONDS) <= 0) continue;
+        ssize_t got = read(from, buffer, sizeof buffer);
+        if (got == 0) return GPC_OK;
+        if (got < 0 && errno != EINTR && errno != EAGAIN) return gpc_file_error(err, to->name, "read");
+        if (got < 0) continue;
+        GPC_TRY(gpc_write_at(to->fd, gpc_scratch_folder(scratch), buffer, (size_t)got, to->bytes, err));
+        to->bytes += (size_t)got;
+    }
+}
+
+gpc_status gpc_source_open_input(gpc_source *source, const char *path, const char *scratch,
+                                 const gpc_listener *listener, gpc_error *err) {
+    struct stat file;
+    bool standard = strcmp(path, "-") == 0;
+    if (!standard && (stat(path, &file) != 0 || !S_ISFIFO(file.st_mode))) return gpc_source_open(source, path, err);
+    *source = (gpc_source){.name = standard ? "standard input" : path, .fd = -1};
+    int from = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (from < 0) return gpc_file_error(err, source->name, "open");
+    if (fstat(from, &file) == 0 && S_ISREG(file.st_mode) && lseek(from, 0, SEEK_CUR) == 0) {
+        *source = (gpc_source){source->name, from, .bytes = (uint64_t)file.st_size, .opened = file};
+        return GPC_OK;
+    }
+    gpc_status status = copy_stream(from, source, scratch, listener, err);
+    close(from);
+    return status;
 }
 
 void gpc_source_close(gpc_source *source) {
@@ -40,7 +78,7 @@ gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes
 }
 
 gpc_status gpc_source_verify(const gpc_source *source, gpc_error *err) {
-    if (source->fd < 0) return GPC_OK;
+    if (!source->opened.st_mode) return GPC_OK;
     struct stat now;
     if (fstat(source->fd, &now) != 0) return gpc_file_error(err, source->name, "check");
     if (now.st_size == source->opened.st_size && now.st_mtim.tv_sec == source->opened.st_mtim.tv_sec &&

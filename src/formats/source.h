@@ -31,6 +31,9 @@ typedef struct gpc_source {
 #define GPC_NO_SOURCE ((gpc_source){.fd = -1})
 
 gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err);
+/* Also takes a pipe, and "-" for standard input. Those are copied to a scratch file, and have no `opened`. */
+gpc_status gpc_source_open_input(gpc_source *source, const char *path, const char *scratch,
+                                 const gpc_listener *listener, gpc_error *err);
 void gpc_source_close(gpc_source *source);
 gpc_status gpc_source_read(const gpc_source *source, void *to, size_t bytes, uint64_t offset, gpc_error *err);
 gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes, uint64_t offset, size_t *got,
@@ -52,5 +55,6 @@ typedef struct gpc_spool {
 
 gpc_spool gpc_spool_new(const char *folder, size_t limit);
 gpc_status gpc_spool_append(gpc_spool *spool, const void *from, size_t bytes, gpc_error *err);
+static inline size_t gpc_spool_held_bytes(const gpc_spool *spool) { return spool->heap ? spool->source.bytes : 0; }
 /* Leaves it empty, and usable. */
 void gpc_spool_close(gpc_spool *spool);

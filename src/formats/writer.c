@@ -1,5 +1,7 @@
 #include "formats/writer.h"
 
+#include "formats/renumber.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -21,6 +23,13 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *
     if (!format && !output->sink.seekable) format = gpc_format_named("csv");
     GPC_TRY(gpc_encoding_for(&output->encoding, output->sink.name, format, &writer->table, err));
     output->packed = gpc_is_packed(path);
+    output->grows = output->packed || output->encoding.text || writer->table.content == GPC_PAIR_LIST;
+    if (output->encoding.late_header && (output->packed || !output->sink.seekable) &&
+        !S_ISCHR(output->sink.older.st_mode))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s: .npy counts the pairs at its start, so it cannot be packed or go to a pipe; write a plain "
+                        "file, or .csv",
+                        path);
     if (output->encoding.section_count > 1 && (output->packed || !output->sink.seekable))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: this format cannot be packed or go to a pipe; write a plain file, or .npy", path);
@@ -32,6 +41,7 @@ gpc_status gpc_writer_add_array(gpc_writer *writer, void *memory, size_t bytes, 
     if (!output) return GPC_NO_MEMORY(err);
     gpc_sink_of_memory(&output->sink, memory);
     GPC_TRY(gpc_encoding_for(&output->encoding, output->sink.name, gpc_format_named("raw"), &writer->table, err));
+    output->array_bytes = bytes;
     if (bytes >= output->encoding.bytes) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT, "%s has %zu bytes, but the result takes %" PRIu64, output->sink.name, bytes,
                     output->encoding.bytes);
@@ -39,7 +49,7 @@ gpc_status gpc_writer_add_array(gpc_writer *writer, void *memory, size_t bytes, 
 
 static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, gpc_error *err) {
     for (size_t i = 0; i < output->encoding.section_count; i++) {
-        uint64_t begin = i ? output->encoding.sections[i].offset : 0;
+        uint64_t begin = i || output->encoding.late_header ? output->encoding.sections[i].offset : 0;
         output->tracks[i] = (gpc_track){begin, begin};
         if (room.hashed) GPC_TRY(gpc_track_reset_hash(&output->tracks[i], err));
     }
@@ -51,14 +61,15 @@ static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, gpc_e
 gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_error *err) {
     writer->staging_bytes = room.staging_bytes;
     writer->staging = malloc(room.staging_bytes);
-    if (!writer->staging) return GPC_NO_MEMORY(err);
+    if (gpc_table_skips(&writer->table)) writer->renumbered = malloc(GPC_RENUMBERING_BYTES);
+    if (!writer->staging || (gpc_table_skips(&writer->table) && !writer->renumbered)) return GPC_NO_MEMORY(err);
     for (size_t i = 0; i < writer->count; i++) GPC_TRY(prepare_output(&writer->outputs[i], room, err));
     return GPC_OK;
 }
 
 gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++)
-        GPC_TRY(gpc_sink_create(&output->sink, gpc_output_grows(output) ? 0 : output->encoding.bytes, err));
+        GPC_TRY(gpc_sink_create(&output->sink, output->grows ? 0 : output->encoding.bytes, err));
     return GPC_OK;
 }
 
@@ -79,7 +90,7 @@ typedef struct batch {
     gpc_piece pieces[GPC_MOST_PIECES];
 } batch;
 
-static void encode_piece(void *context, size_t begin, size_t end, unsigned worker) {
+static gpc_status encode_piece(void *context, size_t begin, size_t end, gpc_error *err) {
     batch *b = context;
     gpc_cells cells = b->cells;
     cells.values = (const char *)cells.values + begin * b->cell_bytes;
@@ -87,9 +98,14 @@ static void encode_piece(void *context, size_t begin, size_t end, unsigned worke
     cells.count = end - begin;
     gpc_piece *piece = &b->pieces[begin / b->piece_cells];
     *piece = (gpc_piece){cells.values, cells.count * b->cell_bytes};
-    if (!b->section->encode) return;
+    if (!b->section->encode) return GPC_OK;
     char *to = b->staging + begin * b->section->most_cell_bytes;
-    *piece = (gpc_piece){to, (size_t)(b->section->encode(to, cells) - to)};
+    char *after = b->section->encode(to, cells);
+    if (!after)
+        return GPC_FAIL(err, GPC_EIO,
+                        "the labels: cannot read them back from scratch; name another folder with --scratch");
+    *piece = (gpc_piece){to, (size_t)(after - to)};
+    return GPC_OK;
 }
 
 static gpc_status put_section(const gpc_writer *writer, gpc_team team, gpc_output *output, size_t number,
@@ -103,7 +119,8 @@ static gpc_status put_section(const gpc_writer *writer, gpc_team team, gpc_outpu
         size_t count = gpc_min(batch_cells, cells.count - done);
         b.cells.values = (const char *)cells.values + done * b.cell_bytes;
         b.cells.first = cells.first + done;
-        gpc_parallel(section->encode ? team : (gpc_team){NULL, 1}, count, b.piece_cells, encode_piece, &b);
+        GPC_TRY(gpc_parallel_try(section->encode ? team : (gpc_team){NULL, 1}, count, b.piece_cells, encode_piece, &b,
+                                 err));
         GPC_TRY(append(output, number, team, b.pieces, gpc_ceil_div(count, b.piece_cells), err));
     }
     return GPC_OK;
@@ -124,7 +141,7 @@ static gpc_status put_padded(const gpc_writer *writer, gpc_team team, gpc_output
     uint64_t after = cells.first + cells.count, end = after / table->filled * table->columns + after % table->filled;
     gpc_neighbour buffer[PADDED_CELLS];
     gpc_cells padded = {buffer, cells.first / table->filled * table->columns + cells.first % table->filled,
-                        table->columns};
+                        table->columns, .table = table};
     for (; padded.first < end; padded.first += padded.count) {
         padded.count = gpc_min(PADDED_CELLS, end - padded.first);
         for (size_t i = 0; i < padded.count; i++)
@@ -138,27 +155,52 @@ static gpc_status put_padded(const gpc_writer *writer, gpc_team team, gpc_output
 static gpc_status put_headers(gpc_writer *writer, gpc_team team, gpc_error *err) {
     for (size_t i = 0; !writer->cells_done && i < writer->count; i++) {
         gpc_piece header = {writer->outputs[i].encoding.header, writer->outputs[i].encoding.header_bytes};
-        GPC_TRY(append(&writer->outputs[i], 0, team, &header, 1, err));
+        if (!writer->outputs[i].encoding.late_header) GPC_TRY(append(&writer->outputs[i], 0, team, &header, 1, err));
     }
     return GPC_OK;
 }
 
-gpc_status gpc_writer_put(gpc_writer *writer, gpc_team team, const void *cells, size_t count, gpc_error *err) {
-    const gpc_table *table = &writer->table;
-    gpc_cells run = {cells, writer->cells_done, table->neighbours ? table->filled : table->columns, count,
-                     table->dtype};
-    if (count) GPC_TRY(put_headers(writer, team, err));
+static gpc_status put_everywhere(void *context, gpc_team team, gpc_cells cells, gpc_error *err) {
+    const gpc_writer *writer = context;
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
-        bool padded = run.columns < table->columns && !output->encoding.text;
-        GPC_TRY((padded ? put_padded : put_cells)(writer, team, output, run, err));
+        if (!*output->sink.path && output->sink.seekable && writer->table.content == GPC_PAIR_LIST &&
+            (cells.first + cells.count) * sizeof(gpc_pair) > output->array_bytes)
+            return GPC_FAIL(err, GPC_EINPUT, "%s has no room for all pairs; count them first", output->sink.name);
+        bool padded = cells.columns < writer->table.columns && !output->encoding.text;
+        GPC_TRY((padded ? put_padded : put_cells)(writer, team, output, cells, err));
     }
+    return GPC_OK;
+}
+
+static gpc_cells next_cells(const gpc_writer *writer, const void *values, size_t count) {
+    const gpc_table *table = &writer->table;
+    return (gpc_cells){values, writer->cells_done, table->content == GPC_VALUES ? table->columns : table->filled, count,
+                       table};
+}
+
+static gpc_renumbering renumbering_of(gpc_writer *writer, gpc_team team) {
+    return (gpc_renumbering){&writer->table, team, writer->renumbered, put_everywhere, writer};
+}
+
+gpc_status gpc_writer_put(gpc_writer *writer, gpc_team team, const void *values, size_t count, gpc_error *err) {
+    gpc_cells cells = next_cells(writer, values, count);
+    gpc_renumbering renumbering = renumbering_of(writer, team);
+    if (count) GPC_TRY(put_headers(writer, team, err));
+    GPC_TRY(writer->renumbered ? gpc_renumber(&renumbering, cells, err) : put_everywhere(writer, team, cells, err));
     writer->cells_done += count;
     return GPC_OK;
 }
 
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_team team, gpc_error *err) {
+    gpc_renumbering renumbering = renumbering_of(writer, team);
     GPC_TRY(put_headers(writer, team, err));
+    GPC_TRY(gpc_renumber_end(&renumbering, next_cells(writer, NULL, 0), err));
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
+        gpc_encoding *encoding = &output->encoding;
+        if (encoding->late_header) {
+            gpc_encoding_count_pairs(encoding, writer->cells_done);
+            GPC_TRY(gpc_sink_write(&output->sink, encoding->header, encoding->header_bytes, 0, err));
+        }
         if (output->packer) GPC_TRY(gpc_packer_finish(output->packer, team, err));
         GPC_TRY(gpc_sink_flush(&output->sink, err));
     }
@@ -178,5 +220,6 @@ void gpc_writer_close(gpc_writer *writer) {
     }
     free(writer->outputs);
     free(writer->staging);
+    free(writer->renumbered);
     *writer = (gpc_writer){0};
 }

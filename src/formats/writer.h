@@ -8,12 +8,11 @@ typedef struct gpc_output {
     gpc_sink sink;
     gpc_encoding encoding;
     bool packed;
+    bool grows;         /* its size is known only at the end */
+    size_t array_bytes; /* if it is an array */
     gpc_packer *packer;
     gpc_track tracks[2]; /* one a section; the first has the header too */
 } gpc_output;
-
-/* Whether its size is known only at the end. */
-static inline bool gpc_output_grows(const gpc_output *output) { return output->packed || output->encoding.text; }
 
 typedef struct gpc_writer {
     gpc_table table;
@@ -21,6 +20,7 @@ typedef struct gpc_writer {
     size_t count;
     char *staging;
     size_t staging_bytes;
+    void *renumbered; /* if the table has skips */
     uint64_t cells_done;
 } gpc_writer;
 
@@ -38,7 +38,7 @@ typedef struct gpc_writer_room {
 /* The first takes the memory and locks the names; the second makes the files. */
 gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_error *err);
 gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err);
-/* The next `count` cells. Of neighbours, only the filled ones come. */
+/* The next `count` cells. Of neighbours, only the filled ones come, and of skipped rows none. */
 gpc_status gpc_writer_put(gpc_writer *writer, gpc_team team, const void *cells, size_t count, gpc_error *err);
 /* The first puts all files on disk; the second gives them their names. */
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_team team, gpc_error *err);

@@ -50,8 +50,9 @@ typedef struct gpc_search_plan {
     bool ref_resident;
     gpc_side_plan obs, ref;
     gpc_pipeline_plan pipeline;
+    uint32_t pair_capacity; /* of one search, for GPC_PAIRS */
     uint32_t cell_levels;
-    size_t spill_bytes; /* of the host, to move rows to and from the cells */
+    size_t spill_bytes; /* of the host, to move rows to and from the cells, or to merge pairs */
     uint64_t scratch_bytes;
     double seconds; /* an estimate, for choosing */
 } gpc_search_plan;

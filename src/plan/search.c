@@ -33,6 +33,18 @@ static size_t row_bytes(const draft *d, gpc_shape shape) {
     return d->request->question.columns * gpc_dtype_size(shape.dtype);
 }
 
+/* A search that finds more pairs than it has room for is done again in parts. A walk is cheap to repeat. */
+static uint64_t pairs_for_row(const gpc_question *question) {
+    return question->goal != GPC_PAIRS ? 0 : (question->method == GPC_TREE ? 24 : 128);
+}
+
+/* Even a row that reaches all of REF takes only a few parts. */
+static uint32_t pair_capacity(const draft *d) {
+    if (d->request->question.goal != GPC_PAIRS) return 0;
+    uint64_t liked = gpc_max(d->obs_tile * pairs_for_row(&d->request->question), d->ref_tile / 8);
+    return (uint32_t)gpc_min(gpc_min(liked, d->obs_tile * d->ref_tile), GPC_MAX_TILE_ROWS);
+}
+
 static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     const gpc_search_request *request = d->request;
     const gpc_question *question = &request->question;
@@ -43,12 +55,14 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
         ref_resident,
         .obs = {obs_rows, gpc_ceil_div(request->obs.rows, obs_rows),
                 aligned(footprint->tile(question, request->obs.dtype, obs_rows)),
-                aligned((size_t)obs_rows * question->k * NEIGHBOUR_BYTES),
+                aligned(question->goal == GPC_NEAREST ? (size_t)obs_rows * question->k * NEIGHBOUR_BYTES
+                                                      : footprint->haul(question, obs_rows, pair_capacity(d))),
                 aligned(footprint->search_work(question, obs_rows, d->threads))},
         .ref = {ref_rows, gpc_ceil_div(request->ref.rows, ref_rows),
                 aligned(footprint->tile(question, request->ref.dtype, ref_rows)),
                 aligned(footprint->index(question, ref_rows)),
                 aligned(footprint->index_work(question, ref_rows, d->threads))},
+        .pair_capacity = pair_capacity(d),
     };
     const gpc_side_plan *shared = ref_resident ? &plan->ref : &plan->obs, *own = ref_resident ? &plan->obs : &plan->ref;
     gpc_pipeline_plan *pipeline = &plan->pipeline;
@@ -60,7 +74,7 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     pipeline->device_bytes =
         gpc_max(side_bytes(shared), pipeline->lanes_offset + pipeline->lanes * pipeline->lane_bytes);
     size_t obs_row = row_bytes(d, request->obs), ref_row = row_bytes(d, request->ref);
-    return gpc_budget_admits(d->budget, pipeline, gpc_max(gpc_max(obs_row, ref_row), NEIGHBOUR_BYTES),
+    return gpc_budget_admits(d->budget, pipeline, gpc_max(gpc_max(obs_row, ref_row), sizeof(gpc_pair)),
                              gpc_max(gpc_max(obs_row * obs_rows, ref_row * ref_rows), plan->obs.kept_bytes));
 }
 
@@ -79,7 +93,8 @@ static uint64_t rows_in_time(double seconds_each) { return (uint64_t)gpc_lesser(
 static uint64_t liked_obs_tile(const draft *d) {
     const gpc_search_request *request = d->request;
     bool gpu = d->budget->gpu, tree = request->question.method == GPC_TREE;
-    uint64_t bytes = row_bytes(d, request->obs) + (uint64_t)request->question.k * NEIGHBOUR_BYTES;
+    uint64_t bytes = row_bytes(d, request->obs) + (uint64_t)request->question.k * NEIGHBOUR_BYTES +
+                     pairs_for_row(&request->question) * 2 * sizeof(gpc_pair);
     if (gpu && tree) return gpc_min(gpc_max(1 << 22, request->ref.rows), 8 * GPC_GIB / bytes);
     if (tree) return gpc_min(gpc_clamp(request->ref.rows / 2, 1 << 18, 1 << 20), 128 * GPC_MIB / bytes);
     uint64_t timely = gpc_clamp(rows_in_time(row_seconds(d, request->ref.rows)), gpu ? 1 << 12 : 192, 1 << 18);
@@ -109,6 +124,10 @@ static bool fit_resident(gpc_search_plan *plan, draft d) {
 
 static bool fit_streaming(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
+    gpc_budget budget = *d.budget;
+    size_t spill = request->question.goal == GPC_PAIRS ? gpc_clamp(budget.host_bytes / 8, GPC_MIB, GPC_GIB) : 0;
+    budget.held_bytes += spill;
+    d.budget = &budget;
     d.obs_tile = starting_tile(d.budget->obs_tile, request->obs.rows, request->obs.rows);
     d.ref_tile = starting_tile(d.budget->ref_tile, liked_ref_tile(&d), request->ref.rows);
     if (request->question.method == GPC_TREE && !d.budget->streams) d.lanes = (unsigned)gpc_min(d.lanes, 2);
@@ -121,6 +140,7 @@ static bool fit_streaming(gpc_search_plan *plan, draft d) {
         uint64_t *tile = d.ref_tile == 1 || (obs_is_larger && d.obs_tile > 1) ? &d.obs_tile : &d.ref_tile;
         *tile = gpc_ceil_div(*tile, 2);
     }
+    plan->spill_bytes = spill;
     return true;
 }
 
@@ -198,8 +218,8 @@ static bool fit(const void *context, const gpc_budget *budget) {
             continue;
         gpc_search_plan cells;
         bool splits = !candidate.ref_resident && !budget->ref_tile && request.obs.rows;
-        if (method == GPC_TREE && (splits || budget->always_cells) && fit_cells(&cells, &request, *budget) &&
-            (cells.seconds < candidate.seconds || budget->always_cells))
+        if (method == GPC_TREE && request.question.goal == GPC_NEAREST && (splits || budget->always_cells) &&
+            fit_cells(&cells, &request, *budget) && (cells.seconds < candidate.seconds || budget->always_cells))
             candidate = cells;
         if (!found || candidate.seconds < p->plan->seconds) *p->plan = candidate;
         found = true;

@@ -2,7 +2,7 @@
  * The order is total and a merge is a set union cut to k, so neither the order of merges nor a repeat matters. */
 #pragma once
 
-#include "base/key.h"
+#include "base/question.h"
 
 /* The layout of gpc_neighbour: the key turns into the distance in place. */
 typedef struct __attribute__((aligned(16))) gpc_entry {
@@ -138,17 +138,29 @@ typedef struct gpc_list_use {
     bool last;  /* leave distances in them, not keys */
 } gpc_list_use;
 
-GPC_INLINE gpc_entry gpc_list_bar(const gpc_entry *list, uint32_t k, gpc_list_use use) {
-    return use.first ? gpc_missing_entry() : list[k - 1];
+GPC_INLINE gpc_entry gpc_bar_in_reach(const gpc_question *question, gpc_entry bar) {
+    double key = gpc_reach_key(&question->reach);
+    return bar.key <= key ? bar : gpc_make_entry(GPC_NO_ROW, key);
+}
+
+GPC_INLINE gpc_entry gpc_list_bar(const gpc_entry *list, const gpc_question *question, gpc_list_use use) {
+    bool empty = use.first || question->goal != GPC_NEAREST;
+    return gpc_bar_in_reach(question, empty ? gpc_missing_entry() : list[question->k - 1]);
+}
+
+/* Makes it a gpc_neighbour. */
+GPC_INLINE gpc_entry gpc_entry_finish(const gpc_question *question, gpc_entry entry) {
+    if (!gpc_reach_holds(&question->reach, question->measure, entry.key)) entry = gpc_missing_entry();
+    return gpc_make_entry(entry.row, gpc_key_to_distance(question->measure, entry.key));
 }
 
 GPC_INLINE void gpc_list_absorb(gpc_entry *list, const gpc_heap *heap, uint64_t first_row, gpc_list_use use,
-                                gpc_measure measure) {
+                                const gpc_question *question) {
     gpc_heap_sort(heap);
     if (!use.first) gpc_list_merge(list, heap, first_row);
     for (uint32_t rank = 0; (use.first || use.last) && rank < heap->k; rank++) {
         gpc_entry entry = use.first ? gpc_sorted_entry(heap, rank, first_row) : list[rank];
-        if (use.last) entry.key = gpc_key_to_distance(measure, entry.key);
+        if (use.last) entry = gpc_entry_finish(question, entry);
         list[rank] = entry;
     }
 }

@@ -1,1 +1,1 @@
-sources += files('summary.c')
+sources += files('histogram.c', 'summary.c')

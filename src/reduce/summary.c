@@ -3,7 +3,8 @@
 enum { MOST_PARTS = 64, LEAST_PART = 1 << 16 };
 
 typedef struct survey {
-    const gpc_neighbour *cells;
+    gpc_goal goal;
+    const void *cells;
     size_t grain;
     gpc_summary parts[MOST_PARTS];
 } survey;
@@ -17,13 +18,21 @@ static void combine(gpc_summary *into, gpc_summary part) {
 static void survey_span(void *context, size_t begin, size_t end, unsigned worker) {
     survey *s = context;
     gpc_summary part = GPC_EMPTY_SUMMARY;
-    for (size_t i = begin; i < end; i++)
-        if (s->cells[i].ref >= 0) combine(&part, (gpc_summary){1, s->cells[i].distance, s->cells[i].distance});
+    const gpc_neighbour *neighbours = s->cells;
+    const gpc_pair *pairs = s->cells;
+    const int64_t *counts = s->cells;
+    for (size_t i = begin; i < end; i++) {
+        if (s->goal == GPC_NEAREST && neighbours[i].ref < 0) continue;
+        double value = s->goal == GPC_NEAREST ? neighbours[i].distance
+                       : s->goal == GPC_PAIRS ? pairs[i].distance
+                                              : (double)counts[i];
+        combine(&part, (gpc_summary){1, value, value});
+    }
     s->parts[begin / s->grain] = part;
 }
 
-void gpc_summary_add(gpc_summary *summary, gpc_team team, const gpc_neighbour *cells, size_t count) {
-    survey s = {.cells = cells, .grain = gpc_max(LEAST_PART, gpc_ceil_div(count, MOST_PARTS))};
+void gpc_summary_add(gpc_summary *summary, gpc_team team, gpc_goal goal, const void *cells, size_t count) {
+    survey s = {goal, cells, .grain = gpc_max(LEAST_PART, gpc_ceil_div(count, MOST_PARTS))};
     gpc_parallel(team, count, s.grain, survey_span, &s);
     for (size_t part = 0; part * s.grain < count; part++) combine(summary, s.parts[part]);
 }

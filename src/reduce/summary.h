@@ -1,7 +1,8 @@
-/* The figures of the closing summary, over every neighbour found. */
+/* The figures of the closing summary: over the distances found or, for GPC_COUNTS, over the rows' counts. */
 #pragma once
 
 #include "base/pool.h"
+#include "base/question.h"
 
 typedef struct gpc_summary {
     uint64_t count;
@@ -10,4 +11,4 @@ typedef struct gpc_summary {
 
 #define GPC_EMPTY_SUMMARY ((gpc_summary){.largest = -INFINITY})
 
-void gpc_summary_add(gpc_summary *summary, gpc_team team, const gpc_neighbour *cells, size_t count);
+void gpc_summary_add(gpc_summary *summary, gpc_team team, gpc_goal goal, const void *cells, size_t count);

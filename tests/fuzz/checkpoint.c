@@ -13,7 +13,7 @@ static void save(const char *name, const void *bytes, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const gpc_listener nobody;
-    gpc_writer writer = {{4, 2, .neighbours = true, .filled = 2, .ref_rows = 9}};
+    gpc_writer writer = {{4, 2, GPC_NEIGHBOUR_LISTS, .filled = 2, .ref_rows = 9}};
     gpc_checkpoint checkpoint;
     gpc_mark mark;
     gpc_error err;

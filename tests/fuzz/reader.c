@@ -10,7 +10,8 @@
 enum { MOST_BYTES = 1 << 20 };
 
 static const char *const text_names[] = {"in.csv"}, *const npy_names[] = {"in.npy"};
-static const char *const bin_names[] = {"in.bin", "in.fbin", "in.u8bin", "in.raw", "in.fvecs", "in.bvecs"};
+static const char *const bin_names[] = {"in.bin",   "in.fbin",  "in.u8bin", "in.raw",
+                                        "in.fvecs", "in.bvecs", "in.las",   "in.gt"};
 static const char *const zstd_names[] = {"in.fbin.zst", "in.csv.zst", "in.npy.zst", "in.fvecs.zst"};
 static const struct {
     const char *const *names;
@@ -53,6 +54,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .header = choice % 7 < 5 ? GPC_UNSET : (int)(choice % 7 - 5),
         .hints = {choice % 5, choice & 32 ? (int)(choice % GPC_DTYPE_COUNT) : GPC_UNSET, "gpucomp"},
         .measure = {choice & 16 ? GPC_HAVERSINE : GPC_L2},
+        .purpose = size % 3 ? GPC_TO_SEARCH : (gpc_purpose)(size % 4),
+        .skip_invalid = size % 5 == 0,
+        .labels = {GPC_FUZZED == 0 && size % 7 == 0 ? "1" : NULL},
         .memory = GPC_FUZZED == 0 && choice & 8 ? 512 : 64 * GPC_MIB,
         .team = {NULL, 1},
         .listener = &nobody};

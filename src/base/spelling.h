@@ -1,0 +1,13 @@
+/* Finds the word that a mistyped one was meant to be. */
+#pragma once
+
+#include "base/portable.h"
+
+/* It starts as zeros but for `typed`. */
+typedef struct gpc_guess {
+    const char *typed;
+    const char *best; /* or NULL, if no word was near */
+    size_t edits;
+} gpc_guess;
+
+void gpc_guess_consider(gpc_guess *guess, const char *word);

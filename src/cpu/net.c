@@ -1,0 +1,98 @@
+#include "cpu/net.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { PAIRS_GRAIN = 1 << 14, ROWS_GRAIN = 256, FEW_PAIRS = 64 };
+
+typedef struct haul {
+    const gpc_pairing *pairing;
+    gpc_pair *pairs;
+    _Atomic uint64_t *counts; /* of each OBS row; then where its pairs begin */
+    _Atomic uint64_t *total;
+    gpc_caught *caught;
+} haul;
+
+static haul carve(gpc_arena *arena, uint32_t obs_rows, uint32_t capacity) {
+    haul h = {.pairs = GPC_TAKE(arena, gpc_pair, capacity)};
+    h.counts = GPC_TAKE(arena, _Atomic uint64_t, obs_rows + (size_t)1);
+    h.total = GPC_TAKE(arena, _Atomic uint64_t, 1);
+    h.caught = GPC_TAKE(arena, gpc_caught, capacity);
+    return h;
+}
+
+static haul haul_of(const gpc_pairing *pairing) {
+    gpc_arena arena = gpc_arena_at(pairing->lists);
+    haul h = carve(&arena, pairing->obs.rows, pairing->window.capacity);
+    h.pairing = pairing;
+    return h;
+}
+
+size_t gpc_cpu_haul_bytes(const gpc_question *question, uint32_t obs_rows, uint32_t capacity) {
+    gpc_arena arena = gpc_arena_at(NULL);
+    carve(&arena, obs_rows, capacity);
+    return arena.used;
+}
+
+void gpc_haul_begin(const gpc_pairing *pairing) {
+    haul h = haul_of(pairing);
+    *h.total = 0;
+    if (pairing->use.first) memset((void *)h.counts, 0, (pairing->obs.rows + (size_t)1) * sizeof *h.counts);
+}
+
+void gpc_net_empty(gpc_net *net) {
+    haul h = haul_of(net->pairing);
+    for (uint32_t begin = 0, end = 0; begin < net->waiting;) {
+        while (end < net->waiting && net->caught[end].obs == net->caught[begin].obs) end++;
+        uint64_t rank = atomic_fetch_add_explicit(&h.counts[net->caught[begin].obs], end - begin, memory_order_relaxed);
+        while (begin < end) net->caught[begin++].rank = (uint32_t)rank++;
+    }
+    uint64_t place = atomic_fetch_add(h.total, net->waiting);
+    if (place + net->waiting <= net->pairing->window.capacity)
+        memcpy(h.caught + place, net->caught, net->waiting * sizeof *h.caught);
+    net->waiting = 0;
+}
+
+static void place_span(void *context, size_t begin, size_t end, unsigned worker) {
+    const haul *h = context;
+    const gpc_pairing *pairing = h->pairing;
+    for (const gpc_caught *c = h->caught + begin; c < h->caught + end; c++)
+        h->pairs[h->counts[c->obs] + c->rank] = gpc_pair_of(pairing, c->obs, pairing->ref.first_row + c->ref, c->key);
+}
+
+static int by_ref(const void *a, const void *b) {
+    return ((const gpc_pair *)a)->ref < ((const gpc_pair *)b)->ref ? -1 : 1;
+}
+
+static void sort_row(gpc_pair *pairs, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        gpc_pair moved = pairs[i];
+        if (pairs[i - 1].ref < moved.ref) continue;
+        if (count > FEW_PAIRS) {
+            qsort(pairs, count, sizeof *pairs, by_ref);
+            return;
+        }
+        size_t hole = i;
+        for (; hole && pairs[hole - 1].ref > moved.ref; hole--) pairs[hole] = pairs[hole - 1];
+        pairs[hole] = moved;
+    }
+}
+
+static void sort_span(void *context, size_t begin, size_t end, unsigned worker) {
+    const haul *h = context;
+    for (size_t row = begin; row < end; row++) sort_row(h->pairs + h->counts[row], h->counts[row + 1] - h->counts[row]);
+}
+
+uint64_t gpc_haul_end(const gpc_pairing *pairing, gpc_team team) {
+    haul h = haul_of(pairing);
+    uint64_t total = *h.total, *starts = (uint64_t *)h.counts;
+    if (!total || total > pairing->window.capacity) return total;
+    for (uint64_t row = 0, start = 0, count; row <= pairing->obs.rows; row++, start += count) {
+        count = starts[row];
+        starts[row] = start;
+    }
+    gpc_parallel(team, total, PAIRS_GRAIN, place_span, &h);
+    gpc_parallel(team, pairing->obs.rows, gpc_clamp(PAIRS_GRAIN * (uint64_t)pairing->obs.rows / total, 1, ROWS_GRAIN),
+                 sort_span, &h);
+    return total;
+}

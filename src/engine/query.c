@@ -1,0 +1,156 @@
+#include "engine/query.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static gpc_status check_operands(const gpc_job *job, size_t more, gpc_error *err) {
+    const gpc_settings *settings = &job->settings;
+    const gpc_command_info *command = &job->command->info;
+    if (settings->self && job->operand_count != 1 + more)
+        return GPC_FAIL(err, GPC_EINPUT, "--self takes one file for both OBS and REF: gpucomp %s FILE%s --self",
+                        command->name, more ? " FOUND" : "");
+    if (!settings->self && job->operand_count != 2 + more)
+        return GPC_FAIL(err, GPC_EINPUT, "%s takes the files %s, or one for both OBS and REF with --self",
+                        command->name, command->operands);
+    size_t piped = 0;
+    for (size_t i = 0; i < job->operand_count; i++)
+        piped += job->operands[i].text && strcmp(job->operands[i].text, "-") == 0;
+    if (piped > 1)
+        return GPC_FAIL(err, GPC_EINPUT, "standard input can be only one of the inputs; save the other to a file");
+    if (settings->radians && settings->metric != GPC_HAVERSINE)
+        return GPC_FAIL(err, GPC_EINPUT, "--radians is only for --metric haversine");
+    if (settings->reach >= 0 && settings->metric == GPC_IP)
+        return GPC_FAIL(err, GPC_EINPUT, "ip is no distance, so it cannot be limited; use --metric cosine or l2");
+    return GPC_OK;
+}
+
+static gpc_status check_shapes(const gpc_reader *obs, const gpc_reader *ref, gpc_metric metric, gpc_error *err) {
+    if (ref->rows == 0)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: it has no %srows to search; name a file with at least one", ref->name,
+                        ref->skips.count ? "valid " : "");
+    const gpc_reader *odd = ref->columns == 2 ? obs : ref;
+    if (metric == GPC_HAVERSINE && odd->columns && odd->columns != 2)
+        return GPC_FAIL(
+            err, GPC_EINPUT,
+            "%s: haversine takes 2 columns, not %u; choose latitude and longitude with --%s-columns LAT,LON", odd->name,
+            odd->columns, odd == obs ? "obs" : "ref");
+    if (obs->columns && obs->columns != ref->columns)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s has %u columns, but %s has %u; choose as many with --obs-columns or --ref-columns",
+                        obs->name, obs->columns, ref->name, ref->columns);
+    return GPC_OK;
+}
+
+static gpc_status open_input(gpc_query *q, size_t index, gpc_input_settings own, gpc_error *err) {
+    const gpc_job *job = q->run.job;
+    const gpc_settings *settings = &job->settings;
+    gpc_read_options wanted = {.measure = q->request.question.measure, .skip_invalid = settings->skip_invalid};
+    for (size_t role = 0; role < GPC_LABEL_ROLES; role++)
+        if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
+    GPC_TRY(gpc_run_open_input(&q->run, index, gpc_input_overlay(own, settings->both), wanted, err));
+    const gpc_reader *reader = q->run.inputs[index];
+    if (reader->skips.count)
+        gpc_note(&job->listener, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value",
+                 reader->name, reader->skips.count, reader->rows + reader->skips.count);
+    return GPC_OK;
+}
+
+static gpc_status open_inputs(gpc_query *q, gpc_goal goal, gpc_error *err) {
+    const gpc_settings *settings = &q->run.job->settings;
+    gpc_question *question = &q->request.question;
+    *question = (gpc_question){{(gpc_metric)settings->metric, settings->radians},
+                               settings->method == GPC_UNSET ? GPC_SCAN : (gpc_method)settings->method,
+                               .self = settings->self,
+                               .portable_kernels = settings->portable_kernels,
+                               .without_slack = q->run.job->context->without_slack,
+                               .goal = goal};
+    if (settings->reach >= 0) question->reach = gpc_reach_of(question->measure, settings->reach);
+    GPC_TRY(open_input(q, 0, settings->self ? gpc_input_overlay(settings->obs, settings->ref) : settings->obs, err));
+    if (!settings->self) GPC_TRY(open_input(q, 1, settings->ref, err));
+    gpc_reader *obs = q->search.obs = q->run.inputs[0], *ref = q->search.ref = q->run.inputs[!settings->self];
+    GPC_TRY(check_shapes(obs, ref, question->measure.metric, err));
+    question->columns = ref->columns;
+    q->request.obs = (gpc_shape){obs->rows, obs->dtype};
+    q->request.ref = (gpc_shape){ref->rows, ref->dtype};
+    return gpc_method_serves(question, err);
+}
+
+static void describe_side(gpc_page *page, const char *role, const gpc_reader *reader, const gpc_side_plan *side) {
+    gpc_page_add(page, "%s      %s, %" PRIu64 " x %u %s; tiles: %" PRIu64 " of %u rows\n", role, reader->name,
+                 reader->rows, reader->columns, gpc_dtype_names[reader->dtype], side->tiles, side->tile_rows);
+}
+
+static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
+    gpc_query *q = context;
+    gpc_run *run = &q->run;
+    const gpc_search_plan *plan = &q->search.plan;
+    GPC_TRY(gpc_plan_search(&q->search.plan, q->request, run->job->settings.method, budget, err));
+    run->plan = plan->pipeline;
+    run->method = gpc_method_names[plan->question.method];
+    run->obs_tiles = plan->obs.tiles;
+    run->ref_tiles = plan->ref.tiles;
+    gpc_page_add(page, "method   %s, for %s", run->method, gpc_metric_names[plan->question.measure.metric]);
+    if (plan->question.goal == GPC_NEAREST) gpc_page_add(page, " with k = %u", q->request.question.k);
+    if (plan->question.reach.limited) gpc_page_add(page, " within %g", plan->question.reach.distance);
+    gpc_page_add(page, "\n");
+    describe_side(page, "OBS", q->search.obs, &plan->obs);
+    describe_side(page, "REF", q->search.ref, &plan->ref);
+    uint64_t passes = plan->ref_resident ? 1 : plan->obs.tiles;
+    bool spools = gpc_reader_streams(q->search.ref) && gpc_search_rereads_ref(&q->search);
+    run->scratch_bytes = plan->scratch_bytes + (spools ? q->search.ref->rows * gpc_reader_row_bytes(q->search.ref) : 0);
+    if (plan->cell_levels)
+        gpc_page_add(page, "passes   1 over each, into %u spatial cells on scratch disk\n", 1U << plan->cell_levels);
+    else
+        gpc_page_add(page, "passes   1 over OBS and %" PRIu64 " over REF, which %s\n", passes,
+                     plan->ref_resident ? "stays on the device" : "streams");
+    return GPC_OK;
+}
+
+gpc_status gpc_query_search(gpc_query *q, uint64_t k, gpc_error *err) {
+    gpc_run *run = &q->run;
+    const gpc_settings *settings = &run->job->settings;
+    gpc_search_request *request = &q->request;
+    request->question.k = (uint32_t)gpc_min(k, request->ref.rows);
+    q->search.run = run;
+    q->search.question = request->question;
+    gpc_planner planner = {
+        gpc_best_search_seconds(*request, settings->method, (gpc_processor){false, run->budget.threads}),
+        gpc_best_search_seconds(*request, settings->method, (gpc_processor){true}), plan_query, q};
+    GPC_TRY(gpc_run_place(run, planner, err));
+    uint64_t candidates = request->ref.rows - settings->self;
+    if (candidates < k && request->question.goal == GPC_NEAREST)
+        gpc_note(&run->job->listener,
+                 "k is %" PRIu64 ", but %s has only %" PRIu64 " %srows; each list holds all of them", k,
+                 q->search.ref->name, candidates, settings->self ? "other " : "");
+    return run->pipeline ? gpc_search_run(&q->search, err) : GPC_OK;
+}
+
+gpc_status gpc_query_finish(gpc_query *q, gpc_error *err) {
+    const gpc_listener *listener = &q->run.job->listener;
+    gpc_measure measure = q->request.question.measure;
+    gpc_summary summary = q->search.summary;
+    if (q->run.pipeline && gpc_pipeline_tally(q->run.pipeline).bound_breached)
+        gpc_note(listener, "warning: this GPU's tensor cores erred by more than the screen allows, so scan took over "
+                           "from there; give --method scan to do without them from the start");
+    if (measure.metric == GPC_HAVERSINE && !measure.radians && q->run.pipeline && q->request.obs.rows &&
+        !q->search.beyond_radians)
+        gpc_note(listener, "warning: every value would fit radians, but is read as degrees; give --radians if "
+                           "that is what they are");
+    q->run.pairs = q->request.question.goal == GPC_COUNTS ? (uint64_t)summary.sum : summary.count;
+    char what[160];
+    snprintf(what, sizeof what, "searched %" PRIu64 " x %" PRIu64 " rows by %s", q->request.obs.rows,
+             q->request.ref.rows, q->run.method);
+    return gpc_run_finish(&q->run, what, err);
+}
+
+gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, size_t more_operands,
+                         gpc_status (*answer)(gpc_query *query, gpc_error *err), gpc_error *err) {
+    GPC_TRY(check_operands(job, more_operands, err));
+    gpc_query q = {0};
+    gpc_run_begin(&q.run, job);
+    gpc_status status = open_inputs(&q, goal, err);
+    if (status == GPC_OK) status = answer(&q, err);
+    gpc_search_close(&q.search);
+    gpc_run_end(&q.run);
+    return status;
+}

@@ -1,0 +1,70 @@
+/* Reads an input without its rows that lack a finite value. */
+#include "formats/reader.h"
+
+#include "base/rows.h"
+
+#include <stdlib.h>
+
+enum { SPAN_VALUES = 1 << 15, MOST_BATCH_BYTES = 16 << 20 };
+
+typedef struct batch {
+    const gpc_reader *reader;
+    uint64_t *rows; /* whether each is invalid; then the numbers of those that are */
+    char *values;
+} batch;
+
+static bool is_valid(const gpc_reader *reader, const char *row) {
+    return gpc_row_is_finite(row, reader->dtype, reader->columns);
+}
+
+static void check_span(void *context, size_t begin, size_t end, unsigned worker) {
+    const batch *b = context;
+    for (size_t i = begin; i < end; i++)
+        b->rows[i] = !is_valid(b->reader, b->values + i * gpc_reader_row_bytes(b->reader));
+}
+
+static gpc_status check_all(gpc_reader *reader, const gpc_read_options *options, batch *b, size_t step,
+                            gpc_error *err) {
+    for (uint64_t first = 0; first < reader->rows; first += step) {
+        size_t count = gpc_min(step, reader->rows - first), invalid = 0;
+        GPC_TRY(gpc_progress(options->listener, "checking", (double)first, (double)reader->rows, "rows", err));
+        GPC_TRY(gpc_reader_gather(reader, options->team, first, count, b->values, err));
+        gpc_parallel(options->team, count, gpc_ceil_div(SPAN_VALUES, reader->columns), check_span, b);
+        for (size_t i = 0; i < count; i++)
+            if (b->rows[i]) b->rows[invalid++] = first + i;
+        GPC_TRY(gpc_skips_add(&reader->skips, b->rows, invalid, err));
+    }
+    return GPC_OK;
+}
+
+gpc_status gpc_reader_find_skips(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
+    if (!reader->rows || !gpc_dtype_is_float(reader->dtype)) return GPC_OK;
+    size_t row_bytes = gpc_reader_row_bytes(reader) + sizeof(uint64_t);
+    size_t step = gpc_clamp(gpc_min(options->memory / 8, MOST_BATCH_BYTES) / row_bytes, 1, reader->rows);
+    batch b = {reader, malloc(step * row_bytes)};
+    if (!b.rows) return GPC_NO_MEMORY(err);
+    b.values = (char *)(b.rows + step);
+    gpc_status status = check_all(reader, options, &b, step, err);
+    free(b.rows);
+    reader->rows -= reader->skips.count;
+    reader->sieves = reader->skips.count > 0;
+    return status;
+}
+
+/* Each round reads as many rows as are still wanted, and closes the gaps. */
+gpc_status gpc_reader_read(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err) {
+    if (!reader->sieves) return gpc_reader_gather(reader, team, first, count, to, err);
+    size_t row_bytes = gpc_reader_row_bytes(reader);
+    for (size_t kept = 0; kept < count;) {
+        uint64_t row;
+        size_t before = kept;
+        GPC_TRY(gpc_skips_row_at(&reader->skips, first + kept, &row, err));
+        GPC_TRY(gpc_reader_gather(reader, team, row, count - kept, (char *)to + kept * row_bytes, err));
+        for (size_t i = kept; i < count; i++) {
+            if (!is_valid(reader, (char *)to + i * row_bytes)) continue;
+            if (kept++ < i) memcpy((char *)to + (kept - 1) * row_bytes, (char *)to + i * row_bytes, row_bytes);
+        }
+        if (kept == before) return gpc_source_changed(&reader->file, err);
+    }
+    return GPC_OK;
+}

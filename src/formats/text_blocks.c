@@ -1,0 +1,196 @@
+#include "formats/text_blocks.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { LEAST_BLOCK = 64 << 10, BLOCK_FOR_THREAD = 512 << 10, LONGEST_RECORD = 64 << 20 };
+enum { LEAST_PART_BYTES = 16 << 10, READ_GRAIN = 256 << 10 };
+
+gpc_status gpc_text_error_at(const gpc_source *file, uint64_t line, gpc_error *err) {
+    gpc_error cause = *err;
+    return GPC_FAIL(err, GPC_EINPUT, "%s: line %" PRIu64 ": %s", file->name, line, cause.message);
+}
+
+static gpc_status grow(gpc_text_blocks *p, gpc_error *err) {
+    if (2 * p->capacity > gpc_min(LONGEST_RECORD, p->memory / 4)) {
+        gpc_error_set(err, "the row is longer than %s; close its quote, %s", gpc_bytes_text((double)p->capacity).text,
+                      2 * p->capacity > LONGEST_RECORD ? "or use a binary format" : "or give more --memory");
+        return gpc_text_error_at(p->file, p->scanner.line, err);
+    }
+    char *grown = realloc(p->block, 2 * p->capacity + 1);
+    if (!grown) return GPC_NO_MEMORY(err);
+    p->block = grown;
+    p->capacity *= 2;
+    return GPC_OK;
+}
+
+typedef struct reading {
+    const gpc_text_blocks *blocks;
+    char *to;
+} reading;
+
+static gpc_status read_span(void *context, size_t begin, size_t end, gpc_error *err) {
+    const reading *r = context;
+    return gpc_source_read(r->blocks->file, r->to + begin, end - begin, r->blocks->offset + begin, err);
+}
+
+/* Keeps what the scanner has not passed, and reads on. */
+static gpc_status refill(gpc_text_blocks *p, gpc_team team, gpc_error *err) {
+    size_t kept = (size_t)(p->scanner.end - p->scanner.at);
+    memmove(p->block, p->scanner.at, kept);
+    if (kept == p->capacity) GPC_TRY(grow(p, err));
+    size_t bytes = gpc_min(p->capacity - kept, p->file->bytes - p->offset);
+    const gpc_unpacker *unpacker = p->file->unpacker;
+    if (unpacker && !unpacker->frame_bytes)
+        GPC_TRY(gpc_source_read_some(p->file, p->block + kept, p->capacity - kept, p->offset, &bytes, err));
+    else
+        GPC_TRY(gpc_parallel_try(team, bytes, unpacker ? unpacker->frame_bytes : READ_GRAIN, read_span,
+                                 &(reading){p, p->block + kept}, err));
+    p->offset += bytes;
+    p->block[kept + bytes] = 0;
+    p->scanner.at = p->block;
+    p->scanner.end = p->block + kept + bytes;
+    p->scanner.final = kept + bytes < p->capacity;
+    return GPC_OK;
+}
+
+static gpc_status refuse_binary(const gpc_text_blocks *p, gpc_error *err) {
+    static const struct {
+        const char *start, *what;
+    } known[] = {
+        {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
+        {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
+        {"\x28\xB5\x2F\xFD", "packed by zstd; unpack it, or end its name in .zst, as in points.csv.zst"},
+        {"\x1F\x8B", "packed by gzip; unpack it with gunzip"},
+        {"PK\x03\x04", "a zip archive, such as .xlsx or .npz; save the table as .csv or .npy"},
+        {"\x93NUMPY", "a NumPy file; give --format npy"},
+        {"\x89HDF", "an HDF5 file; save the array as .npy"},
+        {"PAR1", "a Parquet file; save the table as .csv or .npy"},
+        {"LASF", "a LAS or LAZ file; give --format las"},
+    };
+    for (size_t i = 0; i < GPC_COUNT(known); i++)
+        if (strncmp(p->block, known[i].start, strlen(known[i].start)) == 0)
+            return GPC_FAIL(err, GPC_EINPUT, "%s: this is %s", p->file->name, known[i].what);
+    return GPC_OK;
+}
+
+gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, char separator, gpc_error *err) {
+    enum { ENOUGH_ROWS = 3 };
+    if (!p->block) {
+        p->capacity = gpc_clamp(gpc_min(p->memory / 40, p->file->bytes) + 1, LEAST_BLOCK,
+                                gpc_clamp(team.threads, 2, 32) * BLOCK_FOR_THREAD);
+        p->block = malloc(p->capacity + 1);
+        if (!p->block) return GPC_NO_MEMORY(err);
+    }
+    p->scanner = (gpc_scanner){p->block, p->block, .line = 1, .separator = separator};
+    p->offset = p->next_part = p->part_count = 0;
+    GPC_TRY(refill(p, team, err));
+    GPC_TRY(refuse_binary(p, err));
+    if (strncmp(p->block, "\xEF\xBB\xBF", 3) == 0) p->scanner.at += 3;
+    for (;;) {
+        gpc_scanner ahead = p->scanner;
+        gpc_record record;
+        gpc_scan_result result;
+        int rows = 0;
+        while (rows < ENOUGH_ROWS && (result = gpc_scan_record(&ahead, &record)) == GPC_RECORD)
+            rows += !gpc_is_remark(record.text) && !gpc_is_empty_row(record.text, ',');
+        if (result != GPC_NO_WHOLE_RECORD || p->scanner.final) return GPC_OK;
+        GPC_TRY(refill(p, team, err));
+    }
+}
+
+static uint32_t count_fields(gpc_span text, char separator) {
+    uint32_t fields = 0;
+    for (gpc_span field; gpc_next_field(&text, separator, &field);) fields++;
+    return fields;
+}
+
+static bool is_row(const gpc_dialect *dialect, gpc_span text) {
+    if (*text.begin >= '-' && *text.begin <= '9') return true;
+    if (gpc_is_empty_row(text, dialect->separator))
+        return dialect->keeps_empty_rows &&
+               (memchr(text.begin, '"', (size_t)(text.end - text.begin)) || dialect->fields > 1) &&
+               count_fields(text, dialect->separator) == dialect->fields;
+    return !gpc_is_remark(text) && (*text.begin != '#' || count_fields(text, dialect->separator) == dialect->fields);
+}
+
+gpc_record gpc_part_take_row(gpc_text_part *part, const gpc_dialect *dialect) {
+    gpc_record record;
+    while (gpc_scan_record(&part->scanner, &record) == GPC_RECORD && !is_row(dialect, record.text)) continue;
+    part->rows--;
+    return record;
+}
+
+static void count_rows(gpc_text_part *part, const gpc_dialect *dialect) {
+    gpc_scanner scanner = part->scanner;
+    gpc_scan_result result = GPC_RECORD;
+    size_t rows = 0;
+    for (gpc_record record; scanner.at < part->cut && (result = gpc_scan_record(&scanner, &record)) == GPC_RECORD;)
+        rows += is_row(dialect, record.text);
+    *part = (gpc_text_part){part->scanner, rows, part->cut, scanner, result};
+}
+
+typedef struct counting {
+    gpc_text_part *parts;
+    const gpc_dialect *dialect;
+} counting;
+
+static void count_part(void *context, size_t part, size_t next, unsigned worker) {
+    count_rows(&((counting *)context)->parts[part], ((counting *)context)->dialect);
+}
+
+static const char *next_line(const char *at, const char *end) {
+    at += strcspn(at, "\n\r");
+    return at == end ? end : at + 1 + (at[0] == '\r' && at[1] == '\n');
+}
+
+/* Parts are cut at line ends, on the guess that these lie outside quotes. One that began wrongly is counted again. */
+static void cut_parts(gpc_text_blocks *p, gpc_team team, const gpc_dialect *dialect) {
+    const char *end = p->scanner.end;
+    size_t count = 0, bytes = gpc_max(LEAST_PART_BYTES, gpc_ceil_div(p->capacity, GPC_MOST_TEXT_PARTS));
+    for (gpc_scanner guess = p->scanner; guess.at < end; guess.at = p->parts[count++].cut)
+        p->parts[count] =
+            (gpc_text_part){guess, .cut = next_line(guess.at + gpc_min(bytes, (size_t)(end - guess.at)), end)};
+    gpc_parallel(team, count, 1, count_part, &(counting){p->parts, dialect});
+    for (p->next_part = p->part_count = 0; p->part_count < count;) {
+        gpc_text_part *part = &p->parts[p->part_count++];
+        if (part->scanner.at != p->scanner.at) {
+            part->scanner = p->scanner;
+            count_rows(part, dialect);
+        }
+        part->after.line += p->scanner.line - part->scanner.line;
+        part->scanner = p->scanner;
+        p->scanner = part->after;
+        if (part->stop != GPC_RECORD) return;
+    }
+}
+
+static gpc_status stuck(const gpc_text_blocks *p, gpc_scan_result result, gpc_error *err) {
+    if (result == GPC_ZERO_BYTE)
+        gpc_error_set(err, "a zero byte shows that this is binary or UTF-16; give --format, or save it as UTF-8");
+    else
+        gpc_error_set(err, "a quote opens here, but closes no field; close or remove it");
+    return gpc_text_error_at(p->file, p->scanner.line, err);
+}
+
+gpc_status gpc_blocks_find_rows(gpc_text_blocks *p, gpc_team team, const gpc_dialect *dialect, gpc_error *err) {
+    for (;;) {
+        while (p->next_part < p->part_count && !p->parts[p->next_part].rows) p->next_part++;
+        if (p->next_part < p->part_count) break;
+        gpc_scanner ahead = p->scanner;
+        gpc_record record;
+        gpc_scan_result result = gpc_scan_record(&ahead, &record);
+        if (result == GPC_NO_WHOLE_RECORD && p->scanner.final) return GPC_OK;
+        if (result == GPC_NO_WHOLE_RECORD)
+            GPC_TRY(refill(p, team, err));
+        else if (result != GPC_RECORD)
+            return stuck(p, result, err);
+        else if (record.line < dialect->first_data_line)
+            p->scanner = ahead;
+        else
+            cut_parts(p, team, dialect);
+    }
+    return dialect->picks.count ? GPC_OK : stuck(p, GPC_OPEN_QUOTE, err); /* which is what left the sample empty */
+}
