@@ -15,6 +15,31 @@ bool gpc_parse_double(const char *begin, const char *end, double *value) {
     return error != std::errc::invalid_argument && stop == end;
 }
 
+// Up to 15 digits and their power of ten are both exact in a double, so one division rounds rightly. That is most
+// tables, and three times as fast.
+const char *gpc_parse_leading_double(const char *begin, const char *end, bool *long_ones, double *value) {
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const char *first = begin + (begin < end && *begin == '-'), *at = first, *point = nullptr;
+    const char *last = first + gpc_min(static_cast<size_t>(end - first), GPC_COUNT(powers));
+    int64_t digits = 0;
+    for (; at < last && !*long_ones; at++) {
+        if (unsigned digit = static_cast<unsigned char>(*at - '0'); digit < 10)
+            digits = digits * 10 + digit;
+        else if (*at == '.' && !point)
+            point = at;
+        else
+            break;
+    }
+    if (at > first + (point != nullptr) && at < first + GPC_COUNT(powers) && (at == end || (*at | ' ') != 'e')) {
+        *value = copysign(static_cast<double>(digits) / powers[point ? at - point - 1 : 0], first > begin ? -1 : 1);
+        return at;
+    }
+    auto [stop, error] = std::from_chars(begin, end, *value);
+    *long_ones = stop >= first + GPC_COUNT(powers);
+    return error == std::errc() ? stop : nullptr;
+}
+
 char *gpc_write_double(char *to, double value) { return std::to_chars(to, to + GPC_NUMBER_CHARS, value).ptr; }
 
 char *gpc_write_float(char *to, float value) { return std::to_chars(to, to + GPC_NUMBER_CHARS, value).ptr; }

@@ -9,6 +9,9 @@ enum { GPC_NUMBER_CHARS = 24 }; /* the longest that either writer makes */
 
 /* True if all of the text is a number. "nan" and "inf" are. */
 bool gpc_parse_double(const char *begin, const char *end, double *value);
+/* Reads the number that the text starts with, and returns its end; or NULL, also for some odd numbers.
+ * `long_ones` is a hint that it keeps, and starts as false. */
+const char *gpc_parse_leading_double(const char *begin, const char *end, bool *long_ones, double *value);
 /* These return the end of what they wrote. A real number gets the shortest form that reads back the same. */
 char *gpc_write_double(char *to, double value);
 char *gpc_write_float(char *to, float value);

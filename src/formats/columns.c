@@ -17,12 +17,6 @@ static bool same_word(gpc_span a, gpc_span b) {
 
 bool gpc_span_is(gpc_span span, const char *word) { return same_word(span, (gpc_span){word, word + strlen(word)}); }
 
-gpc_span gpc_span_trim(gpc_span span) {
-    while (span.begin < span.end && (*span.begin == ' ' || *span.begin == '\t')) span.begin++;
-    while (span.begin < span.end && (span.end[-1] == ' ' || span.end[-1] == '\t')) span.end--;
-    return span;
-}
-
 void gpc_picks_free(gpc_picks *picks) {
     free(picks->columns);
     *picks = (gpc_picks){0};

@@ -28,4 +28,9 @@ void gpc_picks_free(gpc_picks *picks);
 
 /* Ignoring letter case. */
 bool gpc_span_is(gpc_span span, const char *word);
-gpc_span gpc_span_trim(gpc_span span);
+
+static inline gpc_span gpc_span_trim(gpc_span span) {
+    while (span.begin < span.end && (*span.begin == ' ' || *span.begin == '\t')) span.begin++;
+    while (span.begin < span.end && (span.end[-1] == ' ' || span.end[-1] == '\t')) span.end--;
+    return span;
+}

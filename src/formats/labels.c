@@ -55,6 +55,9 @@ gpc_status gpc_labels_add(gpc_labels *labels, const gpc_span *fields, size_t str
 }
 
 char *gpc_labels_write(const gpc_labels *labels, uint64_t row, char *to) {
+    const uint64_t *held = (const uint64_t *)labels->ends.heap;
+    if (held && labels->text.heap)
+        return mempcpy(to, labels->text.heap + (row ? held[row - 1] : 0), held[row] - (row ? held[row - 1] : 0));
     uint64_t ends[2] = {0};
     size_t known = row == 0;
     gpc_error ignored;

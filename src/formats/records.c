@@ -4,6 +4,20 @@
 
 #include <ctype.h>
 
+/* The first of four bytes, one of which must come. Rows and fields are short, so this beats a call of strcspn. */
+GPC_INLINE const char *find_any(const char *at, char a, char b, char c, char d) {
+    for (;; at += GPC_TEXT_PADDING) {
+        char bytes __attribute__((vector_size(GPC_TEXT_PADDING)));
+        uint64_t hits[2];
+        memcpy(&bytes, at, sizeof bytes);
+        bytes = (bytes == a) | (bytes == b) | (bytes == c) | (bytes == d);
+        memcpy(hits, &bytes, sizeof hits);
+        if (hits[0] | hits[1]) return at + (hits[0] ? __builtin_ctzll(hits[0]) : 64 + __builtin_ctzll(hits[1])) / 8;
+    }
+}
+
+static const char *find_end_or_quote(const char *at) { return find_any(at, '\n', '\r', '"', 0); }
+
 static bool is_blank(char c, char separator) { return c == ' ' || (c == '\t' && separator != '\t'); }
 
 static bool is_separator(char c, char separator) { return separator == ' ' ? is_blank(c, ' ') : c == separator; }
@@ -45,7 +59,7 @@ gpc_scan_result gpc_scan_record(gpc_scanner *scanner, gpc_record *record) {
     const char *begin = scanner->at, *end = scanner->end, *at = begin;
     uint64_t lines = 1;
     if (begin == end) return GPC_NO_WHOLE_RECORD;
-    for (at += strcspn(at, "\n\r\""); *at == '"'; at += 1 + strcspn(at + 1, "\n\r\"")) {
+    for (at = find_end_or_quote(at); *at == '"'; at = find_end_or_quote(at + 1)) {
         if (!starts_field(begin, at, scanner->separator) || gpc_is_remark((gpc_span){begin, end})) continue;
         const char *close = closing_quote(at, end);
         if (!close) return scanner->final ? GPC_OPEN_QUOTE : GPC_NO_WHOLE_RECORD;
@@ -75,12 +89,7 @@ bool gpc_next_field(gpc_span *rest, char separator, gpc_span *field) {
     const char *begin = skip_blanks(rest->begin, rest->end, separator), *end = rest->end;
     if (begin == end && separator == ' ') return false;
     const char *close = begin < end && *begin == '"' ? closing_quote(begin, end) : NULL, *stop = close ? close : begin;
-    if (separator == ' ') {
-        while (stop < end && !is_blank(*stop, ' ')) stop++;
-    } else {
-        stop = memchr(stop, separator, (size_t)(end - stop));
-        if (!stop) stop = end;
-    }
+    while ((stop = find_any(stop, separator, '\t', *end, *end)) < end && !is_separator(*stop, separator)) stop++;
     *field = gpc_span_trim((gpc_span){begin, stop});
     if (close && close + 1 == field->end) *field = gpc_span_trim((gpc_span){begin + 1, close});
     rest->begin = stop < end ? stop + 1 : NULL;

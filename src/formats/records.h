@@ -1,7 +1,9 @@
-/* Cuts text into records, and a record into fields. The text must be followed by a NUL. */
+/* Cuts text into records, and a record into fields. The text must be followed by GPC_TEXT_PADDING NULs. */
 #pragma once
 
 #include "formats/columns.h"
+
+enum { GPC_TEXT_PADDING = 16 };
 
 /* As a separator, a space stands for any run of spaces and tabs. */
 

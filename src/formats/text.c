@@ -10,6 +10,7 @@
 /* A column of the file, and its place in a parsed row. */
 typedef struct target {
     uint32_t column, place;
+    bool plain; /* it has decimal points, and is not also another value or a label */
 } target;
 
 typedef struct gpc_text {
@@ -58,15 +59,31 @@ static gpc_status check_row(const parser *p, const double *row, const gpc_span *
     return gpc_row_check(p->options.measure, row, GPC_F64, columns, err);
 }
 
-static gpc_status parse_record(const parser *p, gpc_span rest, double *row, gpc_span *labels, gpc_error *err) {
+/* The usual field, which is a number and nothing else, needs no search for its end. */
+static bool take_plain_number(gpc_span *rest, char separator, bool *long_ones, double *value) {
+    const char *end = gpc_parse_leading_double(rest->begin, rest->end, long_ones, value);
+    if (!end || (end < rest->end && *end != separator)) return false;
+    rest->begin = end < rest->end ? end + 1 : NULL;
+    return true;
+}
+
+static gpc_status parse_record(const parser *p, gpc_span rest, double *row, gpc_span *labels, bool *long_ones,
+                               gpc_error *err) {
     const gpc_dialect *dialect = &p->dialect;
     const target *next = p->targets, *last = next + dialect->picks.count;
     uint32_t fields = 0, width = 0;
     bool words_follow = false;
     gpc_status status = GPC_OK;
     for (size_t i = 0; labels && i < GPC_LABEL_ROLES; i++) labels[i] = (gpc_span){rest.end, rest.end};
-    const char *start = rest.begin;
-    for (gpc_span field; gpc_next_field(&rest, dialect->separator, &field); fields++, start = rest.begin) {
+    for (gpc_span field; rest.begin; fields++) {
+        const char *start = rest.begin;
+        if (next < last && next->column == fields && next->plain &&
+            take_plain_number(&rest, dialect->separator, long_ones, &row[next->place])) {
+            width = fields + 1;
+            next++;
+            continue;
+        }
+        if (!gpc_next_field(&rest, dialect->separator, &field)) break;
         if (field.begin < field.end) width = fields + 1;
         if (p->picks_lead && fields == last[-1].column + 1) words_follow = !gpc_field_is_number(field);
         for (size_t i = 0; labels && i < GPC_LABEL_ROLES; i++)
@@ -91,11 +108,12 @@ static gpc_status parse_record(const parser *p, gpc_span rest, double *row, gpc_
 static gpc_status parse_part(void *context, size_t number, size_t next, gpc_error *err) {
     parser *p = context;
     gpc_text_part *shared = &p->blocks.parts[p->blocks.next_part + number], part = *shared;
+    bool long_ones = false;
     if (!p->values && part.rows == p->firsts[next] - p->firsts[number]) part.rows = 0;
     for (size_t i = p->firsts[number]; i < p->firsts[next] && part.rows; i++) {
         gpc_record record = gpc_part_take_row(&part, &p->dialect);
         if (p->values && parse_record(p, record.text, p->values + i * p->dialect.picks.count,
-                                      p->labels ? p->labels + i * GPC_LABEL_ROLES : NULL, err) != GPC_OK)
+                                      p->labels ? p->labels + i * GPC_LABEL_ROLES : NULL, &long_ones, err) != GPC_OK)
             return gpc_text_error_at(p->blocks.file, record.line, err);
     }
     *shared = part;
@@ -164,6 +182,11 @@ static gpc_status survey(parser *p, gpc_reader *reader, gpc_error *err) {
     if (!p->targets) return GPC_NO_MEMORY(err);
     for (uint32_t i = 0; i < columns; i++) p->targets[i] = (target){p->dialect.picks.columns[i], i};
     qsort(p->targets, columns, sizeof *p->targets, compare_targets);
+    for (size_t i = 0; i < columns; i++) {
+        uint32_t column = p->targets[i].column;
+        p->targets[i].plain = !p->dialect.decimal_comma && (i + 1 == columns || p->targets[i + 1].column != column) &&
+                              column != p->dialect.label_columns[0] && column != p->dialect.label_columns[1];
+    }
     p->picks_lead = !p->dialect.picks_all && !labelled && columns && p->targets[columns - 1].column + 1 == columns;
 
     size_t row_bytes = gpc_max(columns, 1) * sizeof(double) + label_bytes;

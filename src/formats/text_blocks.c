@@ -19,7 +19,7 @@ static gpc_status grow(gpc_text_blocks *p, gpc_error *err) {
                       2 * p->capacity > LONGEST_RECORD ? "or use a binary format" : "or give more --memory");
         return gpc_text_error_at(p->file, p->scanner.line, err);
     }
-    char *grown = realloc(p->block, 2 * p->capacity + 1);
+    char *grown = realloc(p->block, 2 * p->capacity + GPC_TEXT_PADDING);
     if (!grown) return GPC_NO_MEMORY(err);
     p->block = grown;
     p->capacity *= 2;
@@ -49,7 +49,7 @@ static gpc_status refill(gpc_text_blocks *p, gpc_team team, gpc_error *err) {
         GPC_TRY(gpc_parallel_try(team, bytes, unpacker ? unpacker->frame_bytes : READ_GRAIN, read_span,
                                  &(reading){p, p->block + kept}, err));
     p->offset += bytes;
-    p->block[kept + bytes] = 0;
+    memset(p->block + kept + bytes, 0, GPC_TEXT_PADDING);
     p->scanner.at = p->block;
     p->scanner.end = p->block + kept + bytes;
     p->scanner.final = kept + bytes < p->capacity;
@@ -81,7 +81,7 @@ gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, char separator, g
     if (!p->block) {
         p->capacity = gpc_clamp(gpc_min(p->memory / 40, p->file->bytes) + 1, LEAST_BLOCK,
                                 gpc_clamp(team.threads, 2, 32) * BLOCK_FOR_THREAD);
-        p->block = malloc(p->capacity + 1);
+        p->block = malloc(p->capacity + GPC_TEXT_PADDING);
         if (!p->block) return GPC_NO_MEMORY(err);
     }
     p->scanner = (gpc_scanner){p->block, p->block, .line = 1, .separator = separator};
