@@ -168,3 +168,29 @@ Test(text, random_bytes_never_crash) {
     }
     cr_expect_gt(accepted, 50);
 }
+
+Test(text, a_last_row_of_totals_gets_a_warning) {
+    save_text("a.csv", "id,x\r\na,1\r\nb,2\r\nTotal,3\r\n,\r\n\r\n");
+    cr_expect_not_null(strstr(succeed(new_job("knn a.csv --self --columns x -o o.csv"))->notes.text, "says 'Total'"));
+    save_text("a.csv", "id,x\nTotal,1\nb,2");
+    cr_expect_str_eq(succeed(new_job("knn a.csv --self --columns x -o o.csv"))->notes.text, "");
+}
+
+Test(text, the_short_way_to_a_number_gives_the_bits_of_the_long_one) {
+    rng r = {9};
+    bool long_ones = false;
+    for (int trial = 0; trial < 300000; trial++) {
+        char text[32] = "";
+        size_t length = between(&r, 1, 20);
+        for (size_t i = 0; i < length; i++) text[i] = (char)('0' + between(&r, 0, 9));
+        for (uint32_t odd = between(&r, 0, 3); odd; odd--)
+            text[between(&r, 0, (uint32_t)length - 1) * (odd != 2)] = "..-e"[between(&r, 0, 3)];
+        double fast = 0, slow = 0;
+        const char *end = gpc_parse_leading_double(text, text + length, &long_ones, &fast);
+        bool whole = gpc_parse_double(text, text + length, &slow);
+        if (end == text + length ? whole && fast == slow && signbit(fast) == signbit(slow)
+                                 : !whole || strchr(text, 'e'))
+            continue;
+        cr_assert_fail("%s gives %a, not %a", text, fast, slow);
+    }
+}

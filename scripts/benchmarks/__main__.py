@@ -19,7 +19,7 @@ import numpy as np
 
 from .oracle import Oracle
 from .peers import PEERS
-from .workloads import FASHION_MNIST, WORKLOADS, Workload, make_inputs, on_host
+from .workloads import FASHION_MNIST, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once
 
@@ -36,16 +36,23 @@ def show(name: str, tool: str, gpu_seconds: float, seconds: float, wrong: float)
     print(f"{name:<18}{tool:<22}{gpu:>12}{seconds * 1e3:>12.1f}{wrong:>8.1%}", flush=True)
 
 
+def is_right(workload: Workload, result: Array, oracle: Oracle) -> bool:
+    if workload.radius:
+        return oracle.pairs_agree(result, workload.radius)
+    found = result[oracle.rows]
+    return not oracle.wrong_share(found["ref"]) and oracle.distances_agree(found["distance"])
+
+
 def time_gpucomp(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle) -> None:
     workload = WORKLOADS[name]
     out, stats = inputs[0].with_name("out.npy"), inputs[0].with_name("stats.json")
-    command = [args.program, "knn", *inputs, "-k", str(workload.k), "--metric", workload.metric, *workload.flags]
+    question = ["radius", "-r", str(workload.radius)] if workload.radius else ["knn", "-k", str(workload.k)]
+    command = [args.program, *question, *inputs, "--metric", workload.metric, *workload.flags]
     command += ["--device", args.device, *shlex.split(args.flags), "-q", "-o", out, "--stats", stats]
     runs = []
     for _ in range(args.repeat):
         seconds = time_process(command, out)
-        found = np.load(out, "r")[oracle.rows]
-        if oracle.wrong_share(found["ref"]) or not oracle.distances_agree(found["distance"]):
+        if not is_right(workload, np.load(out, "r"), oracle):
             sys.exit(f"{name}: gpucomp's result is wrong")
         figures = json.loads(stats.read_text())
         runs.append((figures["gpu_seconds"], seconds))

@@ -1,6 +1,7 @@
 """Judges neighbour lists by a float64 comparison of sampled OBS rows with all of REF. No code is gpucomp's."""
 
 import importlib
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -58,3 +59,15 @@ class Oracle:
         chords = np.sqrt(self.best)
         wanted = 2 * EARTH_KM * np.arcsin(chords / 2) if self.metric == "haversine" else chords
         return bool(np.allclose(distances, wanted, rtol=TOLERANCE, atol=0))
+
+    def pairs_agree(self, pairs: Array, radius: float) -> bool:
+        """Each sampled row has its nearest rows within the radius, in order of ref."""
+        starts, ends = (np.array([bisect_left(pairs["obs"], row + step) for row in self.rows]) for step in (0, 1))
+        for query, best, start, end in zip(self.queries, self.best, starts, ends, strict=True):
+            own = pairs[start:end]
+            keys = ((self.widen(self.ref[own["ref"]]) - query) ** 2).sum(1)
+            wanted, nearest = best[best <= radius**2], np.sort(keys)[: len(best)]
+            sound = (np.diff(own["ref"]) > 0).all() and np.allclose(own["distance"] ** 2, keys, rtol=TOLERANCE, atol=0)
+            if not sound or len(nearest) != len(wanted) or not np.allclose(nearest, wanted, rtol=TOLERANCE, atol=0):
+                return False
+        return True

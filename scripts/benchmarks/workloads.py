@@ -24,6 +24,7 @@ class Workload:
     flags: tuple[str, ...] = ()
     whole_process: bool = False  # peers too start as a process, read the files and write the result
     with_peers: bool = True
+    radius: float | None = None  # then k is only how many of a row's pairs are checked
 
     @property
     def metric(self) -> str:
@@ -76,12 +77,14 @@ WORKLOADS = {
     "cloud-plane": replace(CLOUD, reshape=on_a_plane, with_peers=False),
     "cloud-sorted": replace(CLOUD, reshape=in_order, with_peers=False),
     "cloud-outlier": replace(CLOUD, reshape=with_an_outlier, with_peers=False),
+    "cloud-radius": replace(CLOUD, radius=0.00612, k=48, with_peers=False),
     "geo-files": GEO_FILES,
     "geo-files-capped": replace(GEO_FILES, flags=("--device-memory", "256M", "--memory", "512M"), with_peers=False),
     "mid-16": Workload(10**6, 10**6, 16, 10, "normal"),
     "embed-128": EMBED,
     "embed-128-real": replace(EMBED, reshape=like_embeddings),
     "embed-128-hard": replace(EMBED, reshape=unresolvable, with_peers=False),
+    "embed-128-radius": replace(EMBED, radius=11.89, k=48, with_peers=False),
     "embed-small": replace(EMBED, obs_rows=10**4, ref_rows=10**5),
     "embed-128-k100": Workload(10**5, 10**6, 128, 100, "normal"),
     "embed-768": Workload(10**5, 10**6, 768, 10, "normal"),

@@ -166,7 +166,7 @@ static gpc_status run_steps(gpc_cells_search *c, gpc_error *err) {
     gpc_status status = GPC_OK;
     while (status == GPC_OK && rows_written(c->search) < c->search->obs->rows) status = run_step(c, err);
     if (status != GPC_ECANCELLED || !c->stores[GPC_REF_ROWS] || c->search->writer_failed) return status;
-    c->search->keeper.checkpoint.hurried = true;
+
     GPC_TRY(gpc_cells_save(c, err));
     return status;
 }

@@ -129,9 +129,10 @@ gpc_status gpc_checkpoint_start(gpc_checkpoint *c, gpc_team team, const gpc_mark
     return GPC_OK;
 }
 
+/* Syncing it would stall the search for as long as its gigabytes take. Its checksum shows what a power cut has lost. */
 gpc_status gpc_checkpoint_keep_file(gpc_checkpoint *c, unsigned number, gpc_sink *file, gpc_error *err) {
     c->kept_files |= 1U << number;
-    return gpc_sink_keep(file, !c->hurried, err);
+    return gpc_sink_keep(file, false, err);
 }
 
 gpc_status gpc_checkpoint_commit(gpc_checkpoint *c, gpc_error *err) {

@@ -33,7 +33,7 @@ typedef struct gpc_checkpoint {
     gpc_sink sink; /* while saving */
     gpc_track track;
     unsigned kept_files; /* a bit for each */
-    bool hurried;        /* scratch files are not synced; their checksums show what a power cut has lost */
+
 } gpc_checkpoint;
 
 /* For a writer whose outputs are all files. It must be closed. */

@@ -166,6 +166,24 @@ static gpc_status count_rows(parser *p, gpc_reader *reader, size_t batch_rows, g
     return GPC_OK;
 }
 
+/* A place may be named so too, so it is only a warning. The block still holds the end of the text. */
+static void warn_of_totals(const parser *p) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+    gpc_span line = {p->blocks.scanner.end, p->blocks.scanner.end}, field;
+    while (line.begin > p->blocks.block && gpc_is_empty_row(line, p->dialect.separator)) {
+        line.begin--;
+        line.end = line.begin + (*line.begin != '\n' && *line.begin != '\r');
+        while (line.begin > p->blocks.block && line.begin[-1] != '\n' && line.begin[-1] != '\r') line.begin--;
+    }
+    while (p->row > 1 && gpc_next_field(&line, p->dialect.separator, &field))
+        for (size_t i = 0; i < GPC_COUNT(words); i++)
+            if (gpc_span_is(field, words[i]))
+                gpc_note(
+                    p->options.listener,
+                    "warning: %s: the last row says '%s', and is read like the others; remove it if it sums them up",
+                    p->blocks.file->name, gpc_excerpt(field.begin, field.end).text);
+}
+
 static int compare_targets(const void *a, const void *b) {
     uint32_t left = ((const target *)a)->column, right = ((const target *)b)->column;
     return (left > right) - (left < right);
@@ -195,6 +213,7 @@ static gpc_status survey(parser *p, gpc_reader *reader, gpc_error *err) {
     if (!batch) return GPC_NO_MEMORY(err);
     p->labels = labelled ? (gpc_span *)(batch + batch_rows * columns) : NULL;
     gpc_status status = count_rows(p, reader, batch_rows, err);
+    if (status == GPC_OK) warn_of_totals(p);
     p->labels = NULL;
     free(batch);
     return status;
