@@ -21,7 +21,8 @@ endif
 # Each layer adds to these.
 sources = []
 parts = []
-dependencies = [dependency('threads'), cc.find_library('m'), dependency('libzstd'), dependency('libxxhash')]
+dependencies = [dependency('threads'), cc.find_library('m'), dependency('libzstd'), dependency('libxxhash'),
+  dependency('yaml-0.1')]
 
 subdir('cuda')
 subdir('src')
@@ -31,7 +32,7 @@ completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   command: executable('print-completion', cli_completion, dependencies: core),
   install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 install_headers('include/gpucomp.h')
-install_man('man/gpucomp.1')
+install_man('man/gpucomp.1', 'man/gpucomp.5')
 
 subdir('tests')
 

@@ -9,14 +9,19 @@
 namespace gpc {
 namespace {
 
+struct Stream;
+
 struct Device : gpc_backend {
     int ordinal, multiprocessors;
     bool hopper;
     Timeline timeline;
+    std::mutex lock;
+    Stream *idle; // kept for the next job, since freeing a tally waits for the whole device
 };
 
 struct Stream : Queue {
     Device *device;
+    Stream *next_idle;
     cudaEvent_t slot_done[GPC_SLOTS];
     Stopwatch stopwatch;
 };
@@ -60,8 +65,19 @@ const gpc_footprint footprint = {
     },
 };
 
+void destroy(Stream &stream) {
+    if (stream.stream) cudaStreamSynchronize(stream.stream);
+    stream.stopwatch.close();
+    for (cudaEvent_t event : {stream.slot_done[0], stream.slot_done[1], stream.all_done})
+        if (event) cudaEventDestroy(event);
+    cudaFree(stream.tally);
+    if (stream.stream) cudaStreamDestroy(stream.stream);
+    delete &stream;
+}
+
 void close_device(gpc_backend *backend) {
     Device &device = enter(backend);
+    while (device.idle) destroy(*std::exchange(device.idle, device.idle->next_idle));
     if (device.timeline.origin) cudaEventDestroy(device.timeline.origin);
     delete &device;
 }
@@ -86,19 +102,45 @@ void release_pinned(gpc_backend *backend, void *memory, size_t) {
     cudaFreeHost(memory);
 }
 
+gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
+    Stream &stream = enter(handle);
+    Tally found = {};
+    stream.fetch(&found, stream.tally, sizeof found);
+    stream.check(cudaMemsetAsync(stream.tally, 0, sizeof found, stream.stream));
+    try {
+        stream.stopwatch.collect(stream, stream.device->timeline);
+    } catch (const std::bad_alloc &) {
+        return GPC_NO_MEMORY(err);
+    }
+    *tally = {~found.inverted_bad_row, 0, found.beyond_radians != 0, stream.breached,
+              std::exchange(stream.pairs_found, 0)};
+    for (unsigned long long pairs : found.exact_pairs) tally->exact_pairs += pairs;
+    GPC_TRY(to_status(stream.error, stream.device->name, err));
+    return stream.host.cancelled(stream.host.owner) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
+}
+
 void close_stream(gpc_stream *handle) {
     Stream &stream = enter(handle);
-    if (stream.stream) cudaStreamSynchronize(stream.stream);
-    stream.stopwatch.close();
-    for (cudaEvent_t event : {stream.slot_done[0], stream.slot_done[1], stream.all_done})
-        if (event) cudaEventDestroy(event);
-    cudaFree(stream.tally);
-    if (stream.stream) cudaStreamDestroy(stream.stream);
-    delete &stream;
+    gpc_tally ignored;
+    gpc_error why;
+    stream.host.cancelled = [](const void *) { return false; };
+    if (stream.error != cudaSuccess || drain(handle, &ignored, &why) != GPC_OK) return destroy(stream);
+    std::lock_guard guard(stream.device->lock);
+    stream.next_idle = std::exchange(stream.device->idle, &stream);
+}
+
+Stream *take_idle(Device &device) {
+    std::lock_guard guard(device.lock);
+    return device.idle ? std::exchange(device.idle, device.idle->next_idle) : nullptr;
 }
 
 gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle, gpc_error *err) {
     Device &device = enter(backend);
+    if (Stream *kept = take_idle(device)) {
+        kept->host = host;
+        *handle = reinterpret_cast<gpc_stream *>(kept);
+        return GPC_OK;
+    }
     Stream *stream = new (std::nothrow) Stream();
     if (!stream) return GPC_NO_MEMORY(err);
     stream->device = &device;
@@ -116,7 +158,7 @@ gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle,
     if (status == GPC_OK)
         *handle = reinterpret_cast<gpc_stream *>(stream);
     else
-        close_stream(reinterpret_cast<gpc_stream *>(stream));
+        destroy(*stream);
     return status;
 }
 
@@ -159,23 +201,6 @@ void search_tiles(gpc_stream *handle, const gpc_pairing *pairing) {
 
 void generate_values(gpc_stream *handle, const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
     submit(handle, [&](Queue &queue) { generate(queue, *recipe, first, count, values); });
-}
-
-gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
-    Stream &stream = enter(handle);
-    Tally found = {};
-    stream.fetch(&found, stream.tally, sizeof found);
-    stream.check(cudaMemsetAsync(stream.tally, 0, sizeof found, stream.stream));
-    try {
-        stream.stopwatch.collect(stream, stream.device->timeline);
-    } catch (const std::bad_alloc &) {
-        return GPC_NO_MEMORY(err);
-    }
-    *tally = {~found.inverted_bad_row, 0, found.beyond_radians != 0, stream.breached,
-              std::exchange(stream.pairs_found, 0)};
-    for (unsigned long long pairs : found.exact_pairs) tally->exact_pairs += pairs;
-    GPC_TRY(to_status(stream.error, stream.device->name, err));
-    return stream.host.cancelled(stream.host.owner) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
 }
 
 double kernel_seconds(gpc_backend *backend) { return static_cast<Device *>(backend)->timeline.covered(); }

@@ -21,7 +21,8 @@ typedef enum gpc_status {
     GPC_EIO = 3,        /* a read or a write failed */
     GPC_ENOMEM = 4,     /* memory ran out */
     GPC_ECANCELLED = 5, /* the progress callback asked to stop */
-    GPC_EPIPE = 6       /* the reader of an output went away */
+    GPC_EPIPE = 6,      /* the reader of an output went away */
+    GPC_EJOBS = 7       /* some jobs of a file failed */
 } gpc_status;
 
 /* One cell of a knn result. A missing neighbour has ref -1. */
@@ -88,7 +89,7 @@ GPC_API gpc_status gpc_job_add_array(gpc_job *job, const void *values, const cha
  * gpc_pair for each pair or an int64_t for each count. The statistics tell how many "pairs" there were. */
 GPC_API gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes);
 
-/* Callbacks come on the thread that runs the job. `unit` is "rows" or "bytes"; a `total` of 0 is unknown.
+/* Callbacks come on the thread that runs the job. `unit` is "rows", "bytes" or "jobs"; a `total` of 0 is unknown.
  * Return nonzero to cancel. */
 typedef int gpc_progress_callback(void *user, const char *stage, double done, double total, const char *unit);
 typedef void gpc_note_callback(void *user, const char *text);

@@ -25,7 +25,7 @@ need() {
 need_build_tools() {
     need 'build-essential=cc --version && c++ --version' 'meson=meson --version' 'ninja-build=ninja --version' \
         'pkg-config=pkg-config --version' 'libzstd-dev=pkg-config --exists libzstd' \
-        'libxxhash-dev=pkg-config --exists libxxhash'
+        'libxxhash-dev=pkg-config --exists libxxhash' 'libyaml-dev=pkg-config --exists yaml-0.1'
 }
 
 # Usage: configure FOLDER [MESON OPTION...]

@@ -1,4 +1,4 @@
-foreach layer : ['base', 'reduce', 'plan', 'formats', 'backend', 'cpu', 'engine', 'cli']
+foreach layer : ['base', 'reduce', 'plan', 'formats', 'backend', 'cpu', 'engine', 'batch', 'cli']
   subdir(layer)
 endforeach
 

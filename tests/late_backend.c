@@ -45,13 +45,22 @@ static gpc_status allocate_pinned(gpc_backend *backend, size_t bytes, void **mem
 }
 
 static gpc_status allocate(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
-    return bytes > ((late_backend *)backend)->grantable ? GPC_NO_MEMORY(err)
-                                                        : allocate_pinned(backend, bytes, memory, err);
+    late_backend *late = (late_backend *)backend;
+    if (bytes > late->grantable) return GPC_NO_MEMORY(err);
+    GPC_TRY(allocate_pinned(backend, bytes, memory, err));
+    late->device_bytes += bytes;
+    late->peak_device_bytes = gpc_max(late->peak_device_bytes, late->device_bytes);
+    return GPC_OK;
+}
+
+static void release_pinned(gpc_backend *backend, void *memory, size_t bytes) {
+    free(memory);
+    ((late_backend *)backend)->held--;
 }
 
 static void release(gpc_backend *backend, void *memory, size_t bytes) {
-    free(memory);
-    ((late_backend *)backend)->held--;
+    release_pinned(backend, memory, bytes);
+    ((late_backend *)backend)->device_bytes -= bytes;
 }
 
 static gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **stream, gpc_error *err) {
@@ -133,9 +142,9 @@ static void generate(gpc_stream *stream, const gpc_recipe *recipe, uint64_t firs
     enqueue(stream, (order){GENERATE, .recipe = *recipe, .to = values, .first = first, .count = count});
 }
 
-static const gpc_backend_ops late_ops = {&gpc_cpu_footprint, close_late, allocate, release,  open_stream, close_stream,
-                                         allocate_pinned,    release,    transfer, transfer, await_slot,  load_tile,
-                                         index_tile,         search,     generate, drain};
+static const gpc_backend_ops late_ops = {
+    &gpc_cpu_footprint, close_late, allocate,   release,   open_stream, close_stream, allocate_pinned, release_pinned,
+    transfer,           transfer,   await_slot, load_tile, index_tile,  search,       generate,        drain};
 
 late_backend *install_late_backend(gpc_context *owner) {
     late_backend *late = must_allocate(sizeof *late);

@@ -13,6 +13,7 @@ typedef struct late_backend {
     size_t grantable; /* larger device allocations fail */
     _Atomic uint64_t calls;
     _Atomic int64_t held; /* allocations and streams */
+    size_t device_bytes, peak_device_bytes;
 } late_backend;
 
 /* It becomes the context's gpu:0. */

@@ -145,7 +145,7 @@ Test(program, bash_completes_commands_options_and_values) {
         ". '" GPC_COMPLETION "'\n"
         "try() { COMP_WORDS=(gpucomp \"$@\"); COMP_CWORD=$#; _gpucomp; echo \"${COMPREPLY[*]}\"; }\n"
         "try r; try knn --max; try radius --max; try knn --metric h; try knn --method = sc; try gen sp; try knn -o ''",
-        "radius recall\n--max-distance\n\nhaversine\nscan screen\nsphere\n\n");
+        "radius recall run\n--max-distance\n\nhaversine\nscan screen\nsphere\n\n");
 }
 
 Test(program, the_histogram_has_round_bins_that_an_outlier_cannot_crush) {

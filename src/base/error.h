@@ -18,6 +18,7 @@ void gpc_error_append(gpc_error *err, const char *format, ...) GPC_PRINTF(2);
 /* Sets the message and has the value `status`. A macro, so that analysers see the value. */
 #define GPC_FAIL(err, status, ...) (gpc_error_set(err, __VA_ARGS__), status)
 #define GPC_NO_MEMORY(err) GPC_FAIL(err, GPC_ENOMEM, "out of memory; give a lower --memory")
+#define GPC_NO_THREAD(err) GPC_FAIL(err, GPC_ENOMEM, "cannot start a thread; raise the limit that ulimit -u shows")
 
 /* Returns a failed status to the caller. Only for functions that own nothing yet. */
 #define GPC_TRY(call)                                                                                                  \

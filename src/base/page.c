@@ -1,5 +1,6 @@
 #include "base/page.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,11 @@ void gpc_page_add_word(gpc_page *page, const char *word) {
     for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
         gpc_page_add(page, "%.*s'\\''", (int)(quote - word), word);
     gpc_page_add(page, "%s'", word);
+}
+
+void gpc_page_add_decimal(gpc_page *page, const char *key, double value) {
+    uint64_t micro = (uint64_t)ceil(value * 1e6);
+    gpc_page_add(page, "  \"%s\": %" PRIu64 ".%06" PRIu64 ",\n", key, micro / 1000000, micro % 1000000);
 }
 
 gpc_status gpc_book_add(char **book, const char *text, gpc_error *err) {

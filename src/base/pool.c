@@ -57,6 +57,19 @@ gpc_pool *gpc_pool_new(void) {
     return pool;
 }
 
+/* Under the lock. If a thread cannot start, the others do its share. */
+static void start_threads(gpc_pool *pool, unsigned threads) {
+    while (pool->started < gpc_min(threads, MAX_THREADS) &&
+           pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0)
+        pool->started++;
+}
+
+void gpc_pool_start(gpc_pool *pool, unsigned threads) {
+    pthread_mutex_lock(&pool->lock);
+    start_threads(pool, threads);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 void gpc_pool_free(gpc_pool *pool) {
     if (!pool) return;
     pthread_mutex_lock(&pool->lock);
@@ -83,9 +96,7 @@ void gpc_parallel(gpc_team team, size_t count, size_t grain, gpc_span_task *task
     gpc_pool *pool = team.pool;
     pthread_cond_init(&l.idle, NULL);
     pthread_mutex_lock(&pool->lock);
-    /* If a thread cannot start, the others do its share. */
-    while (pool->started + 1 < l.seats && pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0)
-        pool->started++;
+    start_threads(pool, l.seats - 1);
     *link_to(pool, NULL) = &l;
     for (unsigned seat = 1; seat < l.seats; seat++) pthread_cond_signal(&pool->work);
     pthread_mutex_unlock(&pool->lock);

@@ -15,6 +15,8 @@ typedef struct gpc_team {
 
 /* Threads start when a loop first needs them. NULL when out of memory. */
 gpc_pool *gpc_pool_new(void);
+/* Starts that many now, for loops that each have few threads but run side by side. */
+void gpc_pool_start(gpc_pool *pool, unsigned threads);
 void gpc_pool_free(gpc_pool *pool);
 
 /* `worker` is below the team's threads, and no two threads of a loop share one: it picks scratch memory. */

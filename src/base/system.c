@@ -15,6 +15,11 @@ double gpc_now(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+void gpc_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double moment) {
+    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC,
+                           &(struct timespec){(time_t)moment, (long)(fmod(moment, 1) * 1e9)});
+}
+
 void *gpc_pages_new(size_t bytes) {
     void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return NULL;

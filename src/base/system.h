@@ -3,7 +3,11 @@
 
 #include "base/portable.h"
 
+#include <pthread.h>
+
 double gpc_now(void); /* seconds, from some fixed moment */
+/* pthread_cond_wait, but at most until such a moment. */
+void gpc_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double moment);
 unsigned gpc_usable_cores(void);
 uint64_t gpc_usable_memory(void);
 uint64_t gpc_peak_resident_bytes(void);

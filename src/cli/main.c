@@ -76,6 +76,14 @@ static int flush_stdout(void) {
     return EXIT_FAILURE;
 }
 
+/* A job file's errors come as a list, and then each line starts alike. */
+static void print_message(const char *text) {
+    for (const char *end; *text; text = end + (*end != 0)) {
+        end = strchrnul(text, '\n');
+        fprintf(stderr, "%s%.*s\n", *text == ' ' ? "" : "gpucomp: ", (int)(end - text), text);
+    }
+}
+
 static int print_version(void) {
     printf("gpucomp %s\n", gpc_version());
     return flush_stdout();
@@ -99,7 +107,7 @@ static int run_command(gpc_job *job, const gpc_command_info *command, char **wor
     if (stop_signal) return end_by_signal(stop_signal);
     if (status == GPC_OK) return flush_stdout();
     if (status == GPC_EPIPE) return end_by_signal(SIGPIPE);
-    fprintf(stderr, "gpucomp: %s\n", gpc_job_message(job));
+    print_message(gpc_job_message(job));
     return status == GPC_EINPUT ? EXIT_BAD_INPUT : EXIT_FAILURE;
 }
 

@@ -8,7 +8,8 @@
 gpc_context *gpc_context_new(void) {
     gpc_context *context = malloc(sizeof *context);
     if (!context) return NULL;
-    *context = (gpc_context){gpc_pool_new(), gpc_cpu_best_kernels(), .lock = PTHREAD_MUTEX_INITIALIZER};
+    *context = (gpc_context){gpc_pool_new(), gpc_cpu_best_kernels(), .depot = GPC_NEW_DEPOT(0),
+                             PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
     if (context->pool) return context;
     free(context);
     return NULL;
@@ -27,10 +28,21 @@ gpc_status gpc_context_backend(gpc_context *context, int device, gpc_backend **b
     if (device >= GPC_MAX_GPUS) return GPC_FAIL(err, GPC_EDEVICE, "there is no gpu:%d", device);
     gpc_backend **kept = device == GPC_DEVICE_CPU ? &context->cpu : &context->gpus[device];
     gpc_status status = GPC_OK;
-    pthread_mutex_lock(&context->lock);
+    pthread_mutex_t *lock = device == GPC_DEVICE_CPU ? &context->cpu_lock : &context->gpu_lock;
+    pthread_mutex_lock(lock);
     if (!*kept)
         status = device == GPC_DEVICE_CPU ? gpc_cpu_open(context->kernels, kept, err) : gpc_gpu_open(device, kept, err);
     *backend = *kept;
-    pthread_mutex_unlock(&context->lock);
+    if (device != GPC_DEVICE_CPU && *kept) context->gpu_started = true;
+    pthread_mutex_unlock(lock);
     return status;
+}
+
+double gpc_context_kernel_seconds(gpc_context *context) {
+    double seconds = 0;
+    pthread_mutex_lock(&context->gpu_lock);
+    for (gpc_backend **gpu = context->gpus; gpu < context->gpus + GPC_MAX_GPUS; gpu++)
+        if (*gpu && (*gpu)->ops->kernel_seconds) seconds += (*gpu)->ops->kernel_seconds(*gpu);
+    pthread_mutex_unlock(&context->gpu_lock);
+    return seconds;
 }

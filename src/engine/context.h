@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cpu/cpu.h"
-
-#include <pthread.h>
+#include "engine/depot.h"
 
 enum { GPC_MAX_GPUS = 64 };
 
@@ -12,9 +11,13 @@ struct gpc_context {
     const gpc_kernels *kernels;
     bool without_slack; /* for tests: see gpc_question */
     bool always_cells;  /* for tests: see gpc_budget */
-    pthread_mutex_t lock;
+    gpc_depot depot;
+    pthread_mutex_t cpu_lock, gpu_lock; /* apart, so that the CPU can work while CUDA starts */
     gpc_backend *cpu, *gpus[GPC_MAX_GPUS];
+    _Atomic bool gpu_started, told_of_no_gpu;
 };
 
 /* `device` is GPC_DEVICE_CPU or a GPU's number. The context keeps the back end. */
 gpc_status gpc_context_backend(gpc_context *context, int device, gpc_backend **backend, gpc_error *err);
+/* Over all its GPUs. */
+double gpc_context_kernel_seconds(gpc_context *context);

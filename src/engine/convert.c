@@ -118,9 +118,12 @@ static gpc_status run_convert(convert *c, gpc_error *err) {
     return gpc_run_finish(run, what, err);
 }
 
+gpc_status gpc_check_convert(const gpc_job *job, gpc_error *err) {
+    if (job->operand_count == 2 && job->operands[1].text) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT, "convert takes two files: gpucomp convert IN OUT");
+}
+
 gpc_status gpc_run_convert(gpc_job *job, gpc_error *err) {
-    if (job->operand_count < 2 || !job->operands[1].text)
-        return GPC_FAIL(err, GPC_EINPUT, "convert takes two files: gpucomp convert IN OUT");
     convert c = {0};
     gpc_run_begin(&c.run, job);
     gpc_status status = run_convert(&c, err);

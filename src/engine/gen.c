@@ -81,6 +81,8 @@ static gpc_status generate(gen *g, gpc_error *err) {
     return gpc_run_finish(run, what, err);
 }
 
+gpc_status gpc_check_gen(const gpc_job *job, gpc_error *err) { return read_recipe(&(gen){0}, job, err); }
+
 gpc_status gpc_run_gen(gpc_job *job, gpc_error *err) {
     gen g = {0};
     gpc_run_begin(&g.run, job);

@@ -156,8 +156,11 @@ static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *p
     return GPC_OK;
 }
 
+gpc_status gpc_check_info(const gpc_job *job, gpc_error *err) {
+    return job->operand_count ? GPC_OK : GPC_FAIL(err, GPC_EINPUT, "info takes files: gpucomp info FILE...");
+}
+
 gpc_status gpc_run_info(gpc_job *job, gpc_error *err) {
-    if (!job->operand_count) return GPC_FAIL(err, GPC_EINPUT, "info takes files: gpucomp info FILE...");
     for (size_t i = 0; i < job->operand_count; i++) {
         gpc_run run;
         gpc_page page = {""};

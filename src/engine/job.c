@@ -1,21 +1,33 @@
 /* The public functions of a job. */
 #include "engine/job.h"
 
-#include "base/spelling.h"
-
 #include <stdlib.h>
 
 static const gpc_command commands[] = {
-    {{"knn", "OBS REF", "find the k nearest REF rows of each OBS row"}, GPC_KNN, 2, gpc_run_knn},
-    {{"radius", "OBS REF", "find every pair of rows within a distance"}, GPC_RADIUS, 2, gpc_run_radius},
+    {{"knn", "OBS REF", "find the k nearest REF rows of each OBS row"}, GPC_KNN, 2, gpc_check_query, gpc_run_knn},
+    {{"radius", "OBS REF", "find every pair of rows within a distance"},
+     GPC_RADIUS,
+     2,
+     gpc_check_query,
+     gpc_run_radius},
     {{"recall", "OBS REF FOUND", "score another tool's neighbours against the true ones"},
      GPC_RECALL,
      3,
+     gpc_check_query,
      gpc_run_recall},
-    {{"info", "FILE...", "tell what files hold"}, GPC_INFO, SIZE_MAX, gpc_run_info},
-    {{"gen", "KIND", "make random rows: uniform, normal or sphere", gpc_kind_names}, GPC_GEN, 1, gpc_run_gen},
-    {{"convert", "IN OUT", "write an array in another format, packed or not"}, GPC_CONVERT, 2, gpc_run_convert},
-    {{"devices", "", "list the GPUs and the CPU's features"}, GPC_DEVICES, 0, gpc_run_devices},
+    {{"info", "FILE...", "tell what files hold"}, GPC_INFO, SIZE_MAX, gpc_check_info, gpc_run_info},
+    {{"gen", "KIND", "make random rows: uniform, normal or sphere", gpc_kind_names},
+     GPC_GEN,
+     1,
+     gpc_check_gen,
+     gpc_run_gen},
+    {{"convert", "IN OUT", "write an array in another format, packed or not"},
+     GPC_CONVERT,
+     2,
+     gpc_check_convert,
+     gpc_run_convert},
+    {{"run", "JOBS.yaml", "run the jobs of a file, side by side"}, GPC_RUN, 1, gpc_check_batch, gpc_run_batch},
+    {{"devices", "", "list the GPUs and the CPU's features"}, GPC_DEVICES, 0, NULL, gpc_run_devices},
 };
 
 static const gpc_command *command_named(const char *name) {
@@ -40,23 +52,40 @@ const gpc_option_info *gpc_option_at(const char *command, size_t index) {
     return command_named(command) ? gpc_option_of(command_named(command)->id, index) : NULL;
 }
 
+const gpc_option_info *gpc_option_named(const char *command, const char *name, gpc_guess *guess) {
+    const gpc_option_info *option;
+    for (size_t i = 0; (option = gpc_option_at(command, i)) && strcmp(name, option->name) != 0; i++)
+        gpc_guess_consider(guess, option->name);
+    return option;
+}
+
 gpc_status gpc_job_new(gpc_context *context, const char *command, gpc_job **job) {
     *job = NULL;
     if (!context || !command_named(command)) return GPC_EINPUT;
     *job = calloc(1, sizeof **job);
     if (!*job) return GPC_ENOMEM;
     (*job)->context = context;
+    (*job)->share.depot = &context->depot;
     (*job)->command = command_named(command);
     (*job)->settings = gpc_default_settings();
     gpc_page_add(&(*job)->command_line, "gpucomp %s", command);
     return GPC_OK;
 }
 
+static void forget_outcome(gpc_job *job) {
+    free(job->report);
+    free(job->stats);
+    free(job->long_message);
+    job->report = job->stats = job->long_message = NULL;
+    *job->histogram.text = *job->summary.text = *job->error.message = 0;
+    job->checkpoint_refused = false;
+}
+
 void gpc_job_free(gpc_job *job) {
     if (!job) return;
     for (size_t i = 0; i < job->operand_count; i++) free(job->operands[i].text);
     free(job->operands);
-    free(job->report);
+    forget_outcome(job);
     gpc_settings_free(&job->settings);
     free(job);
 }
@@ -116,17 +145,18 @@ void gpc_job_on_note(gpc_job *job, gpc_note_callback *callback, void *user) {
 }
 
 gpc_status gpc_job_run(gpc_job *job) {
-    free(job->report);
-    job->report = NULL;
-    *job->histogram.text = *job->summary.text = *job->stats.text = *job->error.message = 0;
     gpc_error err;
-    gpc_status status = job->command->run(job, &err);
-    if (status != GPC_OK) job->error = err;
+    forget_outcome(job);
+    gpc_status status = job->command->check ? job->command->check(job, &err) : GPC_OK;
+    if (status == GPC_OK) status = job->command->run(job, &err);
+    if (status != GPC_OK && !job->long_message) job->error = err;
     return status;
 }
 
-const char *gpc_job_message(const gpc_job *job) { return job->error.message; }
+const char *gpc_job_message(const gpc_job *job) {
+    return *job->error.message || !job->long_message ? job->error.message : job->long_message;
+}
 const char *gpc_job_report(const gpc_job *job) { return job->report ? job->report : ""; }
 const char *gpc_job_histogram(const gpc_job *job) { return job->histogram.text; }
 const char *gpc_job_summary(const gpc_job *job) { return job->summary.text; }
-const char *gpc_job_stats(const gpc_job *job) { return job->stats.text; }
+const char *gpc_job_stats(const gpc_job *job) { return job->stats ? job->stats : ""; }

@@ -16,8 +16,16 @@ typedef struct gpc_command {
     gpc_command_info info;
     gpc_command_id id;
     size_t most_operands;
+    gpc_status (*check)(const gpc_job *job, gpc_error *err); /* of what needs no file; or NULL */
     gpc_status (*run)(gpc_job *job, gpc_error *err);
 } gpc_command;
+
+/* What a job has of the machine. Alone, it has the context's depot, and zeros. */
+typedef struct gpc_share {
+    gpc_depot *depot;
+    uint64_t reading_bytes, threads;
+    size_t jobs_left; /* that would gain from a GPU's start */
+} gpc_share;
 
 struct gpc_job {
     gpc_context *context;
@@ -29,14 +37,26 @@ struct gpc_job {
     void *output_array;
     size_t output_array_bytes;
     gpc_listener listener;
-    gpc_page command_line; /* that would ask for this job */
-    char *report;          /* a book */
-    gpc_page summary, histogram, stats;
+    gpc_share share;
+    bool resumes_if_it_can, checkpoint_refused, starts_again; /* for a job file's --resume */
+    gpc_page command_line;                                    /* that would ask for this job */
+    char *report, *stats, *long_message;                      /* books */
+    gpc_page summary, histogram;
     gpc_error error;
 };
 
 extern const char *const gpc_kind_names[]; /* gen's */
 
+/* Or NULL; then `guess` has seen all of the command's options. */
+const gpc_option_info *gpc_option_named(const char *command, const char *name, gpc_guess *guess);
+
+gpc_status gpc_check_query(const gpc_job *job, gpc_error *err);
+gpc_status gpc_check_info(const gpc_job *job, gpc_error *err);
+gpc_status gpc_check_gen(const gpc_job *job, gpc_error *err);
+gpc_status gpc_check_convert(const gpc_job *job, gpc_error *err);
+gpc_status gpc_check_batch(const gpc_job *job, gpc_error *err);
+
+gpc_status gpc_run_batch(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_knn(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_radius(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_recall(gpc_job *job, gpc_error *err);

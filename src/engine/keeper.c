@@ -71,12 +71,14 @@ gpc_status gpc_keeper_open(gpc_keeper *keeper, gpc_run *run, gpc_error *err) {
     GPC_TRY(gpc_run_prepare_outputs(run, true, err));
     run->checkpoint = checkpoint;
     bool found = gpc_checkpoint_exists(checkpoint);
-    keeper->resumed = found && settings->resume;
-    if (found && !keeper->resumed)
+    keeper->resumed = found && (settings->resume || job->resumes_if_it_can);
+    if (found && !keeper->resumed && !job->starts_again)
         gpc_note(&job->listener, "%s will be replaced; to go on from it instead, stop now and add --resume",
                  checkpoint->path);
-    GPC_TRY(keeper->resumed ? gpc_checkpoint_load(checkpoint, &keeper->start, &job->listener, err)
-                            : gpc_writer_create(&run->writer, err));
+    gpc_status status = keeper->resumed ? gpc_checkpoint_load(checkpoint, &keeper->start, &job->listener, err)
+                                        : gpc_writer_create(&run->writer, err);
+    run->job->checkpoint_refused = keeper->resumed && status == GPC_EINPUT;
+    GPC_TRY(status);
     keeper->lists_end = keeper->start.first_list_row + keeper->start.list_rows;
     keeper->patient = settings->checkpoint_seconds < 0;
     keeper->interval = keeper->patient ? USUAL_INTERVAL : settings->checkpoint_seconds;

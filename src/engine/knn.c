@@ -53,11 +53,8 @@ static gpc_status find_in_reach(gpc_query *q, gpc_error *err) {
     return finish(q, err);
 }
 
-gpc_status gpc_run_knn(gpc_job *job, gpc_error *err) { return gpc_query_run(job, GPC_NEAREST, 0, find_nearest, err); }
+gpc_status gpc_run_knn(gpc_job *job, gpc_error *err) { return gpc_query_run(job, GPC_NEAREST, find_nearest, err); }
 
 gpc_status gpc_run_radius(gpc_job *job, gpc_error *err) {
-    if (job->settings.reach < 0) return GPC_FAIL(err, GPC_EINPUT, "radius needs a distance, such as -r 0.5");
-    if (job->settings.count && job->settings.labels[1])
-        return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-label");
-    return gpc_query_run(job, job->settings.count ? GPC_COUNTS : GPC_PAIRS, 0, find_in_reach, err);
+    return gpc_query_run(job, job->settings.count ? GPC_COUNTS : GPC_PAIRS, find_in_reach, err);
 }

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/question.h"
-#include "base/spelling.h"
+#include "base/system.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -50,7 +50,7 @@ enum {
     COMPUTES = SEARCHES | GPC_GEN,
     READS = SEARCHES | GPC_CONVERT | GPC_INFO,
     RUNS = COMPUTES | GPC_CONVERT,
-    ALL = RUNS | GPC_INFO | GPC_DEVICES
+    ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_RUN
 };
 
 // clang-format off
@@ -87,20 +87,23 @@ static const option options[] = {
     {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, TEXT, AT(labels[0])},
     {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, TEXT, AT(labels[1])},
     {{"skip-invalid", 0, NULL, "leave out rows with a missing or non-finite value"}, SEARCHES, SWITCH, AT(skip_invalid)},
-    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N", device_words}, COMPUTES, DEVICE, AT(device)},
+    /* From here on, none changes a result. */
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N", device_words}, COMPUTES | GPC_RUN, DEVICE, AT(device)},
     {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
     {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels)},
-    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO, SIZE, AT(memory)},
-    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES, SIZE, AT(device_memory)},
+    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory)},
+    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN, SIZE, AT(device_memory)},
     {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY},
     {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY},
     {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY},
-    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO, COUNT, AT(threads), 1, ANY},
-    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO, TEXT, AT(scratch)},
+    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY},
+    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch)},
     {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume)},
+    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume)},
+    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 16)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MOST_CONCURRENCY},
     {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds)},
-    {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS, SWITCH, AT(dry_run)},
-    {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS, TEXT, AT(stats)},
+    {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS | GPC_RUN, SWITCH, AT(dry_run)},
+    {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS | GPC_RUN, TEXT, AT(stats)},
     {{"quiet", 'q', NULL, "print only errors on stderr"}, ALL, SWITCH, AT(quiet)},
     {{"verbose", 'v', NULL, "also print the plan"}, ALL, SWITCH, AT(verbose)},
 };
@@ -110,6 +113,17 @@ const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index) {
     for (size_t i = 0; i < GPC_COUNT(options); i++)
         if (options[i].commands & command && index-- == 0) return &options[i].info;
     return NULL;
+}
+
+/* They end the table, but for the one that names an output. */
+bool gpc_option_is_resource(const char *name) {
+    const option *o = options + GPC_COUNT(options) - 1;
+    while (o->offset != AT(device) && strcmp(name, o->info.name) != 0) o--;
+    return strcmp(name, o->info.name) == 0 && o->offset != AT(stats);
+}
+
+uint64_t gpc_memory_allowed(const gpc_settings *settings) {
+    return settings->memory ? settings->memory : gpc_usable_memory() / 4 * 3;
 }
 
 gpc_settings gpc_default_settings(void) {
@@ -170,7 +184,7 @@ gpc_status gpc_parse_word(const char *what, const char *text, const char *const 
 }
 
 static gpc_status parse_yes_no(const char *flag, const char *text, int *yes, gpc_error *err) {
-    static const char *const words[] = {"no", "yes", "false", "true", NULL};
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", NULL};
     GPC_TRY(gpc_parse_word(flag, text, words, yes, err));
     *yes %= 2;
     return GPC_OK;
@@ -304,6 +318,7 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
         if (!value && o->kind == SWITCH) value = "true";
         if (!value || !*value) return GPC_FAIL(err, GPC_EINPUT, "%s needs a value: %s", flag, o->info.help);
         GPC_TRY(set_field(o, flag, value, (char *)settings + o->offset, err));
+        settings->has_device |= o->offset == AT(device);
         settings->has_rows |= o->offset == AT(rows);
         return GPC_OK;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "formats/format.h"
 
 /* Bits, so that an option can name the commands that take it. */
@@ -12,7 +13,8 @@ typedef enum gpc_command_id {
     GPC_CONVERT = 8,
     GPC_RADIUS = 16,
     GPC_RECALL = 32,
-    GPC_INFO = 64
+    GPC_INFO = 64,
+    GPC_RUN = 128
 } gpc_command_id;
 
 typedef struct gpc_texts {
@@ -28,14 +30,16 @@ typedef struct gpc_input_settings {
 
 enum { GPC_DEVICE_CPU = -2 }; /* a device is this, GPC_UNSET, or a GPU's number */
 
+enum { GPC_MOST_CONCURRENCY = 256 };
+
 /* What is not set is 0 or NULL; for a choice of words, GPC_UNSET. */
 typedef struct gpc_settings {
     uint64_t k, dim, rows, seed;
-    bool has_rows;
+    bool has_rows, has_device;
     int metric, method, device;
     bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
     gpc_input_settings both, obs, ref, found;
-    uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads;
+    uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;
     double checkpoint_seconds, reach; /* negative when not set */
     char *scratch, *stats, *labels[2];
     gpc_texts outputs;
@@ -48,6 +52,9 @@ void gpc_settings_free(gpc_settings *settings);
 gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, const char *name, const char *value,
                             gpc_error *err);
 const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index);
+/* Whether it only changes how a result is reached. */
+bool gpc_option_is_resource(const char *name);
+uint64_t gpc_memory_allowed(const gpc_settings *settings);
 
 /* Each of `own` that is set, and else `otherwise`. */
 gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise);

@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define NO_TASK UINT64_MAX
 static const double TICK_SECONDS = 0.05;
@@ -18,7 +17,6 @@ struct gpc_pipeline {
     gpc_backend *backend;
     gpc_pipeline_plan plan;
     const gpc_listener *listener;
-    void *memory, *pinned, *pageable;
     const char *stage;
     double total, next_tick;
 
@@ -38,42 +36,35 @@ struct gpc_pipeline {
     worker workers[];
 };
 
-static size_t pinned_bytes(const gpc_pipeline_plan *plan) { return plan->slot_bytes * GPC_SLOTS * plan->lanes; }
-
 static bool is_cancelled(const void *owner) {
     const gpc_lane *lane = owner;
     return atomic_load_explicit(&lane->pipeline->failed_at, memory_order_relaxed) <= lane->task;
 }
 
-static gpc_status acquire(gpc_pipeline *p, gpc_pool *pool, gpc_error *err) {
+static gpc_status open_lanes(gpc_pipeline *p, gpc_pool *pool, gpc_pipeline_memory memory, gpc_error *err) {
     const gpc_backend_ops *ops = p->backend->ops;
     const gpc_pipeline_plan *plan = &p->plan;
-    GPC_TRY(ops->allocate(p->backend, plan->device_bytes, &p->memory, err));
-    gpc_status pinning =
-        ops->allocate_pinned ? ops->allocate_pinned(p->backend, pinned_bytes(plan), &p->pinned, err) : GPC_OK;
-    /* Some systems pin little or nothing. Pageable slots are slower, and as right. */
-    if (pinning == GPC_ENOMEM) p->pageable = gpc_pages_new(pinned_bytes(plan));
-    if (pinning != GPC_OK && !p->pageable) return pinning;
-    char *slots = p->pageable ? p->pageable : p->pinned;
     for (size_t i = 0; i < plan->lanes; i++) {
         gpc_lane *lane = &p->workers[i].lane;
         *lane = (gpc_lane){.pipeline = p,
                            .number = i,
                            .ops = ops,
                            .team = {pool, plan->threads},
-                           .shared = p->memory,
-                           .own = (char *)p->memory + plan->lanes_offset + i * plan->lane_bytes,
+                           .shared = memory.shared,
+                           .own = memory.lanes + i * plan->lane_bytes,
+                           .spare = memory.lanes,
                            .slot_bytes = plan->slot_bytes,
                            .tally = GPC_EMPTY_TALLY};
-        for (size_t slot = 0; slots && slot < GPC_SLOTS; slot++)
-            lane->slots[slot] = slots + (i * GPC_SLOTS + slot) * plan->slot_bytes;
+        for (size_t slot = 0; memory.slots && slot < GPC_SLOTS; slot++)
+            lane->slots[slot] = memory.slots + (i * GPC_SLOTS + slot) * plan->slot_bytes;
         GPC_TRY(ops->open_stream(p->backend, (gpc_host){lane->team, is_cancelled, lane}, &lane->stream, err));
     }
     return GPC_OK;
 }
 
 gpc_status gpc_pipeline_open(gpc_pipeline **pipeline, gpc_backend *backend, gpc_pool *pool,
-                             const gpc_pipeline_plan *plan, const gpc_listener *listener, gpc_error *err) {
+                             const gpc_pipeline_plan *plan, gpc_pipeline_memory memory, const gpc_listener *listener,
+                             gpc_error *err) {
     gpc_pipeline *p = *pipeline = calloc(1, sizeof *p + plan->lanes * sizeof(worker));
     if (!p) return GPC_NO_MEMORY(err);
     *p = (gpc_pipeline){backend,
@@ -82,7 +73,7 @@ gpc_status gpc_pipeline_open(gpc_pipeline **pipeline, gpc_backend *backend, gpc_
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .turned = PTHREAD_COND_INITIALIZER,
                         .idle = PTHREAD_COND_INITIALIZER};
-    gpc_status status = acquire(p, pool, err);
+    gpc_status status = open_lanes(p, pool, memory, err);
     if (status != GPC_OK) gpc_pipeline_close(pipeline);
     return status;
 }
@@ -93,9 +84,6 @@ void gpc_pipeline_close(gpc_pipeline **pipeline) {
     const gpc_backend_ops *ops = p->backend->ops;
     for (size_t i = 0; i < p->plan.lanes; i++)
         if (p->workers[i].lane.stream) ops->close_stream(p->workers[i].lane.stream);
-    if (p->pinned) ops->release_pinned(p->backend, p->pinned, pinned_bytes(&p->plan));
-    gpc_pages_free(p->pageable, pinned_bytes(&p->plan));
-    if (p->memory) ops->release(p->backend, p->memory, p->plan.device_bytes);
     free(p);
     *pipeline = NULL;
 }
@@ -160,8 +148,7 @@ static void *serve(void *argument) {
 /* The caller's thread only reports progress, so that callbacks come on it and a cancel is seen at once. */
 static void watch(gpc_pipeline *p) {
     while (p->running) {
-        struct timespec until = {(time_t)p->next_tick, (long)(fmod(p->next_tick, 1) * 1e9)};
-        pthread_cond_clockwait(&p->idle, &p->lock, CLOCK_MONOTONIC, &until);
+        gpc_wait_until(&p->idle, &p->lock, p->next_tick);
         tick(p);
     }
 }
@@ -185,9 +172,7 @@ gpc_status gpc_pipeline_run(gpc_pipeline *p, uint64_t count, gpc_lane_task *task
     watch(p);
     pthread_mutex_unlock(&p->lock);
     for (unsigned i = 0; i < started; i++) pthread_join(p->workers[i].thread, NULL);
-    if (count && !started)
-        return GPC_FAIL(err, GPC_ENOMEM, "cannot start a thread; raise the limit that ulimit -u shows");
-    return p->status;
+    return count && !started ? GPC_NO_THREAD(err) : p->status;
 }
 
 gpc_status gpc_lane_check(const gpc_lane *lane, gpc_error *err) {

@@ -17,6 +17,7 @@ typedef struct gpc_lane {
     gpc_stream *stream;
     gpc_team team;
     char *shared, *own; /* on the device */
+    char *spare;        /* all lanes' own memory, for a task that runs alone */
     char *slots[GPC_SLOTS];
     size_t slot_bytes;
     int next_slot;
@@ -24,9 +25,14 @@ typedef struct gpc_lane {
     gpc_tally tally; /* over all its drains */
 } gpc_lane;
 
-/* Gives GPC_ENOMEM when a smaller plan might open. */
+typedef struct gpc_pipeline_memory {
+    char *shared, *lanes; /* on the device */
+    char *slots;
+} gpc_pipeline_memory;
+
 gpc_status gpc_pipeline_open(gpc_pipeline **pipeline, gpc_backend *backend, gpc_pool *pool,
-                             const gpc_pipeline_plan *plan, const gpc_listener *listener, gpc_error *err);
+                             const gpc_pipeline_plan *plan, gpc_pipeline_memory memory, const gpc_listener *listener,
+                             gpc_error *err);
 void gpc_pipeline_close(gpc_pipeline **pipeline);
 
 /* Starts the progress count. With no stage, the listener is not asked, and so cannot cancel. */

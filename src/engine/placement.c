@@ -26,14 +26,30 @@ static void describe(const gpc_run *run, const gpc_page *tiling, gpc_page *page)
                          gpc_bytes_text((double)output->encoding.bytes).text);
 }
 
+static gpc_status open_pipeline(gpc_run *run, gpc_error *err) {
+    const gpc_job *job = run->job;
+    const gpc_pipeline_plan *plan = &run->plan;
+    size_t ref_bytes = run->shares_ref ? plan->lanes_offset : 0,
+           pinned_bytes = plan->slot_bytes * GPC_SLOTS * plan->lanes;
+    run->lease = (gpc_lease){job->share.depot,
+                             run->backend,
+                             {ref_bytes, plan->device_bytes - ref_bytes, pinned_bytes},
+                             plan->host_bytes - (run->backend->ops->upload ? pinned_bytes : plan->device_bytes),
+                             run->ref_key};
+    GPC_TRY(gpc_lease_take(&run->lease, &job->listener, err));
+    char *const *lent = run->lease.memory;
+    gpc_pipeline_memory memory = {lent[ref_bytes ? GPC_LENT_REF : GPC_LENT_DEVICE],
+                                  lent[GPC_LENT_DEVICE] + (plan->lanes_offset - ref_bytes), lent[GPC_LENT_PINNED]};
+    return gpc_pipeline_open(&run->pipeline, run->backend, job->context->pool, plan, memory, &job->listener, err);
+}
+
 static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_page *tiling, gpc_error *err) {
     const gpc_job *job = run->job;
     GPC_TRY(gpc_context_backend(job->context, device, &run->backend, err));
     gpc_budget budget = run->budget;
     budget.footprint = run->backend->ops->footprint;
     budget.gpu = device != GPC_DEVICE_CPU;
-    /* Not all that is free can be had, and a desktop needs some. */
-    budget.device_bytes = run->backend->free_bytes / 10 * 9;
+    budget.device_bytes = gpc_depot_device_limit(job->share.depot, run->backend);
     if (job->settings.device_memory) budget.device_bytes = gpc_min(budget.device_bytes, job->settings.device_memory);
     for (gpc_status refused = GPC_OK;;) {
         gpc_error why;
@@ -41,7 +57,8 @@ static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_pa
         gpc_status planned = planner.plan(planner.context, budget, tiling, refused ? &why : err);
         if (planned != GPC_OK) return refused ? refused : planned;
         if (job->settings.dry_run) return GPC_OK;
-        refused = gpc_pipeline_open(&run->pipeline, run->backend, job->context->pool, &run->plan, &job->listener, err);
+        refused = open_pipeline(run, err);
+        if (refused != GPC_OK) gpc_run_release(run);
         if (refused != GPC_ENOMEM) return refused;
         if (budget.gpu)
             budget.device_bytes = run->plan.device_bytes / 2;
@@ -58,10 +75,14 @@ static gpc_status choose(gpc_run *run, gpc_planner planner, gpc_page *tiling, gp
         gpc_error why = *err;
         return GPC_FAIL(err, status, "no GPU can be used: %s; --device cpu gives the same result", why.message);
     }
-    if (GPC_GPU_START_SECONDS + planner.gpu_seconds < planner.cpu_seconds) {
+    double start = job->context->gpu_started ? 0 : GPC_GPU_START_SECONDS / (double)gpc_max(job->share.jobs_left, 1);
+    if (start + GPC_GPU_JOB_SECONDS + planner.gpu_seconds < planner.cpu_seconds) {
         gpc_error why;
-        if (place_on(run, 0, planner, tiling, &why) == GPC_OK) return GPC_OK;
-        gpc_note(&job->listener, "running on the CPU, though a GPU would be faster: %s", why.message);
+        gpc_status status = place_on(run, 0, planner, tiling, &why);
+        if (status == GPC_OK) return GPC_OK;
+        if (status == GPC_ECANCELLED) return GPC_FAIL(err, status, "cancelled");
+        if (!job->share.jobs_left || !atomic_exchange(&job->context->told_of_no_gpu, true))
+            gpc_note(&job->listener, "running on the CPU, though a GPU would be faster: %s", why.message);
     }
     return place_on(run, GPC_DEVICE_CPU, planner, tiling, err);
 }

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static gpc_status check_operands(const gpc_job *job, size_t more, gpc_error *err) {
+gpc_status gpc_check_query(const gpc_job *job, gpc_error *err) {
+    size_t more = job->command->id == GPC_RECALL;
     const gpc_settings *settings = &job->settings;
     const gpc_command_info *command = &job->command->info;
     if (settings->self && job->operand_count != 1 + more)
@@ -19,6 +20,10 @@ static gpc_status check_operands(const gpc_job *job, size_t more, gpc_error *err
         return GPC_FAIL(err, GPC_EINPUT, "standard input can be only one of the inputs; save the other to a file");
     if (settings->radians && settings->metric != GPC_HAVERSINE)
         return GPC_FAIL(err, GPC_EINPUT, "--radians is only for --metric haversine");
+    if (job->command->id == GPC_RADIUS && settings->reach < 0)
+        return GPC_FAIL(err, GPC_EINPUT, "radius needs a distance, such as -r 0.5");
+    if (settings->count && settings->labels[1])
+        return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-label");
     if (settings->reach >= 0 && settings->metric == GPC_IP)
         return GPC_FAIL(err, GPC_EINPUT, "ip is no distance, so it cannot be limited; use --metric cosine or l2");
     return GPC_OK;
@@ -80,12 +85,37 @@ static void describe_side(gpc_page *page, const char *role, const gpc_reader *re
                  reader->rows, reader->columns, gpc_dtype_names[reader->dtype], side->tiles, side->tile_rows);
 }
 
+/* All that decides the bytes of REF's tile and index. Only a file can be known again. */
+static void identify_ref(gpc_query *q) {
+    const gpc_search_plan *plan = &q->search.plan;
+    const gpc_question *question = &plan->question;
+    const gpc_reader *ref = q->search.ref;
+    const struct stat *file = &ref->file.opened;
+    const uint64_t facts[] = {file->st_dev,
+                              file->st_ino,
+                              ref->file.bytes,
+                              (uint64_t)file->st_ctim.tv_sec,
+                              (uint64_t)file->st_ctim.tv_nsec,
+                              ref->reading_hash,
+                              ref->rows,
+                              ref->columns,
+                              ref->dtype,
+                              question->measure.metric,
+                              question->measure.radians,
+                              question->method,
+                              plan->ref.kept_bytes,
+                              question->method == GPC_TREE && question->k == 1};
+    q->run.ref_key = XXH3_128bits(facts, sizeof facts);
+    q->run.shares_ref = plan->ref_resident && !plan->cell_levels && file->st_mode && q->run.job->share.depot->most_idle;
+}
+
 static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
     gpc_query *q = context;
     gpc_run *run = &q->run;
     const gpc_search_plan *plan = &q->search.plan;
     GPC_TRY(gpc_plan_search(&q->search.plan, q->request, run->job->settings.method, budget, err));
     run->plan = plan->pipeline;
+    identify_ref(q);
     run->method = gpc_method_names[plan->question.method];
     run->obs_tiles = plan->obs.tiles;
     run->ref_tiles = plan->ref.tiles;
@@ -143,9 +173,8 @@ gpc_status gpc_query_finish(gpc_query *q, gpc_error *err) {
     return gpc_run_finish(&q->run, what, err);
 }
 
-gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, size_t more_operands,
-                         gpc_status (*answer)(gpc_query *query, gpc_error *err), gpc_error *err) {
-    GPC_TRY(check_operands(job, more_operands, err));
+gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, gpc_status (*answer)(gpc_query *query, gpc_error *err),
+                         gpc_error *err) {
     gpc_query q = {0};
     gpc_run_begin(&q.run, job);
     gpc_status status = open_inputs(&q, goal, err);

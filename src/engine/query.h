@@ -9,9 +9,9 @@ typedef struct gpc_query {
     gpc_search search;
 } gpc_query;
 
-/* Runs `answer` on a query whose inputs are open. `more_operands` follow OBS and REF. */
-gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, size_t more_operands,
-                         gpc_status (*answer)(gpc_query *query, gpc_error *err), gpc_error *err);
+/* Runs `answer` on a query whose inputs are open. */
+gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, gpc_status (*answer)(gpc_query *query, gpc_error *err),
+                         gpc_error *err);
 /* Plans for k neighbours and, but for a dry run, searches. */
 gpc_status gpc_query_search(gpc_query *query, uint64_t k, gpc_error *err);
 /* Publishes the outputs, and starts the summary. */

@@ -191,4 +191,4 @@ static gpc_status answer(gpc_query *q, gpc_error *err) {
     return status;
 }
 
-gpc_status gpc_run_recall(gpc_job *job, gpc_error *err) { return gpc_query_run(job, GPC_NEAREST, 1, answer, err); }
+gpc_status gpc_run_recall(gpc_job *job, gpc_error *err) { return gpc_query_run(job, GPC_NEAREST, answer, err); }

@@ -19,9 +19,13 @@ void gpc_run_begin(gpc_run *run, gpc_job *job) {
     *run = (gpc_run){job, gpc_now(), .stats_sink = GPC_NO_SINK, .method = "none"};
     /* CUDA is slow to start, so it starts while the inputs open. */
     run->warming = settings->device >= 0 && pthread_create(&run->warmer, NULL, warm, job) == 0;
+    const gpc_share *share = &job->share;
+    uint64_t memory = share->depot->host_limit && !settings->memory ? UINT64_MAX : gpc_memory_allowed(settings);
+    uint64_t threads = settings->threads ? settings->threads : (share->threads ? share->threads : gpc_usable_cores());
+    run->reading_bytes = gpc_min(memory, share->reading_bytes ? share->reading_bytes : memory);
     run->budget = (gpc_budget){
-        .host_bytes = settings->memory ? settings->memory : gpc_usable_memory() / 4 * 3,
-        .threads = settings->threads ? (unsigned)gpc_min(settings->threads, UINT16_MAX) : gpc_usable_cores(),
+        .host_bytes = gpc_min(memory, share->depot->host_limit ? share->depot->host_limit : memory),
+        .threads = (unsigned)gpc_min(threads, share->threads ? share->threads : UINT16_MAX),
         .streams = settings->streams,
         .obs_tile = settings->obs_tile,
         .ref_tile = settings->ref_tile,
@@ -30,9 +34,14 @@ void gpc_run_begin(gpc_run *run, gpc_job *job) {
     run->budget.threads = gpc_budget_threads(&run->budget);
 }
 
+void gpc_run_release(gpc_run *run) {
+    gpc_pipeline_close(&run->pipeline);
+    gpc_lease_end(&run->lease);
+}
+
 void gpc_run_end(gpc_run *run) {
     if (run->warming) pthread_join(run->warmer, NULL);
-    gpc_pipeline_close(&run->pipeline);
+    gpc_run_release(run);
     gpc_writer_close(&run->writer);
     gpc_sink_close(&run->stats_sink);
     for (size_t i = 0; i < GPC_MAX_INPUTS; i++) gpc_reader_close(&run->inputs[i]);
@@ -49,7 +58,7 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.hints = (gpc_layout_hints){job->settings.dim, settings.dtype,
                                        options.purpose == GPC_TO_DESCRIBE ? NULL : job->command_line.text};
     options.scratch = job->settings.scratch;
-    options.memory = run->budget.host_bytes;
+    options.memory = run->reading_bytes;
     options.team = gpc_run_team(run);
     options.listener = &job->listener;
     GPC_TRY(operand->text
@@ -110,12 +119,6 @@ gpc_status gpc_run_write(void *run, gpc_team team, const void *cells, size_t cou
     return gpc_writer_put(&((gpc_run *)run)->writer, team, cells, count, err);
 }
 
-/* Every text here is ours, so none needs escaping; and integers, unlike %f, ignore the locale. */
-static void add_decimal(gpc_page *page, const char *key, double value) {
-    uint64_t micro = (uint64_t)ceil(value * 1e6);
-    gpc_page_add(page, "  \"%s\": %" PRIu64 ".%06" PRIu64 ",\n", key, micro / 1000000, micro % 1000000);
-}
-
 static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
     const gpc_backend_ops *ops = run->backend->ops;
     uint64_t bytes_read = 0;
@@ -127,17 +130,17 @@ static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
     gpc_page_add(page, "  \"bytes_read\": %" PRIu64 ",\n  \"exact_pairs\": %" PRIu64 ",\n", bytes_read,
                  run->exact_pairs);
     if (run->job->command->id == GPC_RADIUS) gpc_page_add(page, "  \"pairs\": %" PRIu64 ",\n", run->pairs);
-    add_decimal(page, "resumed_fraction", run->resumed_fraction);
-    add_decimal(page, "seconds", seconds);
-    add_decimal(page, "gpu_seconds",
-                ops->kernel_seconds ? ops->kernel_seconds(run->backend) - run->kernel_seconds_before : 0);
+    gpc_page_add_decimal(page, "resumed_fraction", run->resumed_fraction);
+    gpc_page_add_decimal(page, "seconds", seconds);
+    gpc_page_add_decimal(page, "gpu_seconds",
+                         ops->kernel_seconds ? ops->kernel_seconds(run->backend) - run->kernel_seconds_before : 0);
     gpc_page_add(page, "  \"peak_host_bytes\": %" PRIu64 ",\n  \"peak_device_bytes\": %zu\n}\n",
                  gpc_peak_resident_bytes(), ops->upload ? run->plan.device_bytes : 0);
 }
 
 static gpc_status publish(gpc_run *run, gpc_error *err) {
     run->exact_pairs = gpc_pipeline_tally(run->pipeline).exact_pairs;
-    gpc_pipeline_close(&run->pipeline); /* while the disk catches up */
+    gpc_run_release(run); /* while the disk catches up */
     GPC_TRY(gpc_writer_flush(&run->writer, gpc_run_team(run), err));
     for (size_t i = 0; i < GPC_MAX_INPUTS; i++)
         if (run->inputs[i]) GPC_TRY(gpc_reader_verify(run->inputs[i], err));
@@ -154,9 +157,8 @@ gpc_status gpc_run_finish(gpc_run *run, const char *what, gpc_error *err) {
     if (ran)
         gpc_page_add(&job->summary, "%s on %s (%s) in %.*f s", what, run->backend->name, run->backend->description,
                      seconds < 0.1 ? 3 : 2, seconds);
-    write_stats(run, seconds, &job->stats);
-    if (!job->settings.stats) return GPC_OK;
-    GPC_TRY(gpc_sink_write(&run->stats_sink, job->stats.text, strlen(job->stats.text), 0, err));
-    GPC_TRY(gpc_sink_flush(&run->stats_sink, err));
-    return gpc_sink_publish(&run->stats_sink, err);
+    gpc_page stats = {""};
+    write_stats(run, seconds, &stats);
+    GPC_TRY(gpc_book_add(&job->stats, stats.text, err));
+    return job->settings.stats ? gpc_sink_write_whole(&run->stats_sink, stats.text, err) : GPC_OK;
 }

@@ -12,6 +12,7 @@ typedef struct gpc_run {
     gpc_job *job;
     double began;
     gpc_budget budget; /* for the host, until a device is chosen */
+    uint64_t reading_bytes;
     gpc_reader *inputs[GPC_MAX_INPUTS];
     gpc_writer writer;
     gpc_sink stats_sink;
@@ -22,6 +23,9 @@ typedef struct gpc_run {
     gpc_backend *backend;
     double kernel_seconds_before;
     gpc_pipeline_plan plan;
+    bool shares_ref; /* its planner sets these two: the part before the lanes' is a prepared REF that others may use */
+    XXH128_hash_t ref_key;
+    gpc_lease lease;
     gpc_pipeline *pipeline; /* NULL in a dry run */
     uint64_t exact_pairs, pairs;
 
@@ -40,6 +44,8 @@ typedef struct gpc_planner {
 } gpc_planner;
 
 void gpc_run_begin(gpc_run *run, gpc_job *job);
+/* Gives the pipeline and its memory back. */
+void gpc_run_release(gpc_run *run);
 /* The one destructor. */
 void gpc_run_end(gpc_run *run);
 

@@ -57,12 +57,26 @@ static gpc_status compare(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side 
 /* ---- REF stays, and OBS streams ---- */
 
 static gpc_side shared_ref(const leg *l, const gpc_lane *lane) {
-    return gpc_ref_side(l->search, lane->shared, l->ref_begin, l->search->ref->rows);
+    gpc_side ref = gpc_ref_side(l->search, lane->shared, l->ref_begin, l->search->ref->rows);
+    ref.work = lane->spare;
+    return ref;
 }
 
 static gpc_status prepare_shared_ref(gpc_lane *lane, uint64_t task, void *context, gpc_error *err) {
     const leg *l = context;
     return prepare_ref(l->search, lane, shared_ref(l, lane), err);
+}
+
+/* Another job may have prepared it. */
+static gpc_status obtain_ref(leg *l, gpc_error *err) {
+    gpc_search *s = l->search;
+    gpc_prepared found;
+    GPC_TRY(gpc_lease_claim_ref(&s->run->lease, &found, &s->run->job->listener, err));
+    if (found.beyond_radians) s->beyond_radians = true;
+    if (found.ready) return GPC_OK;
+    gpc_status status = gpc_pipeline_run(s->run->pipeline, 1, prepare_shared_ref, l, err);
+    gpc_lease_settle_ref(&s->run->lease, (gpc_prepared){status == GPC_OK, s->beyond_radians});
+    return status;
 }
 
 static gpc_status search_obs_tile(gpc_lane *lane, uint64_t tile, void *context, gpc_error *err) {
@@ -144,7 +158,7 @@ static gpc_status run_leg(leg *l, gpc_error *err) {
     gpc_pipeline *pipeline = s->run->pipeline;
     if (l->obs_begin == l->obs_end) return GPC_OK;
     if (s->plan.ref_resident) {
-        GPC_TRY(gpc_pipeline_run(pipeline, 1, prepare_shared_ref, l, err));
+        GPC_TRY(obtain_ref(l, err));
         return gpc_pipeline_run(pipeline, obs_tiles(l), search_obs_tile, l, err);
     }
     for (l->block = l->obs_begin; l->block < l->obs_end; l->block += s->plan.obs.tile_rows)
@@ -154,10 +168,11 @@ static gpc_status run_leg(leg *l, gpc_error *err) {
 
 gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
     const gpc_mark *start = &s->keeper.start;
-    uint64_t first = start->cells_done / s->question.k, border = first + start->list_rows;
-    leg saved = {s, first, border, start->list_rows ? start->ref_done : 0}, rest = {s, border, s->obs->rows};
+    uint64_t listed = s->run->shares_ref ? 0 : start->list_rows; /* saved lists would need a part of REF by itself */
+    uint64_t first = start->cells_done / s->question.k, border = first + listed;
+    leg saved = {s, first, border, listed ? start->ref_done : 0}, rest = {s, border, s->obs->rows};
     bool resident = s->plan.ref_resident;
-    gpc_search_note_start(s, (double)start->list_rows * (double)start->ref_done / (double)s->ref->rows);
+    gpc_search_note_start(s, (double)listed * (double)start->ref_done / (double)s->ref->rows);
     if (gpc_search_rereads_ref(s)) GPC_TRY(gpc_reader_spool(s->ref, gpc_run_team(s->run), &s->run->job->listener, err));
     GPC_TRY(gpc_reader_skip(s->ref, saved.ref_begin, &s->run->job->listener, err));
     GPC_TRY(gpc_reader_skip(s->obs, first, &s->run->job->listener, err));

@@ -23,6 +23,11 @@ static gpc_reader *new_reader(const char *name, const gpc_read_options *options)
                                    options->header == GPC_UNSET ? "" : (options->header ? "yes" : "no")};
     for (size_t i = 0; i < GPC_COUNT(choices); i++)
         reader->reading_hash = XXH3_64bits_withSeed(choices[i], strlen(choices[i]), reader->reading_hash);
+    /* A label's column is left out of the values. */
+    for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
+        if (options->labels[i] && !options->columns)
+            reader->reading_hash =
+                XXH3_64bits_withSeed(options->labels[i], strlen(options->labels[i]), reader->reading_hash);
     return reader;
 }
 

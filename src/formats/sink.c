@@ -18,13 +18,14 @@ static void folder_of(const char *path, char folder[PATH_MAX]) {
     snprintf(folder, PATH_MAX, "%.*s", slash ? (int)(slash - path) + 1 : 1, slash ? path : ".");
 }
 
-static bool resolve_new(gpc_sink *sink) {
+bool gpc_resolve_path(const char *name, char path[PATH_MAX]) {
     char folder[PATH_MAX];
-    folder_of(sink->name, folder);
-    if (!realpath(folder, sink->path)) return false;
-    size_t used = strlen(sink->path);
+    folder_of(name, folder);
+    if (realpath(name, path)) return true;
+    if (errno != ENOENT || !realpath(folder, path)) return false;
+    size_t used = strlen(path);
     errno = ENAMETOOLONG;
-    return (size_t)snprintf(sink->path + used, PATH_MAX - used, "/%s", basename(sink->name)) < PATH_MAX - used;
+    return (size_t)snprintf(path + used, PATH_MAX - used, "/%s", basename(name)) < PATH_MAX - used;
 }
 
 gpc_status gpc_sink_locate(gpc_sink *sink, const char *name, gpc_error *err) {
@@ -35,7 +36,7 @@ gpc_status gpc_sink_locate(gpc_sink *sink, const char *name, gpc_error *err) {
     }
     if (stat(name, &sink->older) != 0) {
         sink->seekable = true;
-        return errno == ENOENT && resolve_new(sink) ? GPC_OK : gpc_file_error(err, name, "create");
+        return errno == ENOENT && gpc_resolve_path(name, sink->path) ? GPC_OK : gpc_file_error(err, name, "create");
     }
     if (S_ISDIR(sink->older.st_mode)) return GPC_FAIL(err, GPC_EINPUT, "%s: this is a folder; name a file", name);
     sink->seekable = S_ISREG(sink->older.st_mode);
@@ -186,6 +187,12 @@ gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err) {
     *sink->temporary = 0;
     sync_folder(sink);
     return GPC_OK;
+}
+
+gpc_status gpc_sink_write_whole(gpc_sink *sink, const char *text, gpc_error *err) {
+    GPC_TRY(gpc_sink_write(sink, text, strlen(text), 0, err));
+    GPC_TRY(gpc_sink_flush(sink, err));
+    return gpc_sink_publish(sink, err);
 }
 
 void gpc_sink_close(gpc_sink *sink) {

@@ -20,6 +20,8 @@ typedef struct gpc_sink {
 
 #define GPC_NO_SINK ((gpc_sink){.fd = -1, .lock_fd = -1})
 
+/* As realpath, but the file itself need not exist. */
+bool gpc_resolve_path(const char *name, char path[PATH_MAX]);
 /* PATH.gpucomp-ROLE, with a long name shortened. */
 void gpc_sibling_name(char name[GPC_SIBLING_BYTES], const char *path, const char *role);
 
@@ -41,6 +43,8 @@ gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, 
 /* Two steps, so that all of a job's files are on disk before any replaces an older one. */
 gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err);
 gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err);
+/* Writes, flushes and publishes. */
+gpc_status gpc_sink_write_whole(gpc_sink *sink, const char *text, gpc_error *err);
 void gpc_sink_close(gpc_sink *sink);
 
 /* For checkpoints. The first gives the new file a name that outlives the run. The second opens that

@@ -1,0 +1,1 @@
+sources += files('file.c', 'graph.c', 'ledger.c', 'run.c', 'schedule.c', 'task.c')

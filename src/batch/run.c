@@ -1,0 +1,139 @@
+/* gpucomp run: checks the whole file, runs it, and tells how each job went. */
+#include "batch/batch.h"
+
+#include "base/system.h"
+#include "formats/sink.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char *const state_names[] = {"waiting", "running", "done", "unchanged", "failed", "blocked", "stopped"};
+
+/* The message of a job that has one too long for a gpc_error. */
+static gpc_status fail_at_length(gpc_batch *b, gpc_status status, char **list, gpc_error *err) {
+    GPC_TRY(gpc_book_add(list, err->message, err));
+    b->job->long_message = *list;
+    *list = NULL;
+    return status;
+}
+
+static gpc_status check(gpc_batch *b, gpc_error *err) {
+    GPC_TRY(gpc_batch_read(b, err));
+    GPC_TRY(gpc_batch_link(b, err));
+    if (!b->complaint_count) return GPC_OK;
+    gpc_error_set(err, "%zu error%s; no job has run", b->complaint_count, b->complaint_count > 1 ? "s" : "");
+    return fail_at_length(b, GPC_EINPUT, &b->complaints, err);
+}
+
+static void show_table(const gpc_batch *b, double seconds) {
+    size_t counts[GPC_COUNT(state_names)] = {0}, width = 0;
+    for (size_t i = 0; i < b->count; i++) width = gpc_max(width, strlen(b->tasks[i].name));
+    for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
+        const gpc_task *cause =
+            task->state == GPC_BLOCKED ? gpc_task_maker_in(task, 1 << GPC_FAILED | 1 << GPC_BLOCKED) : NULL;
+        counts[task->state]++;
+        gpc_note(&b->job->listener, "%-*s  %-9s  %s%s", (int)width, task->name, state_names[task->state],
+                 cause ? "it needs the output of " : "",
+                 cause ? cause->name : (task->state == GPC_DONE && task->outcome ? task->outcome : ""));
+    }
+    gpc_page_add(&b->job->summary, "%zu job%s in %.2f s", b->count, b->count > 1 ? "s" : "", seconds);
+    for (size_t state = 0, shown = 0; state < GPC_COUNT(counts); state++)
+        if (counts[state])
+            gpc_page_add(&b->job->summary, "%s %zu %s", shown++ ? "," : ":", counts[state], state_names[state]);
+}
+
+static gpc_status gather_reports(const gpc_batch *b, gpc_error *err) {
+    for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
+        if (!task->report || !*task->report) continue;
+        gpc_page title = {""};
+        gpc_page_add(&title, "== %s\n", task->name);
+        GPC_TRY(gpc_book_add(&b->job->report, title.text, err));
+        GPC_TRY(gpc_book_add(&b->job->report, task->report, err));
+    }
+    return GPC_OK;
+}
+
+/* A name is UTF-8, and has no control characters. */
+static void add_job_stats(const gpc_task *task, bool last, gpc_page *page) {
+    gpc_page_add(page, "    {\"name\": \"");
+    for (const char *at = task->name; *at; at++) gpc_page_add(page, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    gpc_page_add(page, "\", \"command\": \"%s\", \"state\": \"%s\", \"stats\": ", task->command,
+                 state_names[task->state]);
+    const char *stats = task->state == GPC_DONE && task->stats && *task->stats ? task->stats : "null";
+    for (size_t line; *stats; stats += line + strspn(stats + line, "\n")) {
+        line = strcspn(stats, "\n");
+        gpc_page_add(page, "%.*s", (int)line - (*stats == ' '), stats + (*stats == ' '));
+    }
+    gpc_page_add(page, "}%s\n", last ? "\n  ]\n}" : ",");
+}
+
+static gpc_status write_stats(gpc_batch *b, gpc_sink *sink, double seconds, double gpu_seconds, gpc_error *err) {
+    gpc_page page = {"{\n  \"format_version\": 1,\n"};
+    gpc_page_add_decimal(&page, "seconds", seconds);
+    gpc_page_add_decimal(&page, "gpu_seconds", gpu_seconds);
+    gpc_page_add(&page, "  \"peak_host_bytes\": %" PRIu64 ",\n  \"peak_device_bytes\": %" PRIu64 ",\n  \"jobs\": [\n",
+                 gpc_peak_resident_bytes(), b->peak_device_bytes);
+    for (size_t i = 0; i < b->count; i++, *page.text = 0) {
+        add_job_stats(&b->tasks[i], i + 1 == b->count, &page);
+        GPC_TRY(gpc_book_add(&b->job->stats, page.text, err));
+    }
+    return b->settings.stats ? gpc_sink_write_whole(sink, b->job->stats, err) : GPC_OK;
+}
+
+static gpc_status list_failures(gpc_batch *b, gpc_error *err) {
+    size_t failed = 0, blocked = 0;
+    for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
+        gpc_page line = {""};
+        blocked += task->state == GPC_BLOCKED;
+        if (task->state != GPC_FAILED) continue;
+        failed++;
+        gpc_page_add(&line, "%s: %s\n", task->name, task->outcome ? task->outcome : "out of memory");
+        GPC_TRY(gpc_book_add(&b->complaints, line.text, err));
+    }
+    if (!failed) return GPC_OK;
+    gpc_error_set(err, "%zu of %zu jobs %s", failed, b->count, b->settings.dry_run ? "would fail" : "failed");
+    if (blocked) gpc_error_append(err, ", and %zu more needed their outputs", blocked);
+    if (!b->settings.dry_run) gpc_error_append(err, "; --resume will skip those that are done");
+    return fail_at_length(b, GPC_EJOBS, &b->complaints, err);
+}
+
+static gpc_status run(gpc_batch *b, gpc_ledger *ledger, gpc_sink *stats, gpc_error *err) {
+    double began = gpc_now(), gpu_before = gpc_context_kernel_seconds(b->job->context);
+    GPC_TRY(check(b, err));
+    if (b->settings.stats) GPC_TRY(gpc_sink_locate(stats, b->settings.stats, err));
+    if (b->settings.stats) GPC_TRY(gpc_sink_lock(stats, err));
+    if (b->settings.stats) GPC_TRY(gpc_sink_create(stats, 0, err));
+    GPC_TRY(gpc_ledger_open(ledger, b, err));
+    gpc_status status = (b->settings.dry_run ? gpc_batch_plan_all : gpc_batch_run_all)(b, ledger, err);
+    if (status != GPC_OK && status != GPC_ECANCELLED) return status;
+    double seconds = gpc_now() - began;
+    if (!b->settings.dry_run) show_table(b, seconds);
+    if (!b->settings.dry_run) GPC_TRY(gather_reports(b, err));
+    GPC_TRY(write_stats(b, stats, seconds, gpc_context_kernel_seconds(b->job->context) - gpu_before, err));
+    return status == GPC_OK ? list_failures(b, err) : status;
+}
+
+gpc_status gpc_check_batch(const gpc_job *job, gpc_error *err) {
+    if (job->operand_count && job->operands[0].text) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT, "run takes a job file: gpucomp run JOBS.yaml");
+}
+
+gpc_status gpc_run_batch(gpc_job *job, gpc_error *err) {
+    gpc_batch b = {job, .path = job->operands[0].text};
+    gpc_ledger ledger = {.fd = -1};
+    gpc_sink stats = GPC_NO_SINK;
+    gpc_status status = run(&b, &ledger, &stats, err);
+    gpc_sink_close(&stats);
+    gpc_ledger_close(&ledger);
+    for (gpc_task *task = b.tasks; task && task < b.tasks + b.count; task++) {
+        for (size_t i = 0; i < task->file_count; i++) free(task->files[i].path);
+        void *const owned[] = {task->files, task->name, task->outcome, task->report, task->stats};
+        for (size_t i = 0; i < GPC_COUNT(owned); i++) free(owned[i]);
+    }
+    free(b.tasks);
+    free(b.order);
+    free(b.complaints);
+    gpc_job_free(b.own);
+    gpc_yaml_free(b.root);
+    return status;
+}
