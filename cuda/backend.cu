@@ -138,6 +138,7 @@ gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle,
     Device &device = enter(backend);
     if (Stream *kept = take_idle(device)) {
         kept->host = host;
+        kept->breached = false;
         *handle = reinterpret_cast<gpc_stream *>(kept);
         return GPC_OK;
     }

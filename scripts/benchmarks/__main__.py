@@ -12,28 +12,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from .jobs import time_jobs
 from .oracle import Oracle
 from .peers import PEERS
+from .timing import show, time_process
 from .workloads import FASHION_MNIST, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once
-
-
-def time_process(command: Sequence[str | Path], out: Path) -> float:
-    out.unlink(missing_ok=True)
-    began = time.perf_counter()
-    subprocess.run(command, check=True)
-    return time.perf_counter() - began
-
-
-def show(name: str, tool: str, gpu_seconds: float, seconds: float, wrong: float) -> None:
-    gpu = f"{gpu_seconds * 1e3:.2f}" if gpu_seconds else "-"
-    print(f"{name:<18}{tool:<22}{gpu:>12}{seconds * 1e3:>12.1f}{wrong:>8.1%}", flush=True)
+OTHERS = {"jobs": time_jobs}
 
 
 def is_right(workload: Workload, result: Array, oracle: Oracle) -> bool:
@@ -87,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
         "scripts/bench", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument(
-        "names", nargs="*", metavar="WORKLOAD", help="default: all on a GPU; of " + ", ".join(WORKLOADS)
+        "names", nargs="*", metavar="WORKLOAD", help="default: all on a GPU; of " + ", ".join([*WORKLOADS, *OTHERS])
     )
     parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build" / "gpucomp")
     parser.add_argument("--device", choices=["gpu", "cpu"], help="default: the GPU, if there is one")
@@ -96,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="for up to 26 GB of files; default: $TMPDIR")
     args = parser.parse_args()
-    if unknown := set(args.names) - set(WORKLOADS):
+    if unknown := set(args.names) - set(WORKLOADS) - set(OTHERS):
         parser.error(f"no workload is named {', '.join(unknown)}")
     if not args.program.exists():
         parser.error(f"{args.program} is missing; run scripts/build")
@@ -109,8 +99,12 @@ def main() -> None:
     args.device = args.device or ("gpu" if "gpu:0" in devices else "cpu")
     print(f"{devices}\n{'workload':<18}{'tool':<22}{'GPU ms':>12}{'wall ms':>12}{'wrong':>8}", flush=True)
     for name in args.names or (
-        WORKLOADS if args.device == "gpu" else ["geo", "cloud-small", "embed-small", "fashion-mnist"]
+        [*WORKLOADS, *OTHERS] if args.device == "gpu" else ["geo", "cloud-small", "embed-small", "fashion-mnist"]
     ):
+        if name in OTHERS:
+            with tempfile.TemporaryDirectory(prefix="gpucomp-bench-", dir=args.folder) as folder:
+                OTHERS[name](name, args, Path(folder))
+            continue
         workload = WORKLOADS[name]
         if workload.kind == "fashion-mnist" and not FASHION_MNIST.exists():
             print(f"{name:<18}skipped: install dataset-fashion-mnist")
