@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { USUAL_CONCURRENCY = 16, LEAST_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_LENT_COUNT };
+enum { USUAL_CONCURRENCY = 8, LEAST_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_LENT_COUNT };
 enum { UNFINISHED = 1 << GPC_WAITING | 1 << GPC_RUNNING, LOST = 1 << GPC_FAILED | 1 << GPC_BLOCKED };
 
 typedef struct schedule {

@@ -100,7 +100,7 @@ static const option options[] = {
     {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch)},
     {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume)},
     {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume)},
-    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 16)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MOST_CONCURRENCY},
+    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MOST_CONCURRENCY},
     {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds)},
     {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS | GPC_RUN, SWITCH, AT(dry_run)},
     {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS | GPC_RUN, TEXT, AT(stats)},

@@ -28,7 +28,8 @@ unsigned gpc_budget_lanes(const gpc_budget *budget) {
 
 bool gpc_budget_admits(const gpc_budget *budget, gpc_pipeline_plan *plan, size_t least_bytes, size_t most_bytes) {
     size_t slots = (size_t)plan->lanes * GPC_SLOTS;
-    size_t ample = gpc_min(gpc_clamp(budget->host_bytes / 4 / slots, LEAST_BUFFER, MOST_SLOT), most_bytes);
+    size_t ample = gpc_min(gpc_clamp(budget->host_bytes / 4 / slots, LEAST_BUFFER, MOST_SLOT),
+                           gpc_max(most_bytes / GPC_SLOTS, gpc_min(most_bytes, LEAST_BUFFER)));
     plan->slot_bytes = budget->gpu ? gpc_round_up(gpc_max(ample, least_bytes), GPC_ALIGNMENT) : 0;
     plan->staging_bytes = gpc_clamp(budget->host_bytes / 16, LEAST_BUFFER, MOST_STAGING);
     plan->packing_bytes = gpc_clamp(budget->host_bytes / 8, PACKING_BYTES, (uint64_t)plan->threads * PACKING_BYTES);
