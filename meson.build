@@ -31,6 +31,7 @@ gpucomp = executable('gpucomp', cli_main, cli_sources, dependencies: core, insta
 completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   command: executable('print-completion', cli_completion, dependencies: core),
   install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+executable('gpucomp-launch-time', 'scripts/benchmarks/launch.c', dependencies: core)
 install_headers('include/gpucomp.h')
 install_man('man/gpucomp.1', 'man/gpucomp.5')
 

@@ -22,6 +22,7 @@ struct Device : gpc_backend {
 struct Stream : Queue {
     Device *device;
     Stream *next_idle;
+    bool tallied; // some kernel may have added to the tally
     cudaEvent_t slot_done[GPC_SLOTS];
     Stopwatch stopwatch;
 };
@@ -105,8 +106,12 @@ void release_pinned(gpc_backend *backend, void *memory, size_t) {
 gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
     Stream &stream = enter(handle);
     Tally found = {};
-    stream.fetch(&found, stream.tally, sizeof found);
-    stream.check(cudaMemsetAsync(stream.tally, 0, sizeof found, stream.stream));
+    if (std::exchange(stream.tallied, false)) {
+        stream.fetch(&found, stream.tally, sizeof found);
+        stream.check(cudaMemsetAsync(stream.tally, 0, sizeof found, stream.stream));
+    } else {
+        stream.await();
+    }
     try {
         stream.stopwatch.collect(stream, stream.device->timeline);
     } catch (const std::bad_alloc &) {
@@ -185,6 +190,7 @@ template <class Launch> void submit(gpc_stream *handle, Launch launch) {
 }
 
 void load_tile(gpc_stream *handle, const gpc_question *question, const gpc_tile *tile) {
+    enter(handle).tallied = true;
     submit(handle, [&](Queue &queue) { load(queue, *question, *tile); });
 }
 
@@ -193,6 +199,7 @@ void index_tile(gpc_stream *handle, const gpc_question *question, const gpc_tile
 }
 
 void search_tiles(gpc_stream *handle, const gpc_pairing *pairing) {
+    enter(handle).tallied = true;
     submit(handle, [&](Queue &queue) {
         if (pairing->question.goal != GPC_NEAREST) open_net(queue, *pairing);
         method_of(&pairing->question).search(queue, *pairing);
@@ -202,6 +209,14 @@ void search_tiles(gpc_stream *handle, const gpc_pairing *pairing) {
 
 void generate_values(gpc_stream *handle, const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
     submit(handle, [&](Queue &queue) { generate(queue, *recipe, first, count, values); });
+}
+
+void move_particles(gpc_stream *handle, const gpc_stroll *asked) {
+    submit(handle, [&](Queue &queue) { stroll(queue, *asked); });
+}
+
+void filter_band(gpc_stream *handle, const gpc_filtering *asked) {
+    submit(handle, [&](Queue &queue) { filter(queue, *asked); });
 }
 
 double kernel_seconds(gpc_backend *backend) { return static_cast<Device *>(backend)->timeline.covered(); }
@@ -222,6 +237,8 @@ const gpc_backend_ops ops = {
     .index = index_tile,
     .search = search_tiles,
     .generate = generate_values,
+    .stroll = move_particles,
+    .filter = filter_band,
     .drain = drain,
     .kernel_seconds = kernel_seconds,
 };

@@ -4,6 +4,7 @@
 
 #include "backend/tree.h"
 
+#include <chrono>
 #include <cuda_runtime.h>
 
 namespace gpc {
@@ -34,10 +35,19 @@ struct Queue {
 
     bool cancelled() const { return error != cudaSuccess || host.cancelled(host.owner); }
 
-    // Waits for the stream's work. The event lets the thread sleep, where the copy would make it spin.
-    void fetch(void *to, const void *from, size_t bytes) {
+    // Waits for the stream's work. Waking takes longer than a small job does, so the thread first spins a little.
+    void await() {
+        using namespace std::chrono;
+        cudaError_t state = cudaStreamQuery(stream);
+        for (auto until = steady_clock::now() + 50us; state == cudaErrorNotReady && steady_clock::now() < until;)
+            state = cudaStreamQuery(stream);
+        if (state != cudaErrorNotReady) return check(state);
         check(cudaEventRecord(all_done, stream));
         check(cudaEventSynchronize(all_done));
+    }
+
+    void fetch(void *to, const void *from, size_t bytes) {
+        await();
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream));
         check(cudaStreamSynchronize(stream));
     }
@@ -75,9 +85,11 @@ __device__ inline double key_total_of_lanes(double sum) { return sum_lanes(sum, 
 // CUB can only tell its need on a device, and the planner has none. This is several times that need.
 inline size_t sort_temporary_bytes(uint32_t items) { return items + 256 * GPC_KIB; }
 
-// load.cu, generate.cu
+// load.cu, generate.cu, filter.cu
 void load(Queue &queue, const gpc_question &question, const gpc_tile &tile);
 void generate(Queue &queue, const gpc_recipe &recipe, uint64_t first, size_t count, void *values);
+void stroll(Queue &queue, const gpc_stroll &stroll);
+void filter(Queue &queue, const gpc_filtering &filtering);
 
 // grouping.cu: sorts rows by the tree node that they fall in.
 struct Grouping {

@@ -3,8 +3,6 @@
 // Bound:    instruction issue, under divergence.
 #include "net.cuh"
 
-#include <chrono>
-
 namespace gpc {
 namespace {
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE } action;
+typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, STROLL, FILTER } action;
 
 typedef struct order {
     action action;
@@ -14,6 +14,8 @@ typedef struct order {
     void *to;
     const void *from;
     uint64_t first, count;
+    gpc_stroll stroll;
+    gpc_filtering filtering;
 } order;
 
 enum { MOST_ORDERS = 16 };
@@ -87,6 +89,8 @@ static void catch_up(late_stream *s, size_t end) {
         case INDEX: ops->index(s->inner, &pairing->question, &pairing->ref, pairing->index, pairing->work); break;
         case SEARCH: ops->search(s->inner, pairing); break;
         case GENERATE: ops->generate(s->inner, &o->recipe, o->first, o->count, o->to); break;
+        case STROLL: ops->stroll(s->inner, &o->stroll); break;
+        case FILTER: ops->filter(s->inner, &o->filtering); break;
         }
     }
 }
@@ -142,9 +146,16 @@ static void generate(gpc_stream *stream, const gpc_recipe *recipe, uint64_t firs
     enqueue(stream, (order){GENERATE, .recipe = *recipe, .to = values, .first = first, .count = count});
 }
 
+static void stroll(gpc_stream *stream, const gpc_stroll *asked) { enqueue(stream, (order){STROLL, .stroll = *asked}); }
+
+static void filter(gpc_stream *stream, const gpc_filtering *asked) {
+    enqueue(stream, (order){FILTER, .filtering = *asked});
+}
+
 static const gpc_backend_ops late_ops = {
-    &gpc_cpu_footprint, close_late, allocate,   release,   open_stream, close_stream, allocate_pinned, release_pinned,
-    transfer,           transfer,   await_slot, load_tile, index_tile,  search,       generate,        drain};
+    &gpc_cpu_footprint, close_late,     allocate, release,  open_stream, close_stream,
+    allocate_pinned,    release_pinned, transfer, transfer, await_slot,  load_tile,
+    index_tile,         search,         generate, stroll,   filter,      drain};
 
 late_backend *install_late_backend(gpc_context *owner) {
     late_backend *late = must_allocate(sizeof *late);

@@ -17,13 +17,20 @@ from pathlib import Path
 import numpy as np
 
 from .jobs import time_jobs
+from .operations import time_brownian, time_few_normals, time_filter, time_normals
 from .oracle import Oracle
 from .peers import PEERS
 from .timing import show, time_process
 from .workloads import FASHION_MNIST, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once
-OTHERS = {"jobs": time_jobs}
+OTHERS = {
+    "jobs": time_jobs,
+    "few-normals": time_few_normals,
+    "normals": time_normals,
+    "brownian": time_brownian,
+    "filter": time_filter,
+}
 
 
 def is_right(workload: Workload, result: Array, oracle: Oracle) -> bool:

@@ -1,7 +1,8 @@
 /* The table of functions that a device fills. The engine sees nothing else of it. */
 #pragma once
 
-#include "backend/random.h"
+#include "backend/brownian.h"
+#include "backend/filter.h"
 #include "backend/tile.h"
 #include "base/pool.h"
 #include "plan/plan.h"
@@ -96,6 +97,8 @@ typedef struct gpc_backend_ops {
     void (*index)(gpc_stream *stream, const gpc_question *question, const gpc_tile *ref, void *index, void *work);
     void (*search)(gpc_stream *stream, const gpc_pairing *pairing);
     void (*generate)(gpc_stream *stream, const gpc_recipe *recipe, uint64_t first, size_t count, void *values);
+    void (*stroll)(gpc_stream *stream, const gpc_stroll *stroll);
+    void (*filter)(gpc_stream *stream, const gpc_filtering *filtering);
     gpc_status (*drain)(gpc_stream *stream, gpc_tally *tally, gpc_error *err);
 
     double (*kernel_seconds)(gpc_backend *backend); /* optional: time in which any kernel ran */

@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "base/maths.h"
 
-typedef enum gpc_kind { GPC_UNIFORM, GPC_NORMAL, GPC_SPHERE } gpc_kind;
+typedef enum gpc_kind { GPC_UNIFORM, GPC_NORMAL, GPC_SPHERE, GPC_BROWNIAN } gpc_kind;
 
 typedef struct gpc_recipe {
     gpc_kind kind;

@@ -22,6 +22,12 @@
 #define GPC_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define GPC_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define GPC_KEEP_LOOP
+#endif
+
 #ifdef __cplusplus
 #define GPC_C_BEGIN extern "C" {
 #define GPC_C_END }
@@ -47,6 +53,12 @@ GPC_INLINE double gpc_greater(double a, double b) { return a > b ? a : b; }
 
 GPC_INLINE uint32_t gpc_float_bits(float x) {
     uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+GPC_INLINE uint64_t gpc_double_bits(double x) {
+    uint64_t bits;
     memcpy(&bits, &x, sizeof bits);
     return bits;
 }

@@ -21,6 +21,15 @@ void gpc_row_to_point(gpc_measure measure, const void *row, gpc_dtype dtype, uin
     if (measure.metric == GPC_HAVERSINE) gpc_place_to_unit(point[0], point[1], measure.radians, point);
 }
 
+void gpc_widen(void *values, gpc_dtype from, gpc_dtype to, size_t count) {
+    for (size_t i = from == to ? 0 : count; i--;) {
+        double wide = gpc_value(values, from, i);
+        float narrow = (float)wide;
+        if (to == GPC_F64) memcpy((char *)values + i * sizeof wide, &wide, sizeof wide);
+        if (to == GPC_F32) memcpy((char *)values + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+}
+
 bool gpc_row_is_finite(const void *row, gpc_dtype dtype, uint32_t columns) {
     uint32_t others = 0;
 #define COUNT_OTHERS(type)                                                                                             \

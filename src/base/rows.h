@@ -72,6 +72,8 @@ GPC_INLINE void gpc_place_to_unit(double latitude, double longitude, bool radian
 
 /* For a valid row, on the host. */
 void gpc_row_to_point(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, double *point);
+/* In place, to f32 or f64, which must hold them. */
+void gpc_widen(void *values, gpc_dtype from, gpc_dtype to, size_t count);
 bool gpc_row_is_finite(const void *row, gpc_dtype dtype, uint32_t columns);
 /* Checks one row on the host. The message gives the cause and the cure; the caller adds the place. */
 gpc_status gpc_row_check(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, gpc_error *err);

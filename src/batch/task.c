@@ -202,7 +202,7 @@ static gpc_status name_task(gpc_batch *b, gpc_task *task, gpc_error *err) {
     const char *text = name && *name->value->text ? name->value->text : numbered;
     bool plain = strlen(text) <= 100 && (!name || name->value->kind == GPC_NODE_TEXT);
     for (const char *at = text; *at; at++) plain &= (unsigned char)*at >= ' ' && *at != 0x7F;
-    if (!plain) gpc_batch_complain(b, name->value, "a name is one line of at most 100 bytes");
+    if (name && !plain) gpc_batch_complain(b, name->value, "a name is one line of at most 100 bytes");
     task->name = strdup(plain ? text : numbered);
     return task->name ? GPC_OK : GPC_NO_MEMORY(err);
 }

@@ -125,14 +125,40 @@ typedef struct generating {
 
 static void generate_span(void *context, size_t begin, size_t end, unsigned worker) {
     const generating *g = context;
-    g->kernels->generate(g->recipe, g->first + begin, end - begin,
-                         g->values + begin * gpc_dtype_size(g->recipe->dtype));
+    g->kernels->fill->generate(g->recipe, g->first + begin, end - begin,
+                               g->values + begin * gpc_dtype_size(g->recipe->dtype));
 }
 
 static void generate(gpc_stream *stream, const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
     generating g = {cpu->kernels, recipe, first, values};
     gpc_parallel(cpu->host.team, count, SPAN_VALUES, generate_span, &g);
+}
+
+typedef struct filling {
+    const gpc_fill_kernels *kernels;
+    const void *work;
+} filling;
+
+static void stroll_span(void *context, size_t begin, size_t end, unsigned worker) {
+    const filling *f = context;
+    for (size_t particle = begin; particle < end; particle++) f->kernels->stroll(f->work, particle);
+}
+
+static void stroll(gpc_stream *stream, const gpc_stroll *s) {
+    const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
+    gpc_parallel(cpu->host.team, s->particles, gpc_ceil_div(SPAN_VALUES, (uint64_t)s->columns * s->steps), stroll_span,
+                 &(filling){cpu->kernels->fill, s});
+}
+
+static void filter_span(void *context, size_t begin, size_t end, unsigned worker) {
+    ((const filling *)context)->kernels->filter(((const filling *)context)->work, begin, end);
+}
+
+static void filter(gpc_stream *stream, const gpc_filtering *f) {
+    const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
+    gpc_parallel(cpu->host.team, (size_t)f->rows * f->width, gpc_ceil_div(SPAN_VALUES, (uint64_t)f->size * f->size),
+                 filter_span, &(filling){cpu->kernels->fill, f});
 }
 
 static gpc_status drain(gpc_stream *stream, gpc_tally *tally, gpc_error *err) {
@@ -153,6 +179,8 @@ static const gpc_backend_ops ops = {
     .index = index_ref,
     .search = search,
     .generate = generate,
+    .stroll = stroll,
+    .filter = filter,
     .drain = drain,
 };
 

@@ -217,33 +217,8 @@ static uint64_t walk_in_reach(const gpc_tree *tree, gpc_ticket ticket, gpc_net *
     return exact_pairs;
 }
 
-/* Philox4x32-10 (Salmon and others, 2011), with the key and counter laid out as cuRAND has them. */
-GPC_INLINE void philox(uint64_t seed, uint64_t block, uint32_t words[4]) {
-    uint32_t a = (uint32_t)block, b = (uint32_t)(block >> 32), c = 0, d = 0;
-    GPC_UNROLL
-    for (uint32_t round = 0; round < 10; round++) {
-        uint64_t from_a = (uint64_t)a * 0xD2511F53U, from_c = (uint64_t)c * 0xCD9E8D57U;
-        a = (uint32_t)(from_c >> 32) ^ b ^ ((uint32_t)seed + round * 0x9E3779B9U);
-        c = (uint32_t)(from_a >> 32) ^ d ^ ((uint32_t)(seed >> 32) + round * 0xBB67AE85U);
-        b = (uint32_t)from_c;
-        d = (uint32_t)from_a;
-    }
-    words[0] = a;
-    words[1] = b;
-    words[2] = c;
-    words[3] = d;
-}
-
-static void generate(const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
-    uint32_t in_block = gpc_values_in_block(recipe->dtype), words[BATCH][4];
-    for (uint64_t block = first / in_block, end = gpc_ceil_div(first + count, in_block); block < end; block += BATCH) {
-        size_t blocks = gpc_min(end - block, BATCH);
-        for (size_t i = 0; i < blocks; i++) philox(recipe->seed, block + i, words[i]);
-        for (size_t i = 0; i < blocks; i++) gpc_random_store(recipe, block + i, words[i], first, count, values);
-    }
-}
-
+extern const gpc_fill_kernels GPC_FILL_KERNELS;
 gpc_screen_kernel GPC_SCREEN_KERNEL;
 
 const gpc_kernels GPC_KERNELS = {GPC_KERNELS_NAME,  load,    panel_keys, key,           round_row,
-                                 GPC_SCREEN_KERNEL, descend, walk,       walk_in_reach, generate};
+                                 GPC_SCREEN_KERNEL, descend, walk,       walk_in_reach, &GPC_FILL_KERNELS};

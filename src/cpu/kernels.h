@@ -27,6 +27,12 @@ typedef struct gpc_descent {
     gpc_ticket *tickets;
 } gpc_descent;
 
+typedef struct gpc_fill_kernels {
+    void (*generate)(const gpc_recipe *recipe, uint64_t first, size_t count, void *values);
+    void (*stroll)(const gpc_stroll *stroll, size_t particle);
+    void (*filter)(const gpc_filtering *filtering, size_t first_pixel, size_t end);
+} gpc_fill_kernels;
+
 struct gpc_kernels {
     const char *name;
     gpc_tally (*load)(const gpc_question *question, const gpc_tile *tile, uint32_t begin, uint32_t end);
@@ -42,7 +48,7 @@ struct gpc_kernels {
     uint64_t (*walk)(const gpc_pairing *pairing, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
                      gpc_heap heap);
     uint64_t (*walk_in_reach)(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net);
-    void (*generate)(const gpc_recipe *recipe, uint64_t first, size_t count, void *values);
+    const gpc_fill_kernels *fill;
 };
 
 typedef struct gpc_cpu {

@@ -8,11 +8,12 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 foreach id, variant : variants
-  parts += static_library('kernels_' + id, 'kernels.c', 'screen_kernel.c', include_directories: includes, pic: true,
-    gnu_symbol_visibility: 'hidden',
+  parts += static_library('kernels_' + id, 'kernels.c', 'fill_kernels.c', 'screen_kernel.c',
+    include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
     c_args: variant[1] + [
       '-DGPC_KERNELS=gpc_kernels_' + id,
       '-DGPC_KERNELS_NAME="@0@"'.format(variant[0]),
+      '-DGPC_FILL_KERNELS=gpc_fill_kernels_' + id,
       '-DGPC_SCREEN_KERNEL=gpc_screen_' + id,
     ],
   ).extract_all_objects(recursive: false)

@@ -1,5 +1,6 @@
 #include "cpu/net.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -22,6 +23,7 @@ static haul carve(gpc_arena *arena, uint32_t obs_rows, uint32_t capacity) {
 }
 
 static haul haul_of(const gpc_pairing *pairing) {
+    assert(pairing->lists);
     gpc_arena arena = gpc_arena_at(pairing->lists);
     haul h = carve(&arena, pairing->obs.rows, pairing->window.capacity);
     h.pairing = pairing;

@@ -79,7 +79,7 @@ static gpc_status plan_convert(void *context, gpc_budget budget, gpc_page *page,
     convert *c = context;
     const gpc_reader *in = c->run.inputs[0];
     size_t row_bytes = gpc_round_up(gpc_reader_row_bytes(in), sizeof(double)) + in->columns * gpc_dtype_size(c->dtype);
-    GPC_TRY(gpc_plan_fill(&c->plan, in->rows, gpc_max(row_bytes, 1), budget, err));
+    GPC_TRY(gpc_plan_fill(&c->plan, (gpc_fill_request){in->rows, gpc_max(row_bytes, 1)}, budget, err));
     c->run.plan = c->plan.pipeline;
     c->run.obs_tiles = c->plan.tiles;
     gpc_page_add(page, "tiles    %" PRIu64 " of %zu rows, from %s to %s\n", c->plan.tiles, c->plan.tile_items,

@@ -56,7 +56,7 @@ gpc_status gpc_found_open(gpc_found *f, const gpc_listener *listener, gpc_error 
     const gpc_reader *reader = f->reader;
     size_t row_bytes = gpc_max(gpc_reader_row_bytes(reader), 1);
     f->capacity = gpc_ceil_div(BUFFER_BYTES, row_bytes);
-    f->buffer = malloc(f->capacity * row_bytes);
+    f->buffer = calloc(f->capacity, row_bytes);
     if (!f->buffer) return GPC_NO_MEMORY(err);
     if (reader->outline.ranked) return measure_lines(f, listener, err);
     f->width = reader->columns;

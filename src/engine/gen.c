@@ -1,10 +1,10 @@
 /* gpucomp gen. */
-#include "engine/run.h"
+#include "engine/gen.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-const char *const gpc_kind_names[] = {"uniform", "normal", "sphere", NULL};
+const char *const gpc_kind_names[] = {"uniform", "normal", "sphere", "brownian", NULL};
 
 typedef struct gen {
     gpc_run run;
@@ -13,7 +13,7 @@ typedef struct gen {
     gpc_fill_plan plan;
 } gen;
 
-static gpc_dtype chosen_dtype(const gpc_settings *settings) {
+gpc_dtype gpc_gen_dtype(const gpc_settings *settings) {
     if (settings->both.dtype != GPC_UNSET) return (gpc_dtype)settings->both.dtype;
     for (size_t i = 0; i < settings->outputs.count; i++) {
         const gpc_format *format = gpc_format_of_path(settings->outputs.items[i]);
@@ -25,15 +25,21 @@ static gpc_dtype chosen_dtype(const gpc_settings *settings) {
 static gpc_status read_recipe(gen *g, const gpc_job *job, gpc_error *err) {
     const gpc_settings *settings = &job->settings;
     if (!job->operand_count || !job->operands[0].text)
-        return GPC_FAIL(err, GPC_EINPUT, "gen needs a KIND: uniform, normal or sphere");
+        return GPC_FAIL(err, GPC_EINPUT, "gen needs a KIND: uniform, normal, sphere or brownian");
     int kind;
     GPC_TRY(gpc_parse_word("gen", job->operands[0].text, gpc_kind_names, &kind, err));
-    g->recipe = (gpc_recipe){(gpc_kind)kind, chosen_dtype(settings), settings->radians, settings->seed};
+    g->recipe = (gpc_recipe){(gpc_kind)kind, gpc_gen_dtype(settings), settings->radians, settings->seed};
     g->columns = settings->dim ? settings->dim : (kind == GPC_SPHERE ? 2 : 3);
-    if (!settings->has_rows) return GPC_FAIL(err, GPC_EINPUT, "gen needs --rows, such as --rows 1e6");
+    if (!settings->has_rows && !settings->start)
+        return GPC_FAIL(err, GPC_EINPUT, "gen needs --rows, such as --rows 1e6");
     if (kind == GPC_SPHERE && g->columns != 2)
         return GPC_FAIL(err, GPC_EINPUT, "sphere has 2 columns, latitude and longitude; leave out --dim");
     if (kind != GPC_SPHERE && settings->radians) return GPC_FAIL(err, GPC_EINPUT, "--radians is only for sphere");
+    if (kind == GPC_BROWNIAN) return gpc_check_brownian(job, err);
+    if (settings->steps || settings->every || settings->start || settings->sigma >= 0 || settings->box >= 0 ||
+        settings->boundary != GPC_UNSET)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "--steps, --every, --sigma, --boundary, --box and --start are only for brownian");
     if (kind != GPC_UNIFORM && !gpc_dtype_is_float(g->recipe.dtype))
         return GPC_FAIL(err, GPC_EINPUT, "%s cannot be made as %s; use f32, f64 or f16, or gen uniform",
                         gpc_kind_names[kind], gpc_dtype_names[g->recipe.dtype]);
@@ -43,7 +49,7 @@ static gpc_status read_recipe(gen *g, const gpc_job *job, gpc_error *err) {
 
 static gpc_status plan_gen(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
     gen *g = context;
-    GPC_TRY(gpc_plan_fill(&g->plan, g->values, gpc_dtype_size(g->recipe.dtype), budget, err));
+    GPC_TRY(gpc_plan_fill(&g->plan, (gpc_fill_request){g->values, gpc_dtype_size(g->recipe.dtype)}, budget, err));
     g->run.plan = g->plan.pipeline;
     g->run.obs_tiles = g->plan.tiles;
     gpc_page_add(page, "tiles    %" PRIu64 " of %zu %s values\n", g->plan.tiles, g->plan.tile_items,
@@ -64,7 +70,6 @@ static gpc_status fill_tile(gpc_lane *lane, uint64_t tile, void *context, gpc_er
 static gpc_status generate(gen *g, gpc_error *err) {
     gpc_run *run = &g->run;
     uint64_t rows = run->job->settings.rows;
-    GPC_TRY(read_recipe(g, run->job, err));
     GPC_TRY(gpc_run_name_outputs(run, &run->job->settings.outputs,
                                  (gpc_table){rows, g->columns, .dtype = g->recipe.dtype}, err));
     gpc_planner planner = {gpc_fill_seconds(g->values, g->recipe.dtype, (gpc_processor){false, run->budget.threads}),
@@ -85,6 +90,8 @@ gpc_status gpc_check_gen(const gpc_job *job, gpc_error *err) { return read_recip
 
 gpc_status gpc_run_gen(gpc_job *job, gpc_error *err) {
     gen g = {0};
+    GPC_TRY(read_recipe(&g, job, err));
+    if (g.recipe.kind == GPC_BROWNIAN) return gpc_run_brownian(job, err);
     gpc_run_begin(&g.run, job);
     gpc_status status = generate(&g, err);
     gpc_run_end(&g.run);

@@ -53,6 +53,7 @@ const gpc_option_info *gpc_option_named(const char *command, const char *name, g
 gpc_status gpc_check_query(const gpc_job *job, gpc_error *err);
 gpc_status gpc_check_info(const gpc_job *job, gpc_error *err);
 gpc_status gpc_check_gen(const gpc_job *job, gpc_error *err);
+gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err);
 gpc_status gpc_check_convert(const gpc_job *job, gpc_error *err);
 gpc_status gpc_check_batch(const gpc_job *job, gpc_error *err);
 
@@ -62,5 +63,6 @@ gpc_status gpc_run_radius(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_recall(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_info(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_gen(gpc_job *job, gpc_error *err);
+gpc_status gpc_run_filter(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_convert(gpc_job *job, gpc_error *err);
 gpc_status gpc_run_devices(gpc_job *job, gpc_error *err);

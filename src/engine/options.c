@@ -13,6 +13,9 @@
 
 const char *const gpc_metric_names[] = {"l2", "sqeuclidean", "cosine", "ip", "haversine", NULL};
 const char *const gpc_method_names[] = {"scan", "tree", "screen", NULL};
+/* Both in the order of gpc_boundary. */
+static const char *const wall_words[] = {"none", "absorb", "reflect", "periodic", NULL};
+static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic", NULL};
 static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
 static const char *const device_words[] = {"auto", "cpu", "gpu", NULL}, *const yes_no_words[] = {"yes", "no", NULL};
 static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
@@ -26,7 +29,7 @@ typedef enum kind {
     DISTANCE,
     METRIC,
     METHOD,
-    DTYPE,
+    WORD,
     YES_NO,
     FORMAT,
     DEVICE,
@@ -44,12 +47,13 @@ typedef struct option {
 
 #define AT(field) offsetof(gpc_settings, field)
 #define ANY UINT64_MAX
+#define MOST_STEPS ((uint64_t)1 << 53)
 enum {
     FINDS = GPC_KNN | GPC_RADIUS,
     SEARCHES = FINDS | GPC_RECALL,
     COMPUTES = SEARCHES | GPC_GEN,
-    READS = SEARCHES | GPC_CONVERT | GPC_INFO,
-    RUNS = COMPUTES | GPC_CONVERT,
+    READS = SEARCHES | GPC_CONVERT | GPC_INFO | GPC_FILTER,
+    RUNS = COMPUTES | GPC_CONVERT | GPC_FILTER,
     ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_RUN
 };
 
@@ -64,21 +68,33 @@ static const option options[] = {
     {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
     {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
     {{"seed", 0, "N", "the same seed gives the same bytes (default 0)"}, GPC_GEN, COUNT, AT(seed), 0, ANY},
+    {{"steps", 0, "S", "for brownian: the steps of each particle"}, GPC_GEN, COUNT, AT(steps), 1, MOST_STEPS},
+    {{"every", 0, "N", "keep each Nth step (default 1)"}, GPC_GEN, COUNT, AT(every), 1, MOST_STEPS},
+    {{"sigma", 0, "X", "the standard deviation of a step in each column (default 1)"}, GPC_GEN, DISTANCE, AT(sigma)},
+    {{"boundary", 0, "B", "the box's walls: none (default), reflect, periodic or absorb", wall_words}, GPC_GEN, WORD, AT(boundary)},
+    {{"box", 0, "L", "the side of the box, whose centre is the origin"}, GPC_GEN, DISTANCE, AT(box)},
+    {{"start", 0, "FILE", "a row for each particle to start from (default: the origin)"}, GPC_GEN, TEXT, AT(start)},
+    {{"steps", 0, "N", "times to filter (default: once for each set in FILTERS)"}, GPC_FILTER, COUNT, AT(steps), 1, MOST_STEPS},
+    {{"boundary", 0, "B", "beyond the edges: zero (default), clamp, reflect or periodic", edge_words}, GPC_FILTER, WORD, AT(boundary)},
+    {{"filters-dim", 0, "D", "weights for each pixel, in a headerless FILTERS"}, GPC_FILTER, COUNT, AT(filters_dim), 1, GPC_MAX_COLUMNS},
+    {{"filters-dtype", 0, "T", "--dtype for FILTERS only", gpc_dtype_names}, GPC_FILTER, WORD, AT(ref.dtype)},
+    {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", format_words}, GPC_FILTER, FORMAT, AT(ref.format)},
+    {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words}, GPC_FILTER, YES_NO, AT(ref.header)},
     {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
-    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN, TEXTS, AT(outputs)},
+    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs)},
     {{"dim", 0, "D", "columns of a headerless file"}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
     {{"dim", 0, "D", "columns to make (default 3; sphere has 2)"}, GPC_GEN, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
-    {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO, DTYPE, AT(both.dtype)},
-    {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, DTYPE, AT(both.dtype)},
-    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, DTYPE, AT(obs.dtype)},
-    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", format_words}, READS, FORMAT, AT(both.format)},
-    {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS, YES_NO, AT(both.header)},
-    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS, TEXT, AT(both.columns)},
-    {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, DTYPE, AT(obs.dtype)},
+    {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
+    {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, WORD, AT(both.dtype)},
+    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, WORD, AT(obs.dtype)},
+    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", format_words}, READS | GPC_GEN, FORMAT, AT(both.format)},
+    {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS | GPC_GEN, YES_NO, AT(both.header)},
+    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, TEXT, AT(both.columns)},
+    {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, WORD, AT(obs.dtype)},
     {{"obs-format", 0, "F", "--format for OBS only", format_words}, SEARCHES, FORMAT, AT(obs.format)},
     {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
     {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, TEXT, AT(obs.columns)},
-    {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, DTYPE, AT(ref.dtype)},
+    {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, WORD, AT(ref.dtype)},
     {{"ref-format", 0, "F", "--format for REF only", format_words}, SEARCHES, FORMAT, AT(ref.format)},
     {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
     {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, TEXT, AT(ref.columns)},
@@ -88,11 +104,11 @@ static const option options[] = {
     {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, TEXT, AT(labels[1])},
     {{"skip-invalid", 0, NULL, "leave out rows with a missing or non-finite value"}, SEARCHES, SWITCH, AT(skip_invalid)},
     /* From here on, none changes a result. */
-    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N", device_words}, COMPUTES | GPC_RUN, DEVICE, AT(device)},
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(device)},
     {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
     {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels)},
     {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory)},
-    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN, SIZE, AT(device_memory)},
+    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory)},
     {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY},
     {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY},
     {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY},
@@ -131,6 +147,9 @@ gpc_settings gpc_default_settings(void) {
     return (gpc_settings){.metric = GPC_L2,
                           .method = GPC_UNSET,
                           .device = GPC_UNSET,
+                          .boundary = GPC_UNSET,
+                          .sigma = -1,
+                          .box = -1,
                           .checkpoint_seconds = -1,
                           .reach = -1,
                           .both = unset,
@@ -295,7 +314,7 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
         if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);
         *(int *)field = GPC_UNSET;
         return GPC_OK;
-    case DTYPE: return gpc_parse_word(flag, text, gpc_dtype_names, field, err);
+    case WORD: return gpc_parse_word(flag, text, o->info.words, field, err);
     case YES_NO: return parse_yes_no(flag, text, field, err);
     case FORMAT:
         if (!gpc_format_named(text)) return refuse(flag, text, "raw, text, or an extension such as npy or fvecs", err);

@@ -14,7 +14,8 @@ typedef enum gpc_command_id {
     GPC_RADIUS = 16,
     GPC_RECALL = 32,
     GPC_INFO = 64,
-    GPC_RUN = 128
+    GPC_RUN = 128,
+    GPC_FILTER = 256
 } gpc_command_id;
 
 typedef struct gpc_texts {
@@ -34,14 +35,14 @@ enum { GPC_MOST_CONCURRENCY = 256 };
 
 /* What is not set is 0 or NULL; for a choice of words, GPC_UNSET. */
 typedef struct gpc_settings {
-    uint64_t k, dim, rows, seed;
+    uint64_t k, dim, rows, seed, steps, every, filters_dim;
     bool has_rows, has_device;
-    int metric, method, device;
+    int metric, method, device, boundary;
     bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
     gpc_input_settings both, obs, ref, found;
     uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;
-    double checkpoint_seconds, reach; /* negative when not set */
-    char *scratch, *stats, *labels[2];
+    double checkpoint_seconds, reach, sigma, box; /* negative when not set */
+    char *scratch, *stats, *start, *labels[2];
     gpc_texts outputs;
 } gpc_settings;
 

@@ -59,7 +59,9 @@ typedef gpc_status gpc_producer(void *context, gpc_team team, uint64_t first, si
 /* Takes the items from `first` on from `produce`, a part at a time. */
 gpc_status gpc_lane_fill(gpc_lane *lane, void *to, uint64_t first, size_t count, size_t item_bytes,
                          gpc_producer *produce, void *context, gpc_error *err);
-/* At most once in a task. */
+/* One of these at most once in a task. With the first, `produce` reads the rows and may change them. */
+gpc_status gpc_lane_upload_by(gpc_lane *lane, const gpc_reader *reader, uint64_t first, size_t rows, size_t row_bytes,
+                              void *to, gpc_producer *produce, void *context, gpc_error *err);
 gpc_status gpc_lane_upload(gpc_lane *lane, gpc_reader *reader, uint64_t first, size_t rows, void *to, gpc_error *err);
 /* Waits for the stream's work. Gives the lowest invalid row that it met, or GPC_NO_ROW. */
 gpc_status gpc_lane_drain(gpc_lane *lane, uint64_t *bad_row, gpc_error *err);

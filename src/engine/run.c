@@ -55,8 +55,10 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.format = settings.format;
     options.columns = settings.columns;
     options.header = settings.header;
-    options.hints = (gpc_layout_hints){job->settings.dim, settings.dtype,
-                                       options.purpose == GPC_TO_DESCRIBE ? NULL : job->command_line.text};
+    options.hints =
+        (gpc_layout_hints){options.purpose == GPC_TO_WEIGH ? options.hints.dim : job->settings.dim, settings.dtype,
+                           options.purpose == GPC_TO_DESCRIBE ? NULL : job->command_line.text,
+                           options.purpose == GPC_TO_WEIGH ? "filters-" : ""};
     options.scratch = job->settings.scratch;
     options.memory = run->reading_bytes;
     options.team = gpc_run_team(run);

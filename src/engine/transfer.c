@@ -36,12 +36,17 @@ static gpc_status read_rows(void *reader, gpc_team team, uint64_t first, size_t 
     return gpc_reader_read(reader, team, first, count, to, err);
 }
 
-gpc_status gpc_lane_upload(gpc_lane *lane, gpc_reader *reader, uint64_t first, size_t rows, void *to, gpc_error *err) {
+gpc_status gpc_lane_upload_by(gpc_lane *lane, const gpc_reader *reader, uint64_t first, size_t rows, size_t row_bytes,
+                              void *to, gpc_producer *produce, void *context, gpc_error *err) {
     bool in_order = gpc_reader_streams(reader);
     if (in_order) GPC_TRY(gpc_lane_await_input(lane, err));
-    GPC_TRY(gpc_lane_fill(lane, to, first, rows, gpc_reader_row_bytes(reader), read_rows, reader, err));
+    GPC_TRY(gpc_lane_fill(lane, to, first, rows, row_bytes, produce, context, err));
     if (in_order) gpc_lane_pass_input(lane);
     return GPC_OK;
+}
+
+gpc_status gpc_lane_upload(gpc_lane *lane, gpc_reader *reader, uint64_t first, size_t rows, void *to, gpc_error *err) {
+    return gpc_lane_upload_by(lane, reader, first, rows, gpc_reader_row_bytes(reader), to, read_rows, reader, err);
 }
 
 gpc_status gpc_lane_drain(gpc_lane *lane, uint64_t *bad_row, gpc_error *err) {

@@ -31,8 +31,8 @@ static gpc_status ask_for_dim(const gpc_source *source, gpc_dtype dtype, gpc_lay
     for (size_t i = 0; i < count; i++) gpc_error_append(err, " %.7g", gpc_value(first, dtype, i));
     gpc_error_append(err,
                      "\n'gpucomp info' lists the layouts that fit. Give the number of columns, and --dtype if those "
-                     "values look wrong:\n  %s --dim COLUMNS",
-                     hints.command_line);
+                     "values look wrong:\n  %s --%sdim COLUMNS",
+                     hints.command_line, hints.prefix ? hints.prefix : "");
     return GPC_EINPUT;
 }
 

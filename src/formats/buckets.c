@@ -25,7 +25,7 @@ typedef struct relaying {
 struct gpc_buckets {
     gpc_bucket_file *file, *relay; /* the relay's records end in their bucket's number */
     relaying relaying;
-    size_t record_bytes, capacity, waiting;
+    size_t count, record_bytes, capacity, waiting;
     char *records, *sorted; /* NULL until they are needed */
     uint32_t *targets, *places, *ends;
 };
@@ -33,7 +33,7 @@ struct gpc_buckets {
 static size_t waiting_bytes(size_t record_bytes) { return 2 * (record_bytes + TAG_BYTES + sizeof(uint32_t)); }
 
 static size_t buffer_bytes(const gpc_buckets *b) {
-    return b->capacity * waiting_bytes(b->record_bytes) + b->file->header.count * sizeof *b->ends;
+    return b->capacity * waiting_bytes(b->record_bytes) + b->count * sizeof *b->ends;
 }
 
 static gpc_status take_buffers(gpc_buckets *b, gpc_error *err) {
@@ -56,7 +56,8 @@ static gpc_status allocate(gpc_buckets **buckets, gpc_buckets_shape shape, gpc_e
     *buckets = malloc(sizeof **buckets);
     if (!*buckets) return GPC_NO_MEMORY(err);
     size_t memory = gpc_min(shape.memory, gpc_max(AMPLE_MEMORY, 2 * shape.count * AMPLE_WRITE_BYTES));
-    **buckets = (gpc_buckets){.record_bytes = shape.record_bytes,
+    **buckets = (gpc_buckets){.count = shape.count,
+                              .record_bytes = shape.record_bytes,
                               .capacity = gpc_clamp(memory / waiting_bytes(shape.record_bytes), 1, INT32_MAX)};
     return GPC_OK;
 }
@@ -101,7 +102,7 @@ static void sort_span(void *context, size_t begin, size_t end, unsigned worker) 
 }
 
 static gpc_status write_waiting(gpc_buckets *b, gpc_team team, size_t from_bytes, gpc_bucket_file *to, gpc_error *err) {
-    uint64_t shift = to == b->relay ? b->relaying.shift : 0;
+    uint64_t shift = to->header.record_bytes > b->record_bytes ? b->relaying.shift : 0;
     uint32_t *ends = memset(b->ends, 0, to->header.count * sizeof *b->ends);
     size_t waiting = b->waiting;
     for (size_t i = 0; i < waiting; i++) ends[b->targets[i] >> shift]++;

@@ -91,6 +91,12 @@ static char *encode_value_lines(char *to, gpc_cells cells, char separator) {
     return to;
 }
 
+static char *encode_doubles(char *to, gpc_cells cells) {
+    for (size_t i = 0; i < cells.count; i++)
+        to = mempcpy(to, &(double){gpc_value(cells.values, cells.table->dtype, i)}, sizeof(double));
+    return to;
+}
+
 static char *encode_commas(char *to, gpc_cells cells) { return encode_value_lines(to, cells, ','); }
 static char *encode_tabs(char *to, gpc_cells cells) { return encode_value_lines(to, cells, '\t'); }
 static char *encode_spaces(char *to, gpc_cells cells) { return encode_value_lines(to, cells, ' '); }
@@ -167,7 +173,7 @@ static gpc_status for_neighbours(gpc_encoding *e, const char *name, const gpc_fo
         add_section(e, NULL, sizeof(gpc_neighbour), table->rows * table->columns * sizeof(gpc_neighbour));
         return GPC_OK;
     }
-    if (format && format->container != GPC_TEXT && format->container != GPC_LAS &&
+    if (format && format->container != GPC_TEXT && format->container != GPC_LAS && format->container != GPC_PGM &&
         (format->dtype == GPC_UNSET || format->dtype == GPC_F32 || format->dtype == GPC_I32))
         return for_words(e, name, format, table, err);
     return GPC_FAIL(err, GPC_EINPUT,
@@ -193,7 +199,12 @@ static gpc_status for_values(gpc_encoding *e, const char *name, const gpc_format
     if (format->container == GPC_NPY)
         e->header_bytes = gpc_npy_header(e->header, gpc_npy_descr(table->dtype), table->rows, table->columns);
     e->text = format->container == GPC_TEXT;
-    if (e->text) {
+    e->picture = format->container == GPC_PGM;
+    if (e->picture) {
+        e->header_bytes = (size_t)snprintf(e->header, sizeof e->header, "P5\n%" PRIu64 " %" PRIu64 "\n255\n",
+                                           table->columns, table->rows);
+        add_section(e, encode_doubles, sizeof(double), cells);
+    } else if (e->text) {
         bool commas = format == gpc_format_named("csv"), tabs = format == gpc_format_named("tsv");
         add_section(e, commas ? encode_commas : (tabs ? encode_tabs : encode_spaces), GPC_NUMBER_CHARS + 1,
                     cells * USUAL_NUMBER_BYTES);

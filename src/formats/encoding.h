@@ -50,6 +50,7 @@ typedef struct gpc_encoding {
     gpc_section sections[2];
     size_t section_count;
     bool text;        /* its size is not known before, and it leaves missing neighbours out */
+    bool picture;     /* its section makes float64, for a gpc_picture */
     bool late_header; /* it counts the pairs, so it is written last */
     uint64_t bytes;   /* of the whole file; for text, an estimate */
 } gpc_encoding;

@@ -10,7 +10,7 @@ static const gpc_format formats[] = {
     {"u8bin", GPC_BIN, GPC_U8},    {"i8bin", GPC_BIN, GPC_I8},   {"ibin", GPC_BIN, GPC_I32},
     {"fvecs", GPC_VECS, GPC_F32},  {"bvecs", GPC_VECS, GPC_U8},  {"ivecs", GPC_VECS, GPC_I32},
     {"raw", GPC_RAW, GPC_UNSET},   {"gt", GPC_TRUTH, GPC_UNSET}, {"las", GPC_LAS, GPC_UNSET},
-    {"laz", GPC_LAS, GPC_UNSET},
+    {"laz", GPC_LAS, GPC_UNSET},   {"pgm", GPC_PGM, GPC_UNSET},
 };
 
 const gpc_format *gpc_format_named(const char *extension) {

@@ -10,6 +10,7 @@ typedef enum gpc_container {
     GPC_VECS, /* an int32 column count before each row */
     GPC_RAW,
     GPC_LAS,
+    GPC_PGM,
     GPC_TRUTH /* big-ann ground truth */
 } gpc_container;
 

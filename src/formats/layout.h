@@ -16,6 +16,7 @@ typedef struct gpc_layout {
     bool neighbours;                     /* its values are the ids in a result */
     uint32_t value_padding, row_padding; /* bytes after each */
     double scale[3], shift[3];           /* for GPC_SCALED */
+    uint64_t grid[2]; /* of an array that ends in (H, W, F, F), which is read as rows of F * F; else zeros */
 } gpc_layout;
 
 static inline size_t gpc_type_size(int type) {
@@ -37,6 +38,7 @@ typedef struct gpc_layout_hints {
     uint64_t dim;             /* or 0 */
     int dtype;                /* or GPC_UNSET */
     const char *command_line; /* or NULL: a file whose columns are unknown is then `unknown` */
+    const char *prefix;       /* of the option for `dim`, or NULL */
 } gpc_layout_hints;
 
 /* Fails, with both sizes, unless the file is as long as its header says. */
@@ -46,6 +48,7 @@ gpc_status gpc_bin_layout(const gpc_source *source, const gpc_format *format, gp
                           gpc_layout *layout, gpc_error *err);
 gpc_status gpc_vecs_layout(const gpc_source *source, const gpc_format *format, gpc_layout *layout, gpc_error *err);
 gpc_status gpc_npy_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err);
+gpc_status gpc_pgm_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err);
 gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err);
 /* The ids, whether or not distances follow them. */
 gpc_status gpc_truth_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err);

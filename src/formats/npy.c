@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 static const char magic[] = "\x93NUMPY";
-enum { MAGIC_BYTES = 6, MOST_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64 };
+enum { MAGIC_BYTES = 6, MOST_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64, MOST_DIMENSIONS = 5 };
 
 /* In the order of gpc_dtype and the types that follow it. */
 static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'", "'<i2'",
@@ -61,16 +61,28 @@ static bool parse_descr(const char *text, gpc_layout *layout) {
 }
 
 /* Returns the number of dimensions, or -1. */
-static int parse_shape(const char *text, uint64_t sizes[2]) {
+static int parse_shape(const char *text, uint64_t sizes[MOST_DIMENSIONS]) {
     if (*text != '(') return -1;
     int dimensions = 0;
     for (text = skip_spaces(text + 1); isdigit((unsigned char)*text); dimensions++) {
         char *end;
-        sizes[dimensions > 0] = strtoull(text, &end, 10);
+        sizes[gpc_min((uint64_t)dimensions, MOST_DIMENSIONS - 1)] = strtoull(text, &end, 10);
         text = skip_spaces(end + (*end == 'L'));
         if (*text == ',') text = skip_spaces(text + 1);
     }
     return *text == ')' ? dimensions : -1;
+}
+
+static bool flatten_filters(uint64_t *sizes, int dimensions, gpc_layout *layout) {
+    const uint64_t *last = sizes + dimensions - 4, side = last[3];
+    uint64_t rows = dimensions > 4 ? sizes[0] : 1;
+    if (layout->by_column || last[2] != side || side > UINT16_MAX || __builtin_mul_overflow(rows, last[0], &rows) ||
+        __builtin_mul_overflow(rows, last[1], &rows) || !rows)
+        return false;
+    memcpy(layout->grid, last, sizeof layout->grid);
+    sizes[0] = rows;
+    sizes[1] = side * side;
+    return true;
 }
 
 static gpc_status damaged(const gpc_source *source, gpc_error *err) {
@@ -79,7 +91,7 @@ static gpc_status damaged(const gpc_source *source, gpc_error *err) {
 
 static gpc_status parse_dictionary(const gpc_source *source, const char *text, gpc_layout *layout, gpc_error *err) {
     const char *descr = value_of(text, "descr"), *order = value_of(text, "fortran_order");
-    uint64_t sizes[2] = {1, 1};
+    uint64_t sizes[MOST_DIMENSIONS] = {1, 1};
     int dimensions = parse_shape(value_of(text, "shape"), sizes);
     layout->by_column = strncmp(order, "True", 4) == 0;
     if (!*descr || dimensions < 0 || (!layout->by_column && strncmp(order, "False", 5) != 0))
@@ -88,9 +100,11 @@ static gpc_status parse_dictionary(const gpc_source *source, const char *text, g
         return GPC_FAIL(err, GPC_EINPUT, "%s: the type %s is no plain real number; save it with .astype(float)",
                         source->name,
                         *descr == '[' ? "with fields" : gpc_excerpt(descr, descr + strcspn(descr, ",}")).text);
+    if ((dimensions == 4 || dimensions == MOST_DIMENSIONS) && flatten_filters(sizes, dimensions, layout))
+        dimensions = 2;
     if (dimensions != 1 && dimensions != 2)
-        return GPC_FAIL(err, GPC_EINPUT, "%s: the array has %d dimensions; reshape it to (rows, columns)", source->name,
-                        dimensions);
+        return GPC_FAIL(err, GPC_EINPUT, "%s: the array has %d dimensions; reshape it to (rows, columns), in C order",
+                        source->name, dimensions);
     layout->rows = sizes[0];
     layout->columns = sizes[1];
     return gpc_layout_check_size(source, layout, err);

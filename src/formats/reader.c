@@ -85,6 +85,7 @@ static gpc_status find_layout(gpc_reader *reader, const gpc_read_options *option
     case GPC_NPY: return gpc_npy_layout(reader->values, &reader->layout, err);
     case GPC_VECS: return gpc_vecs_layout(reader->values, format, &reader->layout, err);
     case GPC_LAS: return gpc_las_layout(reader->values, &reader->layout, err);
+    case GPC_PGM: return gpc_pgm_layout(reader->values, &reader->layout, err);
     case GPC_TRUTH: return gpc_truth_layout(reader->values, &reader->layout, err);
     default: return gpc_bin_layout(reader->values, format, options->hints, &reader->layout, err);
     }
@@ -128,6 +129,9 @@ static gpc_status open_file(gpc_reader *reader, const gpc_read_options *options,
                                        : find_layout(reader, options, err));
     if (reader->layout.neighbours && options->purpose < GPC_TO_SCORE)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it holds neighbours, not points; name the points' file", reader->name);
+    if (reader->layout.grid[0] && options->purpose != GPC_TO_WEIGH && options->purpose != GPC_TO_DESCRIBE)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: the array has more than 2 dimensions; reshape it to (rows, columns)",
+                        reader->name);
     if (packed && reader->layout.by_column) { /* a row's values lie in as many frames as it has columns */
         GPC_TRY(unpack_all(reader, &reader->spool, options->listener, err));
         GPC_TRY(gpc_layout_check_size(&reader->unpacked, &reader->layout, err));

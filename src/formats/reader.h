@@ -10,8 +10,9 @@
 
 #include <stdatomic.h>
 
-/* Only a search checks a text's values. Scoring takes a result's ids. To describe a text, a word is read as NaN. */
-typedef enum gpc_purpose { GPC_TO_SEARCH, GPC_TO_CONVERT, GPC_TO_SCORE, GPC_TO_DESCRIBE } gpc_purpose;
+/* Only a search checks a text's values. Weights may have four or five dimensions. Scoring takes a result's ids. To
+ * describe a text, a word is read as NaN. */
+typedef enum gpc_purpose { GPC_TO_SEARCH, GPC_TO_CONVERT, GPC_TO_WEIGH, GPC_TO_SCORE, GPC_TO_DESCRIBE } gpc_purpose;
 
 enum { GPC_LABEL_ROLES = 2 }; /* OBS's and REF's: with --self, one input has both */
 enum { GPC_OUTLINED_COLUMNS = 16, GPC_OUTLINED_ROWS = 3 };

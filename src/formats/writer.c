@@ -11,7 +11,7 @@ static gpc_output *add_output(gpc_writer *writer) {
     gpc_output *grown = realloc(writer->outputs, (writer->count + 1) * sizeof *grown);
     if (!grown) return NULL;
     writer->outputs = grown;
-    grown[writer->count] = (gpc_output){GPC_NO_SINK};
+    grown[writer->count] = (gpc_output){GPC_NO_SINK, .picture = {gpc_spool_new(NULL, 0)}};
     return &grown[writer->count++];
 }
 
@@ -53,6 +53,7 @@ static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, gpc_e
         output->tracks[i] = (gpc_track){begin, begin};
         if (room.hashed) GPC_TRY(gpc_track_reset_hash(&output->tracks[i], err));
     }
+    output->picture.values = gpc_spool_new(room.scratch, 0);
     if (output->packed)
         output->packer = gpc_packer_new(&output->sink, output->tracks, room.packing_bytes, room.scratch);
     return output->packed && !output->packer ? GPC_NO_MEMORY(err) : gpc_sink_lock(&output->sink, err);
@@ -121,7 +122,10 @@ static gpc_status put_section(const gpc_writer *writer, gpc_team team, gpc_outpu
         b.cells.first = cells.first + done;
         GPC_TRY(gpc_parallel_try(section->encode ? team : (gpc_team){NULL, 1}, count, b.piece_cells, encode_piece, &b,
                                  err));
-        GPC_TRY(append(output, number, team, b.pieces, gpc_ceil_div(count, b.piece_cells), err));
+        size_t pieces = gpc_ceil_div(count, b.piece_cells);
+        if (!output->encoding.picture) GPC_TRY(append(output, number, team, b.pieces, pieces, err));
+        for (size_t i = 0; output->encoding.picture && i < pieces; i++)
+            GPC_TRY(gpc_picture_add(&output->picture, &b.pieces[i], err));
     }
     return GPC_OK;
 }
@@ -191,12 +195,17 @@ gpc_status gpc_writer_put(gpc_writer *writer, gpc_team team, const void *values,
     return GPC_OK;
 }
 
+static gpc_status take_greys(void *output, gpc_piece greys, gpc_error *err) {
+    return append(output, 0, (gpc_team){NULL, 1}, &greys, 1, err);
+}
+
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_team team, gpc_error *err) {
     gpc_renumbering renumbering = renumbering_of(writer, team);
     GPC_TRY(put_headers(writer, team, err));
     GPC_TRY(gpc_renumber_end(&renumbering, next_cells(writer, NULL, 0), err));
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         gpc_encoding *encoding = &output->encoding;
+        GPC_TRY(gpc_picture_develop(&output->picture, take_greys, output, err));
         if (encoding->late_header) {
             gpc_encoding_count_pairs(encoding, writer->cells_done);
             GPC_TRY(gpc_sink_write(&output->sink, encoding->header, encoding->header_bytes, 0, err));
@@ -215,6 +224,7 @@ gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err) {
 void gpc_writer_close(gpc_writer *writer) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         gpc_sink_close(&output->sink);
+        gpc_spool_close(&output->picture.values);
         gpc_packer_free(output->packer);
         for (size_t i = 0; i < GPC_COUNT(output->tracks); i++) XXH3_freeState(output->tracks[i].hash);
     }

@@ -3,6 +3,7 @@
 
 #include "formats/encoding.h"
 #include "formats/packer.h"
+#include "formats/pgm.h"
 
 typedef struct gpc_output {
     gpc_sink sink;
@@ -11,6 +12,7 @@ typedef struct gpc_output {
     bool grows;         /* its size is known only at the end */
     size_t array_bytes; /* if it is an array */
     gpc_packer *packer;
+    gpc_picture picture;
     gpc_track tracks[2]; /* one a section; the first has the header too */
 } gpc_output;
 

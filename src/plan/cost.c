@@ -14,6 +14,8 @@ static const rates core = {1.1e-10, 24, 2.7e-11, 8, 7e-8, 3e-10, 2.5e-9, 8e-9, 1
 static const rates card = {8.5e-14, 8, 2.7e-15, 50, 2e-10, 1e-12, 7e-12, 3e-11, 5e-11};
 static const double USUAL_CARD = 3; /* times as slow as that one */
 
+static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second on one core, and bytes a second */
+
 static double share(gpc_processor processor) { return processor.gpu ? USUAL_CARD : 1.0 / processor.threads; }
 
 double gpc_row_seconds(const gpc_question *question, gpc_processor processor, uint64_t ref_rows) {
@@ -81,7 +83,24 @@ double gpc_best_search_seconds(gpc_search_request request, int method, gpc_proce
 
 /* Writing overlaps with drawing, and on a GPU it is all that takes time. */
 double gpc_fill_seconds(uint64_t values, gpc_dtype dtype, gpc_processor processor) {
-    const double drawing_rate = 2e8, writing_rate = 2e9;
-    double writing = (double)values * (double)gpc_dtype_size(dtype) / writing_rate;
-    return processor.gpu ? writing : gpc_greater((double)values / drawing_rate * share(processor), writing);
+    double writing = (double)values * (double)gpc_dtype_size(dtype) / WRITING_RATE;
+    return processor.gpu ? writing : gpc_greater((double)values / DRAWING_RATE * share(processor), writing);
+}
+
+/* A particle's steps come one after another, and long paths leave room for few particles at a time. */
+double gpc_stroll_seconds(gpc_stroll_request r, gpc_processor processor) {
+    const double card_rate = 3e11, thread_rate = 2e7, tile_bytes = 2.5e8;
+    double particles = (double)r.particles, moves = particles * (double)r.columns * (double)r.steps;
+    double abreast = gpc_greater(gpc_lesser(particles, tile_bytes / (double)r.path_bytes), 1);
+    double rate = processor.gpu ? gpc_lesser(card_rate / USUAL_CARD, thread_rate * abreast * (double)r.columns)
+                                : DRAWING_RATE * gpc_lesser(processor.threads, abreast);
+    return gpc_greater(moves / rate, particles * (double)r.path_bytes / WRITING_RATE);
+}
+
+/* Reading each set costs both alike; a GPU must also take it in. */
+double gpc_filter_seconds(double weights_in_step, uint64_t steps, uint64_t sets, gpc_processor processor) {
+    const double core_rate = 1.5e9, card_rate = 6e11, launch_seconds = 1e-5;
+    double each = weights_in_step / (processor.gpu ? card_rate : core_rate) * share(processor);
+    return processor.gpu ? (double)steps * (each + launch_seconds) + (double)sets * weights_in_step * card.value
+                         : (double)steps * each;
 }

@@ -20,3 +20,10 @@ double gpc_cells_seconds(const gpc_search_request *request, gpc_processor proces
 /* By the fastest method that `method` allows, with ample memory. */
 double gpc_best_search_seconds(gpc_search_request request, int method, gpc_processor processor);
 double gpc_fill_seconds(uint64_t values, gpc_dtype dtype, gpc_processor processor);
+
+typedef struct gpc_stroll_request {
+    uint64_t particles, columns, steps, path_bytes;
+} gpc_stroll_request;
+
+double gpc_stroll_seconds(gpc_stroll_request request, gpc_processor processor);
+double gpc_filter_seconds(double weights_in_step, uint64_t steps, uint64_t sets, gpc_processor processor);

@@ -57,6 +57,15 @@ typedef struct gpc_search_plan {
     double seconds; /* an estimate, for choosing */
 } gpc_search_plan;
 
+typedef struct gpc_fill_request {
+    uint64_t items;
+    size_t item_bytes;
+    size_t unit_bytes;   /* the least that a transfer can be cut to; 0 is an item */
+    size_t tile_bytes;   /* of each tile, beyond its items */
+    size_t shared_bytes; /* of all lanes */
+    uint64_t most_items; /* in a tile; 0 is any number */
+} gpc_fill_request;
+
 typedef struct gpc_fill_plan {
     size_t tile_items;
     uint64_t tiles;
@@ -69,4 +78,4 @@ gpc_status gpc_method_serves(const gpc_question *question, gpc_error *err);
 /* `method` may be GPC_UNSET, for the fastest. A budget that is too small is refused, with the least that works. */
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err);
-gpc_status gpc_plan_fill(gpc_fill_plan *plan, uint64_t items, size_t item_bytes, gpc_budget budget, gpc_error *err);
+gpc_status gpc_plan_fill(gpc_fill_plan *plan, gpc_fill_request request, gpc_budget budget, gpc_error *err);

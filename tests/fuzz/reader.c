@@ -10,8 +10,8 @@
 enum { MOST_BYTES = 1 << 20 };
 
 static const char *const text_names[] = {"in.csv"}, *const npy_names[] = {"in.npy"};
-static const char *const bin_names[] = {"in.bin",   "in.fbin",  "in.u8bin", "in.raw",
-                                        "in.fvecs", "in.bvecs", "in.las",   "in.gt"};
+static const char *const bin_names[] = {"in.bin",   "in.fbin", "in.u8bin", "in.raw", "in.fvecs",
+                                        "in.bvecs", "in.las",  "in.gt",    "in.pgm"};
 static const char *const zstd_names[] = {"in.fbin.zst", "in.csv.zst", "in.npy.zst", "in.fvecs.zst"};
 static const struct {
     const char *const *names;
