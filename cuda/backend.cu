@@ -216,7 +216,7 @@ void move_particles(gpc_stream *handle, const gpc_stroll *asked) {
 }
 
 void filter_band(gpc_stream *handle, const gpc_filtering *asked) {
-    submit(handle, [&](Queue &queue) { filter(queue, *asked); });
+    submit(handle, [&](Queue &queue) { filter_rows(queue, *asked); });
 }
 
 double kernel_seconds(gpc_backend *backend) { return static_cast<Device *>(backend)->timeline.covered(); }

@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(MOST_THREADS) filter_pixels(const __grid_const
 
 } // namespace
 
-void filter(Queue &queue, const gpc_filtering &f) {
+void filter_rows(Queue &queue, const gpc_filtering &f) {
     size_t filter_bytes = (size_t)f.size * f.size * gpc_dtype_size(f.weight_dtype);
     unsigned fitting = (unsigned)gpc_min((MOST_SHARED_BYTES - 2 * WORD) / filter_bytes / WARP * WARP, MOST_THREADS);
     unsigned threads = fitting ? fitting : MOST_THREADS, blocks = blocks_for((uint64_t)f.rows * f.width, threads);

@@ -89,7 +89,7 @@ inline size_t sort_temporary_bytes(uint32_t items) { return items + 256 * GPC_KI
 void load(Queue &queue, const gpc_question &question, const gpc_tile &tile);
 void generate(Queue &queue, const gpc_recipe &recipe, uint64_t first, size_t count, void *values);
 void stroll(Queue &queue, const gpc_stroll &stroll);
-void filter(Queue &queue, const gpc_filtering &filtering);
+void filter_rows(Queue &queue, const gpc_filtering &filtering);
 
 // grouping.cu: sorts rows by the tree node that they fall in.
 struct Grouping {

@@ -89,7 +89,7 @@ double gpc_fill_seconds(uint64_t values, gpc_dtype dtype, gpc_processor processo
 
 /* A particle's steps come one after another, and long paths leave room for few particles at a time. */
 double gpc_stroll_seconds(gpc_stroll_request r, gpc_processor processor) {
-    const double card_rate = 3e11, thread_rate = 2e7, tile_bytes = 2.5e8;
+    const double card_rate = 3e11, thread_rate = 2e7, tile_bytes = 5e8;
     double particles = (double)r.particles, moves = particles * (double)r.columns * (double)r.steps;
     double abreast = gpc_greater(gpc_lesser(particles, tile_bytes / (double)r.path_bytes), 1);
     double rate = processor.gpu ? gpc_lesser(card_rate / USUAL_CARD, thread_rate * abreast * (double)r.columns)

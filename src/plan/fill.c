@@ -2,7 +2,7 @@
 #include "base/arena.h"
 #include "plan/budget.h"
 
-enum { HOST_TILE_BYTES = 16 << 20, GPU_TILE_BYTES = 256 << 20, LEAST_TILE_BYTES = 4096 };
+enum { HOST_TILE_BYTES = 16 << 20, GPU_TILE_BYTES = 512 << 20, LEAST_TILE_BYTES = 4096 };
 
 typedef struct problem {
     gpc_fill_plan *plan;
