@@ -56,6 +56,7 @@ typedef struct gpc_batch {
 /* file.c. What is wrong with the file is listed as complaints, and is no failure of these. */
 void gpc_batch_complain(gpc_batch *batch, const gpc_node *at, const char *format, ...) GPC_PRINTF(3);
 gpc_status gpc_batch_read(gpc_batch *batch, gpc_error *err);
+void gpc_batch_free(gpc_batch *batch);
 
 /* task.c. The first checks a job and lists its files. The second is for one that has passed, on any thread. */
 gpc_status gpc_task_check(gpc_batch *batch, gpc_task *task, gpc_error *err);

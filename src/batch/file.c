@@ -125,3 +125,16 @@ gpc_status gpc_batch_read(gpc_batch *b, gpc_error *err) {
     GPC_TRY(read_defaults(b, err));
     return read_jobs(b, err);
 }
+
+void gpc_batch_free(gpc_batch *b) {
+    for (gpc_task *task = b->tasks; task && task < b->tasks + b->count; task++) {
+        for (size_t i = 0; i < task->file_count; i++) free(task->files[i].path);
+        void *const owned[] = {task->files, task->name, task->outcome, task->report, task->stats};
+        for (size_t i = 0; i < GPC_COUNT(owned); i++) free(owned[i]);
+    }
+    free(b->tasks);
+    free(b->order);
+    free(b->complaints);
+    gpc_job_free(b->own);
+    gpc_yaml_free(b->root);
+}

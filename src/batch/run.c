@@ -125,15 +125,6 @@ gpc_status gpc_run_batch(gpc_job *job, gpc_error *err) {
     gpc_status status = run(&b, &ledger, &stats, err);
     gpc_sink_close(&stats);
     gpc_ledger_close(&ledger);
-    for (gpc_task *task = b.tasks; task && task < b.tasks + b.count; task++) {
-        for (size_t i = 0; i < task->file_count; i++) free(task->files[i].path);
-        void *const owned[] = {task->files, task->name, task->outcome, task->report, task->stats};
-        for (size_t i = 0; i < GPC_COUNT(owned); i++) free(owned[i]);
-    }
-    free(b.tasks);
-    free(b.order);
-    free(b.complaints);
-    gpc_job_free(b.own);
-    gpc_yaml_free(b.root);
+    gpc_batch_free(&b);
     return status;
 }

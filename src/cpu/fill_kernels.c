@@ -43,8 +43,7 @@ static uint32_t draw_normals(const gpc_stroll *s, const gpc_walker *w, uint32_t 
     return count;
 }
 
-static void scout(const gpc_stroll *s, size_t index) {
-    double normals[BATCH];
+static void scout(const gpc_stroll *s, size_t index, double normals[BATCH]) {
     gpc_walker w = gpc_walker_begin(s, index);
     uint32_t done = 0;
     bool met = fabs(w.position) >= s->half_box;
@@ -56,10 +55,11 @@ static void scout(const gpc_stroll *s, size_t index) {
 
 static void stroll(const gpc_stroll *asked, size_t particle) {
     const gpc_stroll s = *asked;
-    double normals[BATCH];
+    double normals[BATCH] = {0};
     size_t first = particle * s.columns;
     if (!s.steps_before) s.absorbed_at[particle] = GPC_NOT_ABSORBED;
-    for (size_t index = first; s.boundary == GPC_STICKY && index < first + s.columns; index++) scout(&s, index);
+    for (size_t index = first; s.boundary == GPC_STICKY && index < first + s.columns; index++)
+        scout(&s, index, normals);
     for (size_t index = first; index < first + s.columns; index++) {
         gpc_walker w = gpc_walker_begin(&s, index);
         for (uint32_t done = 0; done < w.moves;)

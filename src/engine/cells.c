@@ -130,6 +130,10 @@ static gpc_status run_step(gpc_cells_search *c, gpc_error *err) {
     uint64_t rows = place->round_end - place->round_begin;
     gpc_store read = (gpc_store)(place->step - GPC_SPLIT_OBS);
     if (place->step != GPC_SPLIT_REF) GPC_TRY(seal(c, read, err));
+    if (place->step == GPC_MERGE && place->round_end == c->search->obs->rows)
+        gpc_buckets_close(&c->stores[GPC_REF_ROWS]);
+    /* Files that are spent go only with the checkpoint that keeps them, and until then they load the disk. */
+    if (c->search->keeper.checkpoint.kept_files) GPC_TRY(gpc_cells_save(c, err));
     switch (place->step) {
     case GPC_SPLIT_REF: GPC_TRY(gpc_cells_split_ref(c, err)); break;
     case GPC_SPLIT_OBS: GPC_TRY(gpc_cells_split_obs(c, err)); break;
@@ -165,7 +169,7 @@ static gpc_status run_steps(gpc_cells_search *c, gpc_error *err) {
     gpc_search_note_start(c->search, rows_saved(c));
     gpc_status status = GPC_OK;
     while (status == GPC_OK && rows_written(c->search) < c->search->obs->rows) status = run_step(c, err);
-    if (status != GPC_ECANCELLED || !c->stores[GPC_REF_ROWS] || c->search->writer_failed) return status;
+    if (status != GPC_ECANCELLED || !c->map.cells || c->search->writer_failed) return status;
 
     GPC_TRY(gpc_cells_save(c, err));
     return status;
