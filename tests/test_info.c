@@ -41,6 +41,8 @@ Test(info, a_headerless_file_shows_the_layouts_that_fit) {
     const float values[] = {1.5F, 2, 3, 4, 5, 6, 7, 8, 9};
     save("a.bin", values, sizeof values);
     expect_told("a.bin", "--dtype f32 starts 1.5 2 3 4 5 6\n              --dim 1 3 9\n  --dtype f16");
+    save("a.dat", values, sizeof values);
+    expect_told("a.dat", "headerless, 36 bytes");
     expect_told("a.bin --dim 3", "rows     3");
 }
 

@@ -110,7 +110,8 @@ static void crowds_of_pairs_lose_none(const char *device) {
     const char *const tilings[] = {"", "--obs-tile 1", "--ref-tile 150 --memory 8M", "--portable-kernels"};
     rng r = {6};
     for (uint32_t columns = 3; columns < 30; columns += 17) {
-        problem p = make_problem(&r, columns == 3 ? EVEN : CLUSTERS, GPC_L2, 12, 20000, columns, 20000);
+        problem p = make_problem(&r, columns == 3 ? EVEN : CLUSTERS, GPC_L2, 12, columns == 3 ? 70000 : 20000, columns,
+                                 columns == 3 ? 70000 : 20000);
         for (uint32_t c = 0; c < 4 * columns; c++) ((float *)p.obs.values)[c] += 300;
         gpc_neighbour *all = solve_by_reference(&p);
         for (size_t i = 0; i < GPC_COUNT(tilings); i++)

@@ -85,6 +85,7 @@ static void place(gpc_batch *b, gpc_task *task, size_t *placed) {
 
 gpc_status gpc_batch_link(gpc_batch *b, gpc_error *err) {
     size_t room = b->count + 1, placed = 0;
+    if (!b->count) return GPC_OK;
     for (size_t i = 0; i < b->count; i++) room += b->tasks[i].file_count;
     b->order = malloc((b->count + 1) * sizeof(gpc_task *));
     claim *claims = b->order ? malloc(room * sizeof *claims) : NULL;

@@ -204,7 +204,8 @@ static gpc_status name_task(gpc_batch *b, gpc_task *task, gpc_error *err) {
     for (const char *at = text; *at; at++) plain &= (unsigned char)*at >= ' ' && *at != 0x7F;
     if (name && !plain) gpc_batch_complain(b, name->value, "a name is one line of at most 100 bytes");
     task->name = strdup(plain ? text : numbered);
-    return task->name ? GPC_OK : GPC_NO_MEMORY(err);
+    task->files = malloc(sizeof *task->files);
+    return task->name && task->files ? GPC_OK : GPC_NO_MEMORY(err);
 }
 
 static const char *find_command(const making *m) {

@@ -2,9 +2,9 @@
 
 #include <assert.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 enum { PAIRS_GRAIN = 1 << 14, ROWS_GRAIN = 256, FEW_PAIRS = 64 };
+_Static_assert(sizeof(gpc_caught) == sizeof(gpc_pair), "once they are placed, their memory serves the sort");
 
 typedef struct haul {
     const gpc_pairing *pairing;
@@ -62,16 +62,27 @@ static void place_span(void *context, size_t begin, size_t end, unsigned worker)
         h->pairs[h->counts[c->obs] + c->rank] = gpc_pair_of(pairing, c->obs, pairing->ref.first_row + c->ref, c->key);
 }
 
-static int by_ref(const void *a, const void *b) {
-    return ((const gpc_pair *)a)->ref < ((const gpc_pair *)b)->ref ? -1 : 1;
+/* A radix sort, a byte at a time. An even number of passes leaves the pairs where they were. */
+static void sort_many(gpc_pair *pairs, gpc_pair *spare, size_t count, gpc_window window) {
+    uint32_t bits = window.ref_end - window.ref_begin > 1U << 16 ? 32 : 16;
+    for (uint32_t shift = 0; shift < bits; shift += 8) {
+        const gpc_pair *from = shift % 16 ? spare : pairs;
+        gpc_pair *to = shift % 16 ? pairs : spare;
+        uint32_t places[257] = {0};
+        for (size_t i = 0; i < count; i++) places[(((uint64_t)from[i].ref - window.ref_begin) >> shift & 0xFF) + 1]++;
+        for (size_t digit = 1; digit < 256; digit++) places[digit] += places[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[places[((uint64_t)from[i].ref - window.ref_begin) >> shift & 0xFF]++] = from[i];
+    }
 }
 
-static void sort_row(gpc_pair *pairs, size_t count) {
+static void sort_row(const haul *h, uint64_t first, size_t count) {
+    gpc_pair *pairs = h->pairs + first;
     for (size_t i = 1; i < count; i++) {
         gpc_pair moved = pairs[i];
         if (pairs[i - 1].ref < moved.ref) continue;
         if (count > FEW_PAIRS) {
-            qsort(pairs, count, sizeof *pairs, by_ref);
+            sort_many(pairs, (gpc_pair *)h->caught + first, count, h->pairing->window);
             return;
         }
         size_t hole = i;
@@ -82,7 +93,7 @@ static void sort_row(gpc_pair *pairs, size_t count) {
 
 static void sort_span(void *context, size_t begin, size_t end, unsigned worker) {
     const haul *h = context;
-    for (size_t row = begin; row < end; row++) sort_row(h->pairs + h->counts[row], h->counts[row + 1] - h->counts[row]);
+    for (size_t row = begin; row < end; row++) sort_row(h, h->counts[row], h->counts[row + 1] - h->counts[row]);
 }
 
 uint64_t gpc_haul_end(const gpc_pairing *pairing, gpc_team team) {

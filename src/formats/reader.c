@@ -115,8 +115,17 @@ static gpc_status find_streamed_layout(gpc_reader *reader, const gpc_read_option
     return find_layout(reader, options, err);
 }
 
+/* Whoever asks what a file holds cannot say that it is headerless. */
+static gpc_status suspect_raw(gpc_reader *reader, gpc_error *err) {
+    char start[1024 + 1] = "";
+    size_t bytes;
+    GPC_TRY(gpc_source_read_some(reader->values, start, sizeof start - 1, 0, &bytes, err));
+    for (size_t i = 0; i < bytes && !gpc_foreign_format(start); i++)
+        if ((unsigned char)start[i] < '\t') reader->format = gpc_format_named("raw");
+    return GPC_OK;
+}
+
 static gpc_status open_file(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
-    const gpc_format *format = reader->format;
     bool packed = gpc_is_packed(reader->name);
     GPC_TRY(gpc_source_open_input(&reader->file, reader->name, options->scratch, options->listener, err));
     reader->name = reader->file.name;
@@ -124,7 +133,8 @@ static gpc_status open_file(gpc_reader *reader, const gpc_read_options *options,
         GPC_TRY(gpc_zstd_open(&reader->unpacked, &reader->file, options->memory, err));
         reader->values = &reader->unpacked;
     }
-    if (!format || format->container == GPC_TEXT) return open_text(reader, options, err);
+    if (!reader->format && options->purpose == GPC_TO_DESCRIBE) GPC_TRY(suspect_raw(reader, err));
+    if (!reader->format || reader->format->container == GPC_TEXT) return open_text(reader, options, err);
     GPC_TRY(gpc_reader_streams(reader) ? find_streamed_layout(reader, options, err)
                                        : find_layout(reader, options, err));
     if (reader->layout.neighbours && options->purpose < GPC_TO_SCORE)

@@ -1,6 +1,7 @@
 #include "formats/text_blocks.h"
 
 #include "base/numbers.h"
+#include "formats/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,7 +57,7 @@ static gpc_status refill(gpc_text_blocks *p, gpc_team team, gpc_error *err) {
     return GPC_OK;
 }
 
-static gpc_status refuse_binary(const gpc_text_blocks *p, gpc_error *err) {
+const char *gpc_foreign_format(const char *start) {
     static const struct {
         const char *start, *what;
     } known[] = {
@@ -71,9 +72,8 @@ static gpc_status refuse_binary(const gpc_text_blocks *p, gpc_error *err) {
         {"LASF", "a LAS or LAZ file; give --format las"},
     };
     for (size_t i = 0; i < GPC_COUNT(known); i++)
-        if (strncmp(p->block, known[i].start, strlen(known[i].start)) == 0)
-            return GPC_FAIL(err, GPC_EINPUT, "%s: this is %s", p->file->name, known[i].what);
-    return GPC_OK;
+        if (strncmp(start, known[i].start, strlen(known[i].start)) == 0) return known[i].what;
+    return NULL;
 }
 
 gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, char separator, gpc_error *err) {
@@ -87,7 +87,8 @@ gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, char separator, g
     p->scanner = (gpc_scanner){p->block, p->block, .line = 1, .separator = separator};
     p->offset = p->next_part = p->part_count = 0;
     GPC_TRY(refill(p, team, err));
-    GPC_TRY(refuse_binary(p, err));
+    const char *foreign = gpc_foreign_format(p->block);
+    if (foreign) return GPC_FAIL(err, GPC_EINPUT, "%s: this is %s", p->file->name, foreign);
     if (strncmp(p->block, "\xEF\xBB\xBF", 3) == 0) p->scanner.at += 3;
     for (;;) {
         gpc_scanner ahead = p->scanner;
