@@ -54,7 +54,7 @@ Test(program, values_are_read_as_people_write_them) {
         new_job("knn -k 2^4 --obs-tile=1.5e3 --memory 1.5g --device-memory 512MiB --metric Euclidean --device GPU:2");
     const gpc_settings *s = &job->settings;
     cr_expect(s->k == 16 && s->obs_tile == 1500 && s->memory == 1536 * GPC_MIB && s->device_memory == 512 * GPC_MIB);
-    cr_expect(s->metric == GPC_L2 && s->device == 2);
+    cr_expect(s->metric == GPC_L2 && s->devices.count == 1 && s->devices.each[0] == 2);
     gpc_job_free(job);
     const char *const bad[] = {
         "-k -1",       "-k 1.5",      "-k 1.000",    "-k 2^25",        "-k 3x",       "--threads 99999999999999999999",

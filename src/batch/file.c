@@ -96,7 +96,7 @@ static void overlay_flags(gpc_batch *b) {
     const gpc_settings *flags = &b->job->settings;
     gpc_settings *s = &b->settings;
     *s = b->own->settings;
-    if (flags->has_device) s->device = flags->device;
+    if (flags->has_device) s->devices = flags->devices;
     if (flags->concurrency) s->concurrency = flags->concurrency;
     if (flags->memory) s->memory = flags->memory;
     if (flags->device_memory) s->device_memory = flags->device_memory;

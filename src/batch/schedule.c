@@ -97,6 +97,7 @@ static gpc_task_state run_task(schedule *s, gpc_task *task, size_t jobs_left) {
     if (status == GPC_OK) {
         job->share = s->share;
         job->share.jobs_left = jobs_left;
+        job->share.number = (size_t)(task - s->batch->tasks);
         job->listener = (gpc_listener){on_progress, &t, on_note, &t};
         status = run_resuming(&t, job);
         err = job->error;

@@ -92,7 +92,8 @@ static void set_value(making *m, const gpc_option_info *option, const gpc_node *
 static void set_option(making *m, const gpc_node *key) {
     gpc_guess guess = {key->text};
     const gpc_option_info *option = gpc_option_named(m->job->command->info.name, key->text, &guess);
-    bool repeats = option->letter == 'o', joins = strstr(option->name, "columns");
+    bool repeats = option->letter == 'o',
+         joins = strstr(option->name, "columns") || strcmp(option->name, "device") == 0;
     if (!is_flat(m, key, repeats || joins)) return;
     gpc_page joined = {""};
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {
@@ -100,7 +101,7 @@ static void set_option(making *m, const gpc_node *key) {
         if (!joins) set_value(m, option, item, item->text);
     }
     if (strlen(joined.text) + 1 == sizeof joined.text)
-        OBJECT(m, key, "the list of columns is too long; write ranges, as in 1-64");
+        OBJECT(m, key, "the list is too long; write columns as ranges, such as 1-64");
     else if (joins)
         set_value(m, option, key->value, joined.text);
 }
@@ -176,7 +177,7 @@ static gpc_status make(making *m, gpc_error *err) {
     gpc_guess ignored = {""};
     if (gpc_option_named(m->task->command, "device", &ignored) &&
         (!settings->has_device || b->job->settings.has_device))
-        settings->device = b->settings.device;
+        settings->devices = b->settings.devices;
     if (gpc_option_named(m->task->command, "scratch", &ignored) && !settings->scratch && b->settings.scratch)
         judge(m, m->task->node, gpc_job_set(m->job, "scratch", b->settings.scratch));
     if (gpc_option_named(m->task->command, "output", &ignored) && !settings->outputs.count && m->status == GPC_OK)

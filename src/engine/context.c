@@ -1,7 +1,6 @@
 #include "engine/context.h"
 
 #include "backend/gpu.h"
-#include "engine/options.h"
 
 #include <stdlib.h>
 
@@ -45,4 +44,15 @@ double gpc_context_kernel_seconds(gpc_context *context) {
         if (*gpu && (*gpu)->ops->kernel_seconds) seconds += (*gpu)->ops->kernel_seconds(*gpu);
     pthread_mutex_unlock(&context->gpu_lock);
     return seconds;
+}
+
+gpc_devices gpc_all_devices(void) {
+    gpc_devices all = {0};
+    gpc_gpu_info info;
+    gpc_error ignored;
+    for (int ordinal = 0; ordinal < GPC_MOST_DEVICES - 1 && gpc_gpu_describe(ordinal, &info, &ignored) == GPC_OK;
+         ordinal++)
+        if (info.major * 10 + info.minor >= GPC_LEAST_CAPABILITY) all.each[all.count++] = ordinal;
+    all.each[all.count++] = GPC_DEVICE_CPU;
+    return all;
 }

@@ -3,6 +3,7 @@
 
 #include "cpu/cpu.h"
 #include "engine/depot.h"
+#include "engine/options.h"
 
 enum { GPC_MAX_GPUS = 64 };
 
@@ -21,3 +22,5 @@ struct gpc_context {
 gpc_status gpc_context_backend(gpc_context *context, int device, gpc_backend **backend, gpc_error *err);
 /* Over all its GPUs. */
 double gpc_context_kernel_seconds(gpc_context *context);
+/* Every GPU that is new enough, and the CPU. */
+gpc_devices gpc_all_devices(void);

@@ -24,6 +24,7 @@ typedef struct gpc_command {
 typedef struct gpc_share {
     gpc_depot *depot;
     uint64_t reading_bytes, threads;
+    size_t number;    /* in its file; this picks one device of a list */
     size_t jobs_left; /* that would gain from a GPU's start */
 } gpc_share;
 

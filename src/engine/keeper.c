@@ -121,6 +121,7 @@ static gpc_status put_entries(void *checkpoint, gpc_team team, const void *entri
 static gpc_status put_lists(void *context, gpc_error *err) {
     const listing *l = context;
     if (!l->entries) return GPC_OK;
+    if (!l->lane) return gpc_checkpoint_put(l->checkpoint, l->lists, l->entries * sizeof(gpc_entry), err);
     return gpc_lane_deliver(l->lane, l->lists, l->entries, sizeof(gpc_entry), put_entries, l->checkpoint, err);
 }
 
@@ -151,6 +152,7 @@ static gpc_status get_lists(void *context, gpc_team team, uint64_t first, size_t
 gpc_status gpc_keeper_restore(gpc_keeper *keeper, gpc_lane *lane, uint64_t first, size_t rows, void *lists,
                               gpc_error *err) {
     uint64_t k = keeper->checkpoint.writer->table.filled;
-    return gpc_lane_fill(lane, lists, (first - keeper->start.first_list_row) * k, rows * k, sizeof(gpc_entry),
-                         get_lists, &keeper->checkpoint, err);
+    uint64_t skipped = (first - keeper->start.first_list_row) * k;
+    if (!lane) return get_lists(&keeper->checkpoint, (gpc_team){NULL, 1}, skipped, rows * k, lists, err);
+    return gpc_lane_fill(lane, lists, skipped, rows * k, sizeof(gpc_entry), get_lists, &keeper->checkpoint, err);
 }

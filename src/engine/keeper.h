@@ -24,7 +24,7 @@ static inline bool gpc_keeper_found_cells(const gpc_keeper *keeper) {
 }
 
 bool gpc_keeper_due(const gpc_keeper *keeper);
-/* `lists` is on the lane's device, and both may be NULL if the mark has none. It saves nothing that is worth less than
+/* `lists` is on the lane's device, or without a lane on the host. It saves nothing that is worth less than
  * what is on disk. */
 gpc_status gpc_keeper_save(gpc_keeper *keeper, gpc_team team, gpc_mark mark, gpc_lane *lane, const void *lists,
                            gpc_error *err);

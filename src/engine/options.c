@@ -17,7 +17,8 @@ const char *const gpc_method_names[] = {"scan", "tree", "screen", NULL};
 static const char *const wall_words[] = {"none", "absorb", "reflect", "periodic", NULL};
 static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic", NULL};
 static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
-static const char *const device_words[] = {"auto", "cpu", "gpu", NULL}, *const yes_no_words[] = {"yes", "no", NULL};
+static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL}, *const yes_no_words[] = {"yes", "no",
+                                                                                                        NULL};
 static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
                                            "fvecs", "ivecs", "bvecs", "las", "gt",   NULL};
 
@@ -104,7 +105,7 @@ static const option options[] = {
     {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, TEXT, AT(labels[1])},
     {{"skip-invalid", 0, NULL, "leave out rows with a missing or non-finite value"}, SEARCHES, SWITCH, AT(skip_invalid)},
     /* From here on, none changes a result. */
-    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu or gpu:N", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(device)},
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices)},
     {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
     {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels)},
     {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory)},
@@ -134,7 +135,7 @@ const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index) {
 /* They end the table, but for the one that names an output. */
 bool gpc_option_is_resource(const char *name) {
     const option *o = options + GPC_COUNT(options) - 1;
-    while (o->offset != AT(device) && strcmp(name, o->info.name) != 0) o--;
+    while (o->offset != AT(devices) && strcmp(name, o->info.name) != 0) o--;
     return strcmp(name, o->info.name) == 0 && o->offset != AT(stats);
 }
 
@@ -146,7 +147,7 @@ gpc_settings gpc_default_settings(void) {
     const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
     return (gpc_settings){.metric = GPC_L2,
                           .method = GPC_UNSET,
-                          .device = GPC_UNSET,
+
                           .boundary = GPC_UNSET,
                           .sigma = -1,
                           .box = -1,
@@ -258,18 +259,23 @@ static bool parse_amount(const char *text, double *amount) {
     return true;
 }
 
-static bool parse_device(const char *text, int *device) {
-    char *end = NULL;
-    uint64_t ordinal = 0;
-    if (strcasecmp(text, "auto") == 0)
-        *device = GPC_UNSET;
-    else if (strcasecmp(text, "cpu") == 0)
-        *device = GPC_DEVICE_CPU;
-    else if (strcasecmp(text, "gpu") == 0 || (strncasecmp(text, "gpu:", 4) == 0 &&
-                                              parse_digits(text + 4, &end, &ordinal) && !*end && ordinal < INT16_MAX))
-        *device = (int)ordinal;
-    else
-        return false;
+static bool parse_devices(const char *text, gpc_devices *devices) {
+    gpc_devices list = {.all = strcasecmp(text, "all") == 0};
+    for (bool more = !list.all && strcasecmp(text, "auto") != 0; more; more = *text++) {
+        char *end;
+        uint64_t ordinal = 0;
+        text += strspn(text, " ");
+        bool cpu = strncasecmp(text, "cpu", 3) == 0;
+        if ((!cpu && strncasecmp(text, "gpu", 3) != 0) || list.count == GPC_MOST_DEVICES) return false;
+        text += 3;
+        if (!cpu && *text == ':') {
+            if (!parse_digits(text + 1, &end, &ordinal) || ordinal >= INT16_MAX) return false;
+            text = end;
+        }
+        if (*text && *text != ',') return false;
+        list.each[list.count++] = cpu ? GPC_DEVICE_CPU : (int)ordinal;
+    }
+    *devices = list;
     return true;
 }
 
@@ -320,7 +326,10 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
         if (!gpc_format_named(text)) return refuse(flag, text, "raw, text, or an extension such as npy or fvecs", err);
         *(const gpc_format **)field = gpc_format_named(text);
         return GPC_OK;
-    case DEVICE: return parse_device(text, field) ? GPC_OK : refuse(flag, text, "auto, cpu, gpu or gpu:N", err);
+    case DEVICE:
+        return parse_devices(text, field)
+                   ? GPC_OK
+                   : refuse(flag, text, "auto, cpu, gpu, gpu:N, all, or a list such as gpu:0,gpu:1,cpu", err);
     case TEXT: return set_text(text, field, err);
     default: return gpc_texts_add(field, text, err);
     }
@@ -337,7 +346,7 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
         if (!value && o->kind == SWITCH) value = "true";
         if (!value || !*value) return GPC_FAIL(err, GPC_EINPUT, "%s needs a value: %s", flag, o->info.help);
         GPC_TRY(set_field(o, flag, value, (char *)settings + o->offset, err));
-        settings->has_device |= o->offset == AT(device);
+        settings->has_device |= o->offset == AT(devices);
         settings->has_rows |= o->offset == AT(rows);
         return GPC_OK;
     }

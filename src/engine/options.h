@@ -31,13 +31,21 @@ typedef struct gpc_input_settings {
 
 enum { GPC_DEVICE_CPU = -2 }; /* a device is this, GPC_UNSET, or a GPU's number */
 
-enum { GPC_MOST_CONCURRENCY = 256 };
+enum { GPC_MOST_CONCURRENCY = 256, GPC_MOST_DEVICES = 32 };
+
+/* With none, the choice is automatic. */
+typedef struct gpc_devices {
+    int each[GPC_MOST_DEVICES];
+    size_t count;
+    bool all;
+} gpc_devices;
 
 /* What is not set is 0 or NULL; for a choice of words, GPC_UNSET. */
 typedef struct gpc_settings {
     uint64_t k, dim, rows, seed, steps, every, filters_dim;
     bool has_rows, has_device;
-    int metric, method, device, boundary;
+    int metric, method, boundary;
+    gpc_devices devices;
     bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
     gpc_input_settings both, obs, ref, found;
     uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;

@@ -65,7 +65,7 @@ gpc_status gpc_search_gather_pairs(void *context, gpc_team team, const void *pai
 static gpc_status emit_merged(void *context, const gpc_pair *pairs, size_t count, gpc_error *err) {
     const gpc_gathering *g = context;
     GPC_TRY(gpc_lane_check(g->lane, err));
-    return gpc_search_emit_pairs(g->search, g->lane->team, pairs, count, err);
+    return gpc_search_emit_pairs(g->search->lead, g->lane->team, pairs, count, err);
 }
 
 gpc_status gpc_search_merge_pairs(gpc_search *s, gpc_lane *lane, gpc_error *err) {

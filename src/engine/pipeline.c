@@ -94,6 +94,15 @@ void gpc_pipeline_stage(gpc_pipeline *pipeline, const char *stage, double total_
     pipeline->done = pipeline->next_tick = 0;
 }
 
+void gpc_pipeline_listen(gpc_pipeline *pipeline, const gpc_listener *listener) { pipeline->listener = listener; }
+
+void gpc_pipeline_hurry(gpc_pipeline *pipeline) {
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->next_tick = 0;
+    pthread_cond_signal(&pipeline->idle);
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
 gpc_tally gpc_pipeline_tally(const gpc_pipeline *pipeline) {
     gpc_tally sum = GPC_EMPTY_TALLY;
     for (size_t i = 0; i < pipeline->plan.lanes; i++) gpc_tally_add(&sum, pipeline->workers[i].lane.tally);
@@ -195,6 +204,12 @@ void gpc_lane_pass_input(gpc_lane *lane) {
     pthread_mutex_lock(&lane->pipeline->lock);
     lane->pipeline->input_turn++;
     pthread_cond_broadcast(&lane->pipeline->turned);
+    pthread_mutex_unlock(&lane->pipeline->lock);
+}
+
+void gpc_lane_end_tasks(gpc_lane *lane) {
+    pthread_mutex_lock(&lane->pipeline->lock);
+    lane->pipeline->count = lane->pipeline->next;
     pthread_mutex_unlock(&lane->pipeline->lock);
 }
 

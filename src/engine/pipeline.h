@@ -38,6 +38,12 @@ void gpc_pipeline_close(gpc_pipeline **pipeline);
 /* Starts the progress count. With no stage, the listener is not asked, and so cannot cancel. */
 void gpc_pipeline_stage(gpc_pipeline *pipeline, const char *stage, double total_rows);
 
+void gpc_pipeline_listen(gpc_pipeline *pipeline, const gpc_listener *listener);
+/* From any thread: has the listener asked now, and not at the next tick. */
+void gpc_pipeline_hurry(gpc_pipeline *pipeline);
+
+#define GPC_ENDLESS UINT64_MAX /* tasks, until one calls gpc_lane_end_tasks */
+
 typedef gpc_status gpc_lane_task(gpc_lane *lane, uint64_t task, void *context, gpc_error *err);
 /* Runs tasks 0 to `count`. Gives the error of the lowest task that failed, whatever the timing. */
 gpc_status gpc_pipeline_run(gpc_pipeline *pipeline, uint64_t count, gpc_lane_task *task, void *context, gpc_error *err);
@@ -50,6 +56,7 @@ gpc_status gpc_lane_await_turn(gpc_lane *lane, gpc_error *err);
 /* The same for an input that must be read in order. That turn passes on when this task has read. */
 gpc_status gpc_lane_await_input(gpc_lane *lane, gpc_error *err);
 void gpc_lane_pass_input(gpc_lane *lane);
+void gpc_lane_end_tasks(gpc_lane *lane);
 void gpc_lane_advance(gpc_lane *lane, double rows);
 /* Fails if the run was cancelled, or a lower task failed. */
 gpc_status gpc_lane_check(const gpc_lane *lane, gpc_error *err);

@@ -51,6 +51,7 @@ static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_pa
     budget.gpu = device != GPC_DEVICE_CPU;
     budget.device_bytes = gpc_depot_device_limit(job->share.depot, run->backend);
     if (job->settings.device_memory) budget.device_bytes = gpc_min(budget.device_bytes, job->settings.device_memory);
+    budget.device_bytes /= gpc_max(run->device_sharers, 1);
     for (gpc_status refused = GPC_OK;;) {
         gpc_error why;
         *tiling->text = 0;
@@ -69,8 +70,8 @@ static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_pa
 
 static gpc_status choose(gpc_run *run, gpc_planner planner, gpc_page *tiling, gpc_error *err) {
     const gpc_job *job = run->job;
-    if (job->settings.device != GPC_UNSET) {
-        gpc_status status = place_on(run, job->settings.device, planner, tiling, err);
+    if (run->device != GPC_UNSET) {
+        gpc_status status = place_on(run, run->device, planner, tiling, err);
         if (status != GPC_EDEVICE || run->backend) return status;
         gpc_error why = *err;
         return GPC_FAIL(err, status, "no GPU can be used: %s; --device cpu gives the same result", why.message);
@@ -91,9 +92,9 @@ gpc_status gpc_run_place(gpc_run *run, gpc_planner planner, gpc_error *err) {
     gpc_job *job = run->job;
     gpc_page tiling, plan = {""};
     GPC_TRY(choose(run, planner, &tiling, err));
-    if (run->backend->ops->kernel_seconds) run->kernel_seconds_before = run->backend->ops->kernel_seconds(run->backend);
-    if (job->settings.stats) GPC_TRY(gpc_sink_lock(&run->stats_sink, err));
-    if (job->settings.stats) GPC_TRY(gpc_sink_create(&run->stats_sink, 0, err));
+    run->kernel_seconds_before = gpc_run_kernel_seconds(run);
+    if (job->settings.stats && !run->helps) GPC_TRY(gpc_sink_lock(&run->stats_sink, err));
+    if (job->settings.stats && !run->helps) GPC_TRY(gpc_sink_create(&run->stats_sink, 0, err));
     describe(run, &tiling, &plan);
     if (job->settings.dry_run) return gpc_book_add(&job->report, plan.text, err);
     char *rest = NULL;

@@ -136,6 +136,13 @@ static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, g
     return GPC_OK;
 }
 
+gpc_status gpc_query_place(gpc_query *q, gpc_error *err) {
+    int method = q->run.job->settings.method;
+    gpc_planner planner = {gpc_best_search_seconds(q->request, method, (gpc_processor){false, q->run.budget.threads}),
+                           gpc_best_search_seconds(q->request, method, (gpc_processor){true}), plan_query, q};
+    return gpc_run_place(&q->run, planner, err);
+}
+
 gpc_status gpc_query_search(gpc_query *q, uint64_t k, gpc_error *err) {
     gpc_run *run = &q->run;
     const gpc_settings *settings = &run->job->settings;
@@ -143,10 +150,8 @@ gpc_status gpc_query_search(gpc_query *q, uint64_t k, gpc_error *err) {
     request->question.k = (uint32_t)gpc_min(k, request->ref.rows);
     q->search.run = run;
     q->search.question = request->question;
-    gpc_planner planner = {
-        gpc_best_search_seconds(*request, settings->method, (gpc_processor){false, run->budget.threads}),
-        gpc_best_search_seconds(*request, settings->method, (gpc_processor){true}), plan_query, q};
-    GPC_TRY(gpc_run_place(run, planner, err));
+    q->search.lead = &q->search;
+    GPC_TRY(run->devices.count > 1 ? gpc_query_muster(q, err) : gpc_query_place(q, err));
     uint64_t candidates = request->ref.rows - settings->self;
     if (candidates < k && request->question.goal == GPC_NEAREST)
         gpc_note(&run->job->listener,
@@ -159,7 +164,8 @@ gpc_status gpc_query_finish(gpc_query *q, gpc_error *err) {
     const gpc_listener *listener = &q->run.job->listener;
     gpc_measure measure = q->request.question.measure;
     gpc_summary summary = q->search.summary;
-    if (q->run.pipeline && gpc_pipeline_tally(q->run.pipeline).bound_breached)
+    gpc_query_dismiss(q);
+    if (q->run.pipeline && (gpc_pipeline_tally(q->run.pipeline).bound_breached || q->run.tally.bound_breached))
         gpc_note(listener, "warning: this GPU's tensor cores erred by more than the screen allows, so scan took over "
                            "from there; give --method scan to do without them from the start");
     if (measure.metric == GPC_HAVERSINE && !measure.radians && q->run.pipeline && q->request.obs.rows &&
@@ -179,6 +185,7 @@ gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, gpc_status (*answer)(gpc_q
     gpc_run_begin(&q.run, job);
     gpc_status status = open_inputs(&q, goal, err);
     if (status == GPC_OK) status = answer(&q, err);
+    gpc_query_dismiss(&q);
     gpc_search_close(&q.search);
     gpc_run_end(&q.run);
     return status;

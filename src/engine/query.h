@@ -7,6 +7,7 @@ typedef struct gpc_query {
     gpc_run run;
     gpc_search_request request;
     gpc_search search;
+    struct gpc_query *helpers; /* one for each further device */
 } gpc_query;
 
 /* Runs `answer` on a query whose inputs are open. */
@@ -14,5 +15,10 @@ gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, gpc_status (*answer)(gpc_q
                          gpc_error *err);
 /* Plans for k neighbours and, but for a dry run, searches. */
 gpc_status gpc_query_search(gpc_query *query, uint64_t k, gpc_error *err);
+/* Plans for the run's device. */
+gpc_status gpc_query_place(gpc_query *query, gpc_error *err);
+/* muster.c: the same for all of several devices. The second adds up what they did, and closes them. */
+gpc_status gpc_query_muster(gpc_query *query, gpc_error *err);
+void gpc_query_dismiss(gpc_query *query);
 /* Publishes the outputs, and starts the summary. */
 gpc_status gpc_query_finish(gpc_query *query, gpc_error *err);

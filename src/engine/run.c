@@ -7,19 +7,25 @@
 #include <inttypes.h>
 
 static void *warm(void *argument) {
-    gpc_job *job = argument;
+    const gpc_run *run = argument;
     gpc_backend *backend;
     gpc_error ignored; /* it comes again when the device is needed */
-    gpc_context_backend(job->context, job->settings.device, &backend, &ignored);
+    gpc_context_backend(run->job->context, run->devices.each[0], &backend, &ignored);
     return NULL;
 }
 
 void gpc_run_begin(gpc_run *run, gpc_job *job) {
     const gpc_settings *settings = &job->settings;
     *run = (gpc_run){job, gpc_now(), .stats_sink = GPC_NO_SINK, .method = "none"};
-    /* CUDA is slow to start, so it starts while the inputs open. */
-    run->warming = settings->device >= 0 && pthread_create(&run->warmer, NULL, warm, job) == 0;
     const gpc_share *share = &job->share;
+    gpc_devices *devices = &run->devices;
+    *devices = settings->devices.all ? gpc_all_devices() : settings->devices;
+    /* Jobs side by side take one device each. With `all`, only a lone job adds the CPU. */
+    if (share->jobs_left && devices->count > 1)
+        *devices = (gpc_devices){{devices->each[share->number % (devices->count - settings->devices.all)]}, 1};
+    run->device = devices->count ? devices->each[0] : GPC_UNSET;
+    /* CUDA is slow to start, so it starts while the inputs open. */
+    run->warming = run->device >= 0 && pthread_create(&run->warmer, NULL, warm, run) == 0;
     uint64_t memory = share->depot->host_limit && !settings->memory ? UINT64_MAX : gpc_memory_allowed(settings);
     uint64_t threads = settings->threads ? settings->threads : (share->threads ? share->threads : gpc_usable_cores());
     run->reading_bytes = gpc_min(memory, share->reading_bytes ? share->reading_bytes : memory);
@@ -121,27 +127,31 @@ gpc_status gpc_run_write(void *run, gpc_team team, const void *cells, size_t cou
     return gpc_writer_put(&((gpc_run *)run)->writer, team, cells, count, err);
 }
 
+double gpc_run_kernel_seconds(const gpc_run *run) {
+    return run->backend->ops->kernel_seconds || run->devices.count > 1 ? gpc_context_kernel_seconds(run->job->context)
+                                                                       : 0;
+}
+
 static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
     const gpc_backend_ops *ops = run->backend->ops;
     uint64_t bytes_read = 0;
     for (size_t i = 0; i < GPC_MAX_INPUTS; i++) bytes_read += run->inputs[i] ? run->inputs[i]->bytes_read : 0;
-    gpc_page_add(page, "{\n  \"format_version\": 1,\n  \"device\": \"%s\",\n  \"method\": \"%s\",\n",
-                 run->backend->name, run->method);
+    gpc_page_add(page, "{\n  \"format_version\": 1,\n  \"device\": \"%s%s\",\n  \"method\": \"%s\",\n",
+                 run->backend->name, run->more_devices.text, run->method);
     gpc_page_add(page, "  \"obs_tiles\": %" PRIu64 ",\n  \"ref_tiles\": %" PRIu64 ",\n", run->obs_tiles,
                  run->ref_tiles);
     gpc_page_add(page, "  \"bytes_read\": %" PRIu64 ",\n  \"exact_pairs\": %" PRIu64 ",\n", bytes_read,
-                 run->exact_pairs);
+                 run->tally.exact_pairs);
     if (run->job->command->id == GPC_RADIUS) gpc_page_add(page, "  \"pairs\": %" PRIu64 ",\n", run->pairs);
     gpc_page_add_decimal(page, "resumed_fraction", run->resumed_fraction);
     gpc_page_add_decimal(page, "seconds", seconds);
-    gpc_page_add_decimal(page, "gpu_seconds",
-                         ops->kernel_seconds ? ops->kernel_seconds(run->backend) - run->kernel_seconds_before : 0);
+    gpc_page_add_decimal(page, "gpu_seconds", gpc_run_kernel_seconds(run) - run->kernel_seconds_before);
     gpc_page_add(page, "  \"peak_host_bytes\": %" PRIu64 ",\n  \"peak_device_bytes\": %zu\n}\n",
-                 gpc_peak_resident_bytes(), ops->upload ? run->plan.device_bytes : 0);
+                 gpc_peak_resident_bytes(), (ops->upload ? run->plan.device_bytes : 0) + run->more_device_bytes);
 }
 
 static gpc_status publish(gpc_run *run, gpc_error *err) {
-    run->exact_pairs = gpc_pipeline_tally(run->pipeline).exact_pairs;
+    gpc_tally_add(&run->tally, gpc_pipeline_tally(run->pipeline));
     gpc_run_release(run); /* while the disk catches up */
     GPC_TRY(gpc_writer_flush(&run->writer, gpc_run_team(run), err));
     for (size_t i = 0; i < GPC_MAX_INPUTS; i++)
@@ -157,8 +167,8 @@ gpc_status gpc_run_finish(gpc_run *run, const char *what, gpc_error *err) {
     if (ran) GPC_TRY(publish(run, err));
     double seconds = gpc_now() - run->began;
     if (ran)
-        gpc_page_add(&job->summary, "%s on %s (%s) in %.*f s", what, run->backend->name, run->backend->description,
-                     seconds < 0.1 ? 3 : 2, seconds);
+        gpc_page_add(&job->summary, "%s on %s (%s)%s in %.*f s", what, run->backend->name, run->backend->description,
+                     run->more_devices.text, seconds < 0.1 ? 3 : 2, seconds);
     gpc_page stats = {""};
     write_stats(run, seconds, &stats);
     GPC_TRY(gpc_book_add(&job->stats, stats.text, err));

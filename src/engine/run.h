@@ -18,6 +18,10 @@ typedef struct gpc_run {
     gpc_sink stats_sink;
     gpc_checkpoint *checkpoint; /* if it may have one */
 
+    gpc_devices devices; /* that were asked for; only a search uses more than the first */
+    int device;
+    unsigned device_sharers; /* how often it was named */
+    bool helps;              /* it is one more device of another run, which has the files */
     bool warming;
     pthread_t warmer;
     gpc_backend *backend;
@@ -27,7 +31,10 @@ typedef struct gpc_run {
     XXH128_hash_t ref_key;
     gpc_lease lease;
     gpc_pipeline *pipeline; /* NULL in a dry run */
-    uint64_t exact_pairs, pairs;
+    gpc_tally tally;        /* of the pipelines that have been closed */
+    uint64_t pairs;
+    gpc_page more_devices; /* the helpers' names, each after a comma */
+    size_t more_device_bytes;
 
     /* The planner fills these for --stats. */
     const char *method;
@@ -68,6 +75,8 @@ gpc_status gpc_run_place(gpc_run *run, gpc_planner planner, gpc_error *err);
 /* The second is the first, and then gpc_writer_create. */
 gpc_status gpc_run_prepare_outputs(gpc_run *run, bool for_checkpoints, gpc_error *err);
 gpc_status gpc_run_create_outputs(gpc_run *run, gpc_error *err);
+/* Of all GPUs so far, or 0 for a run that has none. */
+double gpc_run_kernel_seconds(const gpc_run *run);
 /* A gpc_consumer. */
 gpc_status gpc_run_write(void *run, gpc_team team, const void *cells, size_t count, gpc_error *err);
 /* Publishes the outputs, if the inputs are unchanged, and then the statistics. `what` starts the summary. */

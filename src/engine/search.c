@@ -1,4 +1,4 @@
-#include "engine/search.h"
+#include "engine/crew.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,6 +18,15 @@ gpc_side gpc_obs_side(const gpc_search *s, char *memory, uint64_t first, uint64_
 
 gpc_side gpc_ref_side(const gpc_search *s, char *memory, uint64_t first, uint64_t end) {
     return side_at(s, &s->plan.ref, s->ref->dtype, memory, first, end);
+}
+
+gpc_status gpc_search_load(gpc_search *s, gpc_lane *lane, gpc_reader *reader, const gpc_tile *tile, gpc_error *err) {
+    uint64_t bad_row;
+    GPC_TRY(gpc_lane_upload(lane, reader, tile->first_row, tile->rows, tile->stored, err));
+    lane->ops->load(lane->stream, &s->plan.question, tile);
+    GPC_TRY(gpc_lane_drain(lane, &bad_row, err));
+    if (lane->tally.beyond_radians) s->lead->beyond_radians = true;
+    return bad_row == GPC_NO_ROW ? GPC_OK : gpc_search_explain(s, reader, bad_row, err);
 }
 
 gpc_status gpc_search_index(const gpc_search *s, gpc_lane *lane, gpc_side ref, gpc_error *err) {
@@ -67,7 +76,8 @@ gpc_status gpc_search_emit(void *search, gpc_team team, const void *cells, size_
 }
 
 bool gpc_search_rereads_ref(const gpc_search *s) {
-    return s->question.self || s->score || s->plan.cell_levels || (!s->plan.ref_resident && s->plan.obs.tiles > 1) ||
+    return s->question.self || s->score || s->member || s->plan.cell_levels ||
+           (!s->plan.ref_resident && s->plan.obs.tiles > 1) ||
            (s->keeper.start.list_rows &&
             (s->keeper.start.list_rows > s->plan.obs.tile_rows || s->keeper.lists_end < s->obs->rows));
 }
@@ -94,6 +104,22 @@ void gpc_search_note_start(gpc_search *s, double more_rows) {
     gpc_note(&s->run->job->listener, "resuming at %.1f%%", 100 * s->run->resumed_fraction);
 }
 
+static gpc_status make_runs(gpc_search *s, gpc_error *err) {
+    if (s->question.goal != GPC_PAIRS || !s->plan.spill_bytes) return GPC_OK;
+    s->runs = gpc_pair_runs_new(s->plan.spill_bytes, s->run->job->settings.scratch);
+    return s->runs ? GPC_OK : GPC_NO_MEMORY(err);
+}
+
+/* Members read in any order. */
+static gpc_status run_crew(gpc_search *s, gpc_error *err) {
+    for (size_t i = 1; i < s->crew->count; i++) GPC_TRY(make_runs(s->crew->members[i].search, err));
+    GPC_TRY(gpc_reader_spool(s->obs, gpc_run_team(s->run), &s->run->job->listener, err));
+    GPC_TRY(gpc_reader_spool(s->ref, gpc_run_team(s->run), &s->run->job->listener, err));
+    gpc_status status = (s->crew->shares_ref ? gpc_crew_share_ref : gpc_crew_share_obs)(s->crew, err);
+    if (status == GPC_ECANCELLED && !s->writer_failed) GPC_TRY(gpc_search_save_rows(s, err));
+    return status;
+}
+
 gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
     const gpc_mark *start = &s->keeper.start;
     GPC_TRY(gpc_keeper_open(&s->keeper, s->run, err));
@@ -103,14 +129,12 @@ gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
         s->pairs_row = start->cells_done;
         s->pairs_ref = start->ref_done;
     }
-    if (s->question.goal == GPC_PAIRS && s->plan.spill_bytes) {
-        s->runs = gpc_pair_runs_new(s->plan.spill_bytes, s->run->job->settings.scratch);
-        if (!s->runs) return GPC_NO_MEMORY(err);
-    }
+    GPC_TRY(make_runs(s, err));
     if (s->score) GPC_TRY(gpc_reader_spool(s->obs, gpc_run_team(s->run), &s->run->job->listener, err));
     s->beyond_radians = start->beyond_radians;
     s->cells_to_skip = start->cells_done % s->question.k;
-    gpc_status status = s->plan.cell_levels ? gpc_search_by_cells(s, err) : gpc_search_by_tiles(s, err);
+    gpc_status status =
+        s->plan.cell_levels ? gpc_search_by_cells(s, err) : (s->crew ? run_crew : gpc_search_by_tiles)(s, err);
     if (status == GPC_ECANCELLED && s->keeper.checkpoint.ours)
         gpc_note(&s->run->job->listener, "stopped; add --resume to go on from %s", s->keeper.checkpoint.path);
     return status;

@@ -6,6 +6,8 @@
 #include "reduce/histogram.h"
 #include "reduce/summary.h"
 
+typedef struct gpc_crew gpc_crew;
+
 typedef struct gpc_search {
     gpc_run *run;
     gpc_question question; /* as it was asked; the plan's may differ */
@@ -24,6 +26,11 @@ typedef struct gpc_search {
     /* All pairs before this one have been written. */
     uint64_t pairs_row, pairs_ref;
     gpc_pair_runs *runs; /* while REF streams */
+
+    /* With several devices, each has a search of its own, and only the lead has outputs, a keeper and a crew. */
+    struct gpc_search *lead;
+    struct gpc_member *member;
+    gpc_crew *crew;
 } gpc_search;
 
 /* Makes the outputs, or goes on from a checkpoint. After a cancel, it saves a checkpoint. */
@@ -42,6 +49,9 @@ typedef struct gpc_side {
 /* As many of the rows from `first` to `end` as a tile holds. */
 gpc_side gpc_obs_side(const gpc_search *search, char *memory, uint64_t first, uint64_t end);
 gpc_side gpc_ref_side(const gpc_search *search, char *memory, uint64_t first, uint64_t end);
+/* Uploads a tile, and checks its rows. */
+gpc_status gpc_search_load(gpc_search *search, gpc_lane *lane, gpc_reader *reader, const gpc_tile *tile,
+                           gpc_error *err);
 gpc_status gpc_search_index(const gpc_search *search, gpc_lane *lane, gpc_side ref, gpc_error *err);
 gpc_status gpc_search_pair(const gpc_search *search, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_list_use use,
                            gpc_error *err);

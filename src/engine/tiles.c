@@ -1,5 +1,5 @@
 /* The schedules in which every OBS tile meets every REF tile. */
-#include "engine/search.h"
+#include "engine/crew.h"
 
 #define MOST_LIST_BYTES_ON_CANCEL GPC_GIB /* more would take too long to save */
 
@@ -10,26 +10,18 @@ typedef struct leg {
     uint64_t obs_begin, obs_end, ref_begin;
     uint64_t block;    /* the first row of the OBS tile that the lanes share, while REF streams */
     uint64_t ref_done; /* for that tile; 0 while its lists are not fit to save */
+    gpc_claim claim;   /* that tile, if a crew shares out OBS */
 } leg;
 
-static gpc_status load(gpc_search *s, gpc_lane *lane, gpc_reader *reader, const gpc_tile *tile, gpc_error *err) {
-    uint64_t bad_row;
-    GPC_TRY(gpc_lane_upload(lane, reader, tile->first_row, tile->rows, tile->stored, err));
-    lane->ops->load(lane->stream, &s->plan.question, tile);
-    GPC_TRY(gpc_lane_drain(lane, &bad_row, err));
-    if (lane->tally.beyond_radians) s->beyond_radians = true;
-    return bad_row == GPC_NO_ROW ? GPC_OK : gpc_search_explain(s, reader, bad_row, err);
-}
-
 static gpc_status prepare_ref(gpc_search *s, gpc_lane *lane, gpc_side ref, gpc_error *err) {
-    GPC_TRY(load(s, lane, s->ref, &ref.tile, err));
+    GPC_TRY(gpc_search_load(s, lane, s->ref, &ref.tile, err));
     return gpc_search_index(s, lane, ref, err);
 }
 
 static gpc_status prepare_obs(const leg *l, gpc_lane *lane, gpc_side obs, gpc_error *err) {
     gpc_search *s = l->search;
     if (l->ref_begin) GPC_TRY(gpc_keeper_restore(&s->keeper, lane, obs.tile.first_row, obs.tile.rows, obs.kept, err));
-    return load(s, lane, s->obs, &obs.tile, err);
+    return gpc_search_load(s, lane, s->obs, &obs.tile, err);
 }
 
 static gpc_list_use use_of(const gpc_search *s, gpc_side ref) {
@@ -38,19 +30,37 @@ static gpc_list_use use_of(const gpc_search *s, gpc_side ref) {
 
 /* Pairs have been emitted as they were found, or gathered. */
 static gpc_status deliver(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_error *err) {
+    gpc_search *lead = s->lead;
     gpc_goal goal = s->question.goal;
+    uint64_t end = obs.tile.first_row + obs.tile.rows;
+    /* The lane's turn comes first, since only that wait ends when an earlier task of its pipeline fails. */
+    if (s->member) GPC_TRY(gpc_lane_await_turn(lane, err));
+    GPC_TRY(gpc_crew_await_row(s->member, obs.tile.first_row, err));
     if (goal != GPC_PAIRS)
         GPC_TRY(gpc_lane_deliver(lane, obs.kept, (size_t)obs.tile.rows * s->question.k,
-                                 goal == GPC_COUNTS ? sizeof(int64_t) : sizeof(gpc_neighbour), gpc_search_emit, s,
+                                 goal == GPC_COUNTS ? sizeof(int64_t) : sizeof(gpc_neighbour), gpc_search_emit, lead,
                                  err));
     if (s->runs) GPC_TRY(gpc_search_merge_pairs(s, lane, err));
-    if (goal == GPC_PAIRS) gpc_search_end_pairs(s, obs.tile.first_row + obs.tile.rows);
-    return gpc_keeper_due(&s->keeper) ? gpc_search_save_rows(s, err) : GPC_OK;
+    if (goal == GPC_PAIRS) gpc_search_end_pairs(lead, end);
+    if (gpc_keeper_due(&lead->keeper)) GPC_TRY(gpc_search_save_rows(lead, err));
+    gpc_crew_pass_row(s->member, end);
+    return GPC_OK;
+}
+
+typedef struct outlet {
+    gpc_search *search;
+    uint64_t first_row;
+} outlet;
+
+static gpc_status emit_pairs(void *context, gpc_team team, const void *pairs, size_t count, gpc_error *err) {
+    const outlet *o = context;
+    GPC_TRY(gpc_crew_await_row(o->search->member, o->first_row, err));
+    return gpc_search_emit_pairs(o->search->lead, team, pairs, count, err);
 }
 
 static gpc_status compare(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_error *err) {
     if (s->question.goal != GPC_PAIRS) return gpc_search_pair(s, lane, obs, ref, use_of(s, ref), err);
-    if (!s->runs) return gpc_search_haul(s, lane, obs, ref, gpc_search_emit_pairs, s, err);
+    if (!s->runs) return gpc_search_haul(s, lane, obs, ref, emit_pairs, &(outlet){s, obs.tile.first_row}, err);
     return gpc_search_haul(s, lane, obs, ref, gpc_search_gather_pairs, &(gpc_gathering){s, lane}, err);
 }
 
@@ -72,20 +82,23 @@ static gpc_status obtain_ref(leg *l, gpc_error *err) {
     gpc_search *s = l->search;
     gpc_prepared found;
     GPC_TRY(gpc_lease_claim_ref(&s->run->lease, &found, &s->run->job->listener, err));
-    if (found.beyond_radians) s->beyond_radians = true;
+    if (found.beyond_radians) s->lead->beyond_radians = true;
     if (found.ready) return GPC_OK;
     gpc_status status = gpc_pipeline_run(s->run->pipeline, 1, prepare_shared_ref, l, err);
-    gpc_lease_settle_ref(&s->run->lease, (gpc_prepared){status == GPC_OK, s->beyond_radians});
+    gpc_lease_settle_ref(&s->run->lease, (gpc_prepared){status == GPC_OK, s->lead->beyond_radians});
     return status;
 }
 
 static gpc_status search_obs_tile(gpc_lane *lane, uint64_t tile, void *context, gpc_error *err) {
     const leg *l = context;
     gpc_search *s = l->search;
-    gpc_side obs = gpc_obs_side(s, lane->own, l->obs_begin + tile * s->plan.obs.tile_rows, l->obs_end),
-             ref = shared_ref(l, lane);
+    gpc_claim claim = {l->obs_begin + tile * s->plan.obs.tile_rows, l->obs_end};
+    if (s->member) GPC_TRY(gpc_crew_claim_for(s->member, lane, s->plan.obs.tile_rows, &claim, err));
+    if (claim.first == claim.end) return GPC_OK;
+    gpc_side obs = gpc_obs_side(s, lane->own, claim.first, claim.end), ref = shared_ref(l, lane);
     GPC_TRY(prepare_obs(l, lane, obs, err));
     GPC_TRY(compare(s, lane, obs, ref, err));
+    if (s->member) gpc_crew_searched(s->member, claim);
     GPC_TRY(deliver(s, lane, obs, err));
     gpc_lane_advance(lane, obs.tile.rows);
     return GPC_OK;
@@ -125,7 +138,7 @@ static gpc_status search_ref_tile(gpc_lane *lane, uint64_t tile, void *context, 
     if (use.last) l->ref_done = 0; /* its keys turn into distances */
     GPC_TRY(compare(s, lane, shared_obs(l, lane), ref, err));
     gpc_lane_advance(lane, ref.tile.rows);
-    if (use.last || s->question.goal != GPC_NEAREST) return GPC_OK;
+    if (use.last || s->question.goal != GPC_NEAREST || s->member) return GPC_OK;
     l->ref_done = ref.tile.first_row + ref.tile.rows;
     return gpc_keeper_due(&s->keeper) ? save_lists(lane, tile, l, err) : GPC_OK;
 }
@@ -150,6 +163,7 @@ static gpc_status search_block(leg *l, gpc_pipeline *pipeline, gpc_error *err) {
         GPC_TRY(gpc_pipeline_run(pipeline, 1, save_lists, l, err));
     }
     GPC_TRY(status);
+    if (s->member) gpc_crew_searched(s->member, l->claim);
     return gpc_pipeline_run(pipeline, 1, deliver_shared_obs, l, err);
 }
 
@@ -184,4 +198,32 @@ gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
     if (status == GPC_OK) status = run_leg(&rest, err);
     if (status == GPC_ECANCELLED && !s->writer_failed) GPC_TRY(gpc_search_save_rows(s, err));
     return status;
+}
+
+static gpc_status take_part(gpc_member *member, gpc_error *err) {
+    gpc_search *s = member->search;
+    leg l = {s};
+    if (s->plan.ref_resident) {
+        GPC_TRY(obtain_ref(&l, err));
+        return gpc_pipeline_run(s->run->pipeline, GPC_ENDLESS, search_obs_tile, &l, err);
+    }
+    for (;;) {
+        l.claim = gpc_crew_claim(member, s->plan.obs.tile_rows);
+        if (l.claim.first == l.claim.end) return GPC_OK;
+        l.block = l.claim.first;
+        l.obs_end = l.claim.end;
+        GPC_TRY(search_block(&l, s->run->pipeline, err));
+    }
+}
+
+/* Lists that a checkpoint holds are not used. */
+gpc_status gpc_crew_share_obs(gpc_crew *crew, gpc_error *err) {
+    gpc_search *s = crew->lead;
+    gpc_search_note_start(s, 0);
+    crew->work = take_part;
+    crew->stage = "searching";
+    crew->claimed = crew->written = s->keeper.start.cells_done / s->question.k;
+    crew->end = s->obs->rows;
+    crew->total = (double)(crew->end - crew->claimed);
+    return crew->claimed < crew->end ? gpc_crew_run(crew, false, err) : GPC_OK;
 }

@@ -12,11 +12,10 @@ typedef struct rates {
 
 static const rates core = {1.1e-10, 24, 2.7e-11, 8, 7e-8, 3e-10, 2.5e-9, 8e-9, 1e-9};
 static const rates card = {8.5e-14, 8, 2.7e-15, 50, 2e-10, 1e-12, 7e-12, 3e-11, 5e-11};
-static const double USUAL_CARD = 3; /* times as slow as that one */
 
 static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second on one core, and bytes a second */
 
-static double share(gpc_processor processor) { return processor.gpu ? USUAL_CARD : 1.0 / processor.threads; }
+static double share(gpc_processor processor) { return processor.gpu ? GPC_USUAL_CARD : 1.0 / processor.threads; }
 
 double gpc_row_seconds(const gpc_question *question, gpc_processor processor, uint64_t ref_rows) {
     const rates *rate = processor.gpu ? &card : &core;
@@ -92,7 +91,7 @@ double gpc_stroll_seconds(gpc_stroll_request r, gpc_processor processor) {
     const double card_rate = 3e11, thread_rate = 2e7, tile_bytes = 5e8;
     double particles = (double)r.particles, moves = particles * (double)r.columns * (double)r.steps;
     double abreast = gpc_greater(gpc_lesser(particles, tile_bytes / (double)r.path_bytes), 1);
-    double rate = processor.gpu ? gpc_lesser(card_rate / USUAL_CARD, thread_rate * abreast * (double)r.columns)
+    double rate = processor.gpu ? gpc_lesser(card_rate / GPC_USUAL_CARD, thread_rate * abreast * (double)r.columns)
                                 : DRAWING_RATE * gpc_lesser(processor.threads, abreast);
     return gpc_greater(moves / rate, particles * (double)r.path_bytes / WRITING_RATE);
 }

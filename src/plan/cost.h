@@ -4,6 +4,7 @@
 #include "plan/plan.h"
 
 #define GPC_GPU_START_SECONDS 0.35
+#define GPC_USUAL_CARD 3.0        /* times as slow as the one that was measured */
 #define GPC_GPU_JOB_SECONDS 0.003 /* for each job, once it has started */
 
 typedef struct gpc_processor {

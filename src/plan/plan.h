@@ -15,6 +15,7 @@ typedef struct gpc_budget {
     uint64_t held_bytes; /* of the host's, already spoken for */
     unsigned packed_outputs;
     bool always_cells; /* only for tests: then `ref_tile` is a cell's size */
+    bool without_cells;
 } gpc_budget;
 
 /* The device's memory is one allocation: what all lanes share, then each lane's own part. */
@@ -33,6 +34,7 @@ typedef struct gpc_shape {
 typedef struct gpc_search_request {
     gpc_question question;
     gpc_shape obs, ref;
+    uint64_t least_ref_tiles; /* if not 0, REF must stream, since devices share it out */
 } gpc_search_request;
 
 /* A side's memory is its tile, then what it keeps (OBS's lists, REF's index), then its work space. */

@@ -129,7 +129,10 @@ static bool fit_streaming(gpc_search_plan *plan, draft d) {
     budget.held_bytes += spill;
     d.budget = &budget;
     d.obs_tile = starting_tile(d.budget->obs_tile, request->obs.rows, request->obs.rows);
-    d.ref_tile = starting_tile(d.budget->ref_tile, liked_ref_tile(&d), request->ref.rows);
+    d.ref_tile = starting_tile(
+        d.budget->ref_tile,
+        gpc_min(liked_ref_tile(&d), gpc_ceil_div(request->ref.rows, gpc_max(request->least_ref_tiles, 1))),
+        request->ref.rows);
     if (request->question.method == GPC_TREE && !d.budget->streams) d.lanes = (unsigned)gpc_min(d.lanes, 2);
     while (!lay_out(plan, &d, false)) {
         if (d.obs_tile == 1 && d.ref_tile == 1) return false;
@@ -146,6 +149,7 @@ static bool fit_streaming(gpc_search_plan *plan, draft d) {
 
 static bool fit_schedule(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
+    if (request->least_ref_tiles) return fit_streaming(plan, d);
     /* A few rows against many: streaming REF overlaps its reading with the search, in little memory. */
     bool ref_dominates = request->question.method != GPC_TREE && request->ref.rows > 8 * request->obs.rows;
     if (ref_dominates && fit_streaming(plan, d) && plan->obs.tiles == 1 && plan->ref.tiles > 1) return true;
@@ -218,7 +222,8 @@ static bool fit(const void *context, const gpc_budget *budget) {
             continue;
         gpc_search_plan cells;
         bool splits = !candidate.ref_resident && !budget->ref_tile && request.obs.rows;
-        if (method == GPC_TREE && request.question.goal == GPC_NEAREST && (splits || budget->always_cells) &&
+        bool may_split = request.question.goal == GPC_NEAREST && !request.least_ref_tiles && !budget->without_cells;
+        if (method == GPC_TREE && may_split && (splits || budget->always_cells) &&
             fit_cells(&cells, &request, *budget) && (cells.seconds < candidate.seconds || budget->always_cells))
             candidate = cells;
         if (!found || candidate.seconds < p->plan->seconds) *p->plan = candidate;

@@ -1,0 +1,131 @@
+/* A crew shares out REF. Each device holds the same block of OBS, with lists of its own, and takes REF's next tile.
+ * For a checkpoint, and at the end, all lists are merged on the host. */
+#include "engine/crew.h"
+
+#include "base/system.h"
+
+enum { CELLS_AT_ONCE = 1 << 20 };
+
+typedef struct block {
+    uint64_t first, end;
+    bool loaded;
+    pthread_mutex_t lock;              /* of the rest */
+    gpc_entry *lists, *fresh, *merged; /* the block's, one member's, and room for one row's */
+    size_t received;
+} block;
+
+static gpc_side block_on(const gpc_member *member, const gpc_lane *lane) {
+    const block *b = member->crew->context;
+    return gpc_obs_side(member->search, lane->shared, b->first, b->end);
+}
+
+static gpc_status load_block(gpc_lane *lane, uint64_t task, void *context, gpc_error *err) {
+    gpc_member *member = context;
+    gpc_side obs = block_on(member, lane);
+    member->has_lists = false;
+    return gpc_search_load(member->search, lane, member->search->obs, &obs.tile, err);
+}
+
+static gpc_status search_claim(gpc_lane *lane, uint64_t task, void *context, gpc_error *err) {
+    gpc_member *member = context;
+    gpc_search *s = member->search;
+    gpc_claim claim;
+    GPC_TRY(gpc_crew_claim_for(member, lane, s->plan.ref.tile_rows, &claim, err));
+    if (claim.first == claim.end) return GPC_OK;
+    gpc_side ref = gpc_ref_side(s, lane->own, claim.first, claim.end);
+    GPC_TRY(gpc_search_load(s, lane, s->ref, &ref.tile, err));
+    GPC_TRY(gpc_search_index(s, lane, ref, err));
+    GPC_TRY(gpc_lane_await_turn(lane, err));
+    GPC_TRY(gpc_search_pair(s, lane, block_on(member, lane), ref, (gpc_list_use){.first = !member->has_lists}, err));
+    member->has_lists = true;
+    gpc_crew_searched(member, claim);
+    return GPC_OK;
+}
+
+static gpc_status receive(void *context, gpc_team team, const void *entries, size_t count, gpc_error *err) {
+    block *b = context;
+    memcpy(b->fresh + b->received, entries, count * sizeof *b->fresh);
+    b->received += count;
+    return GPC_OK;
+}
+
+static gpc_status merge_lists(gpc_lane *lane, uint64_t task, void *context, gpc_error *err) {
+    const gpc_member *member = context;
+    block *b = member->crew->context;
+    size_t k = member->search->question.k, cells = (b->end - b->first) * k;
+    pthread_mutex_lock(&b->lock);
+    b->received = 0;
+    gpc_status status = gpc_lane_deliver(lane, block_on(member, lane).kept, cells, sizeof(gpc_entry), receive, b, err);
+    for (size_t at = 0; status == GPC_OK && at < cells; at += k) {
+        gpc_lists_unite(b->merged, b->lists + at, b->fresh + at, (uint32_t)k);
+        memcpy(b->lists + at, b->merged, k * sizeof *b->merged);
+    }
+    pthread_mutex_unlock(&b->lock);
+    return status;
+}
+
+static gpc_status take_part(gpc_member *member, gpc_error *err) {
+    const block *b = member->crew->context;
+    gpc_pipeline *pipeline = member->search->run->pipeline;
+    if (!b->loaded) GPC_TRY(gpc_pipeline_run(pipeline, 1, load_block, member, err));
+    GPC_TRY(gpc_pipeline_run(pipeline, GPC_ENDLESS, search_claim, member, err));
+    return member->has_lists ? gpc_pipeline_run(pipeline, 1, merge_lists, member, err) : GPC_OK;
+}
+
+static gpc_status emit_block(gpc_search *s, block *b, gpc_error *err) {
+    for (size_t cells = (b->end - b->first) * s->question.k, done = 0, part; done < cells; done += part) {
+        part = gpc_min(cells - done, CELLS_AT_ONCE);
+        for (gpc_entry *entry = b->lists + done; entry < b->lists + done + part; entry++)
+            *entry = gpc_entry_finish(&s->question, *entry);
+        GPC_TRY(gpc_search_emit(s, gpc_run_team(s->run), b->lists + done, part, err));
+    }
+    return gpc_keeper_due(&s->keeper) ? gpc_search_save_rows(s, err) : GPC_OK;
+}
+
+static gpc_status search_block(gpc_crew *crew, block *b, uint64_t ref_done, gpc_error *err) {
+    gpc_search *s = crew->lead;
+    uint64_t rows = b->end - b->first;
+    for (size_t i = 0; i < rows * s->question.k; i++) b->lists[i] = gpc_missing_entry();
+    if (ref_done) GPC_TRY(gpc_keeper_restore(&s->keeper, NULL, b->first, rows, b->lists, err));
+    crew->done += (double)ref_done;
+    crew->claimed = ref_done;
+    for (b->loaded = false; crew->claimed < crew->end; b->loaded = true) {
+        if (crew->cancelled) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
+        GPC_TRY(gpc_crew_run(crew, true, err));
+        gpc_mark mark = gpc_search_mark(s);
+        mark.first_list_row = b->first;
+        mark.list_rows = rows;
+        mark.ref_done = crew->claimed;
+        if (crew->claimed && crew->claimed < crew->end)
+            GPC_TRY(gpc_keeper_save(&s->keeper, gpc_run_team(s->run), mark, NULL, b->lists, err));
+    }
+    return emit_block(s, b, err);
+}
+
+gpc_status gpc_crew_share_ref(gpc_crew *crew, gpc_error *err) {
+    gpc_search *s = crew->lead;
+    const gpc_mark *start = &s->keeper.start;
+    uint64_t k = s->question.k, first = start->cells_done / k, border = first + start->list_rows,
+             rows = GPC_MAX_TILE_ROWS;
+    for (size_t i = 0; i < crew->count; i++) rows = gpc_min(rows, crew->members[i].search->plan.obs.tile_rows);
+    size_t bytes = (2 * rows + 1) * k * sizeof(gpc_entry);
+    block b = {.end = first, .lock = PTHREAD_MUTEX_INITIALIZER, gpc_pages_new(bytes)};
+    if (!b.lists) return GPC_NO_MEMORY(err);
+    b.fresh = b.lists + rows * k;
+    b.merged = b.fresh + rows * k;
+    gpc_search_note_start(s, (double)start->list_rows * (double)start->ref_done / (double)s->ref->rows);
+    crew->work = take_part;
+    crew->context = &b;
+    crew->stage = "searching REF";
+    crew->end = s->ref->rows;
+    crew->total =
+        (double)(gpc_ceil_div(border - first, rows) + gpc_ceil_div(s->obs->rows - border, rows)) * (double)crew->end;
+    gpc_status status = GPC_OK;
+    while (status == GPC_OK && b.end < s->obs->rows) {
+        b.first = b.end;
+        b.end = gpc_min(b.first + rows, b.first < border ? border : s->obs->rows);
+        status = search_block(crew, &b, b.first < border ? start->ref_done : 0, err);
+    }
+    gpc_pages_free(b.lists, bytes);
+    return status;
+}

@@ -1,0 +1,127 @@
+/* One search on several devices. */
+#include "late_backend.h"
+#include "samples.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+TestSuite(crew, .init = set_up, .fini = tear_down);
+
+static const char *const lists[] = {"gpu:0,gpu:0,cpu", "cpu,gpu", "cpu,cpu", "gpu,gpu,gpu,gpu,gpu", "all"};
+
+/* Every other trial has few enough OBS rows for REF to be shared out. */
+static void any_crew_gives_the_bytes_of_one_device(const char *device) {
+    rng r = {11};
+    if (strcmp(device, "cpu") == 0) install_late_backend(context);
+    for (uint32_t trial = 0; trial < 60; trial++) {
+        problem p = make_problem(&r, trial % FLAVOUR_COUNT, trial % 7 ? GPC_L2 : GPC_COSINE,
+                                 between(&r, 1, trial % 2 ? 30 : 400), between(&r, 300, 900), between(&r, 1, 8),
+                                 between(&r, 1, 20));
+        char flags[160];
+        p.self = trial % 12 == 0;
+        int length = snprintf(flags, sizeof flags, "--device %s --method %s", lists[trial % GPC_COUNT(lists)],
+                              gpc_method_names[trial % 3]);
+        if (trial % 8 > 1)
+            snprintf(flags + length, sizeof flags - (size_t)length, " --obs-tile %u --ref-tile %u", between(&r, 9, 50),
+                     between(&r, 40, 1400));
+        gpc_neighbour *wanted = solve_by_reference(&p);
+        expect_result(&p, flags, wanted);
+        free(wanted);
+        free_problem(&p);
+    }
+}
+ON_BOTH_DEVICES(any_crew_gives_the_bytes_of_one_device)
+
+static void make_inputs(void) {
+    succeed(new_job("gen uniform --rows 200 -o a.csv.zst"));
+    succeed(new_job("gen uniform --rows 20 --seed 2 -o few.npy"));
+    succeed(new_job("gen uniform --rows 900 --seed 1 -o b.npy"));
+}
+
+static const char *const questions[] = {"knn a.csv.zst b.npy -k 3", "knn few.npy b.npy -k 3 --max-distance 0.1",
+                                        "radius a.csv.zst b.npy -r 0.4", "radius a.csv.zst b.npy -r 0.1 --count"};
+
+static void radius_and_recall_share_too(const char *device) {
+    if (strcmp(device, "cpu") == 0) install_late_backend(context);
+    make_inputs();
+    for (size_t i = 0; i < 2 * GPC_COUNT(questions); i++) {
+        succeed(new_job("%s --device cpu -o right.csv", questions[i / 2]));
+        const outcome *result = succeed(new_job("%s --device gpu,gpu,cpu --obs-tile 13 --ref-tile %d -o o.csv",
+                                                questions[i / 2], i % 2 ? 200 : 900));
+        cr_expect_not_null(strstr(result->stats.text, "\"gpu:0,gpu:0,cpu\""));
+        expect_same_files("right.csv", "o.csv");
+    }
+    succeed(new_job("knn few.npy b.npy -k 3 -o o.ivecs"));
+    cr_expect_str_eq(succeed(new_job("recall few.npy b.npy o.ivecs --device gpu,gpu"))->report.text, "recall@3 1\n");
+}
+ON_BOTH_DEVICES(radius_and_recall_share_too)
+
+Test(crew, the_big_side_is_read_once_and_no_pair_is_compared_twice) {
+    make_inputs();
+    const outcome *result = succeed(new_job("knn few.npy b.npy --device cpu,cpu,cpu --method scan -o o.npy"));
+    cr_expect(stat_of(result, "bytes_read") == (900 + 3 * 20) * 12 && stat_of(result, "exact_pairs") == 900 * 20, "%s",
+              result->stats.text);
+    result = succeed(new_job("knn b.npy few.npy --device cpu,cpu,cpu --method scan --obs-tile 50 -o o.npy"));
+    cr_expect(stat_of(result, "bytes_read") <= (900 + 3 * 20) * 12 && stat_of(result, "exact_pairs") == 900 * 20, "%s",
+              result->stats.text);
+}
+
+Test(crew, a_failed_device_ends_the_run_and_any_crew_resumes_it) {
+    late_backend *late = install_late_backend(context);
+    rng r = {12};
+    make_inputs();
+    for (size_t trial = 0; trial < 4 * GPC_COUNT(questions); trial++) {
+        const char *question = questions[trial % GPC_COUNT(questions)], *const crews[] = {"gpu,gpu", "gpu",
+                                                                                          "gpu,gpu,gpu"};
+        succeed(new_job("%s --device cpu -o right.csv", question));
+        uint32_t stops = 0;
+        for (gpc_status status = GPC_EDEVICE; status == GPC_EDEVICE; stops++) {
+            late->calls = 0;
+            late->fail_at = between(&r, 1, 40 + 15 * stops);
+            status = finish(new_job("%s --device %s --resume --checkpoint 0 --obs-tile %u --ref-tile %u -o o.csv",
+                                    question, crews[between(&r, 0, 2)], between(&r, 10, 30), between(&r, 100, 1200)))
+                         ->status;
+            cr_assert((status == GPC_OK || status == GPC_EDEVICE) && late->held == 0);
+        }
+        expect_same_files("right.csv", "o.csv");
+        unlink("o.csv");
+    }
+}
+
+static int cancel_once_begun(void *user, const char *stage, double done, double total, const char *unit) {
+    return done > 0;
+}
+
+Test(crew, a_cancel_saves_what_all_have_done) {
+    succeed(new_job("gen uniform --rows 1e5 -o a.npy"));
+    succeed(new_job("gen uniform --rows 6000 --seed 1 -o b.npy"));
+    for (int swapped = 0; swapped < 2; swapped++) {
+        const char *inputs = swapped ? "b.npy a.npy --ref-tile 99" : "a.npy b.npy --obs-tile 99";
+        succeed(new_job("knn %.11s --device cpu -o right.npy", inputs));
+        gpc_job *job = new_job("knn %s --device cpu,cpu --method scan -o o.npy", inputs);
+        gpc_job_on_progress(job, cancel_once_begun, NULL);
+        cr_assert_eq(finish(job)->status, GPC_ECANCELLED);
+        double fraction =
+            stat_of(succeed(new_job("knn %.11s --device cpu --resume -o o.npy", inputs)), "resumed_fraction");
+        cr_expect(fraction > 0 && fraction < 1, "%g", fraction);
+        expect_same_files("right.npy", "o.npy");
+    }
+}
+
+Test(crew, bad_lists_bad_rows_and_job_files) {
+    install_late_backend(context);
+    make_inputs();
+    refuse(new_job("knn b.npy --self --device cpu,"), "is not");
+    refuse(new_job("knn b.npy --self --device auto,cpu"), "is not");
+    cr_expect_eq(finish(new_job("knn b.npy --self --device gpu:0,gpu:63"))->status, GPC_EDEVICE);
+    save("bad.raw", (const float[]){1, 2, 3, 4, NAN, 6}, 6 * sizeof(float));
+    refuse(new_job("knn bad.raw b.npy --dim 3 --device cpu,cpu -o o.npy"), "bad.raw: row 1");
+    cr_expect_not_null(
+        strstr(succeed(new_job("knn b.npy --self --device gpu,cpu -o o.npy"))->notes.text, "only feeds the GPU"));
+    save_text("j.yaml", "device: [gpu, cpu]\ndefaults: {command: knn, inputs: [few.npy, b.npy]}\njobs: [{output: "
+                        "1.npy}, {output: 2.npy}]");
+    const char *table = succeed(new_job("run j.yaml"))->notes.text;
+    cr_expect(strstr(table, "on gpu:0") && strstr(table, "on cpu"), "%s", table);
+    expect_same_files("1.npy", "2.npy");
+}
