@@ -28,6 +28,10 @@ subdir('cuda')
 subdir('src')
 
 gpucomp = executable('gpucomp', cli_main, cli_sources, dependencies: core, install: true)
+programs = [gpucomp]
+if mpi.found()
+  programs += executable('gpucomp-mpi', mpi_sources, cli_sources, dependencies: [core, mpi], install: true)
+endif
 completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   command: executable('print-completion', cli_completion, dependencies: core),
   install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
@@ -37,4 +41,4 @@ install_man('man/gpucomp.1', 'man/gpucomp.5')
 
 subdir('tests')
 
-summary({'CUDA': nvcc.found(), 'tests': criterion.found()}, bool_yn: true)
+summary({'CUDA': nvcc.found(), 'MPI': mpi.found(), 'tests': criterion.found()}, bool_yn: true)

@@ -286,8 +286,9 @@ gpc_status gpc_gpu_describe(int ordinal, gpc_gpu_info *info, gpc_error *err) {
         return GPC_FAIL(err, GPC_EDEVICE, "there is no gpu:%d; the last is gpu:%d", ordinal, count - 1);
     cudaDeviceProp card;
     GPC_TRY(gpc::to_status(cudaGetDeviceProperties(&card, ordinal), "gpu", err));
-    *info = {{}, card.major, card.minor, card.multiProcessorCount, card.totalGlobalMem, 0, CUDART_VERSION};
+    *info = {{}, {}, card.major, card.minor, card.multiProcessorCount, card.totalGlobalMem, 0, CUDART_VERSION};
     snprintf(info->model, sizeof info->model, "%s", card.name);
+    memcpy(info->id, card.uuid.bytes, sizeof info->id);
     cudaDriverGetVersion(&info->driver_version);
     return GPC_OK;
 }

@@ -28,6 +28,10 @@ need_build_tools() {
         'libxxhash-dev=pkg-config --exists libxxhash' 'libyaml-dev=pkg-config --exists yaml-0.1'
 }
 
+need_test_tools() {
+    need 'libcriterion-dev=pkg-config --exists criterion' 'libopenmpi-dev=mpicc --version' 'openmpi-bin=mpirun --version'
+}
+
 # Usage: configure FOLDER [MESON OPTION...]
 configure() {
     if [ ! -f "$1/build.ninja" ]; then

@@ -1,4 +1,4 @@
-foreach layer : ['base', 'reduce', 'plan', 'formats', 'backend', 'cpu', 'engine', 'batch', 'cli']
+foreach layer : ['base', 'reduce', 'plan', 'formats', 'backend', 'cpu', 'engine', 'batch', 'cli', 'mpi']
   subdir(layer)
 endforeach
 

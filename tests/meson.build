@@ -22,7 +22,7 @@ test_program = executable('gpucomp-tests',
   'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_resume.c', 'test_screen.c', 'test_search.c', 'test_text.c',
-  cli_sources,
+  cli_sources, mpi.found() ? ['test_mpi.c'] : [],
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),
     '-DGPC_COMPLETION="@0@"'.format(completion.full_path()),
@@ -31,7 +31,7 @@ test_program = executable('gpucomp-tests',
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename']),
   dependencies: [core, criterion])
 
-test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: [gpucomp, completion],
+test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: programs + completion,
   timeout: 1200)
 test('gpu', find_program('run-gpu-tests'), args: [gpucomp, test_program], env: test_environment, timeout: 1200)
 test('client', executable('client', 'client.c', include_directories: '../include', link_with: libgpucomp,

@@ -7,17 +7,6 @@
 
 TestSuite(program, .init = set_up, .fini = tear_down);
 
-/* Runs a shell script in which $G is the program, and demands what it prints. */
-static void expect_shell(const char *script, const char *wanted) {
-    setenv("G", GPC_PROGRAM, 1);
-    save_text("script", script);
-    cr_assert_neq(system("bash script >printed 2>errors </dev/null"), -1);
-    char *printed = load("printed", NULL), *errors = load("errors", NULL);
-    cr_expect_str_eq(printed, wanted, "%s\nprinted: %s\nerrors: %s", script, printed, errors);
-    free(printed);
-    free(errors);
-}
-
 Test(program, results_go_to_stdout_and_the_rest_to_stderr) {
     save_text("a.csv", "0\n0.1\n");
     expect_shell(

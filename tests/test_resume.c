@@ -313,14 +313,16 @@ Test(resume, version_1_still_opens) {
         XXH3_64bits_withSeed("", 0, XXH3_64bits_withSeed("", 0, XXH3_64bits("csv", 3))), XXH3_64bits("o.csv", 5));
     const uint64_t eight = 0x4020000000000000, four = 0x4010000000000000;
     const uint64_t header[] = {1, 0, (uint64_t)length, 1, 1, eight, eight, 0, 1, 1, 1};
-    const uint64_t rest[] = {strlen(partial), 0, XXH3_64bits(partial, strlen(partial)), 0, 0, 0, 0, four};
+    const uint64_t record[] = {strlen(partial), 0, XXH3_64bits(partial + 5, strlen(partial) - 5), 0, 0, 0, 1, 0};
+    const uint64_t stretch_and_list[] = {5, XXH3_64bits(partial, 5), 0, four};
     FILE *checkpoint = fopen("o.csv.gpucomp-checkpoint", "wb");
     XXH3_state_t *hash = XXH3_createState();
     XXH3_64bits_reset(hash);
     put(checkpoint, hash, "gpucomp resume\n", 16);
     put(checkpoint, hash, header, sizeof header);
     put(checkpoint, hash, identity, (size_t)length);
-    put(checkpoint, hash, rest, sizeof rest);
+    put(checkpoint, hash, record, sizeof record);
+    put(checkpoint, hash, stretch_and_list, sizeof stretch_and_list);
     put(checkpoint, hash, (uint64_t[]){XXH3_64bits_digest(hash)}, 8);
     fclose(checkpoint);
     XXH3_freeState(hash);

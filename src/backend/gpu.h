@@ -8,7 +8,7 @@ GPC_C_BEGIN
 enum { GPC_LEAST_CAPABILITY = 75 };
 
 typedef struct gpc_gpu_info {
-    char model[256];
+    char model[256], id[16];
     int major, minor, multiprocessors;
     uint64_t total_bytes;
     int driver_version, runtime_version; /* of CUDA, as 1000 * major + 10 * minor */

@@ -51,7 +51,7 @@ static uint64_t rows_written(const gpc_search *s) { return s->run->writer.cells_
 
 typedef struct merging {
     gpc_cells_search *c;
-    gpc_entry *lists, *fresh, *merged; /* a bucket's lists, and room for two more */
+    gpc_entry *lists, *fresh; /* a bucket's lists, and room for one more */
     char *records;
     size_t records_at_once;
 } merging;
@@ -73,8 +73,7 @@ static gpc_status merge_bucket(merging *m, uint64_t first, gpc_error *err) {
         for (const char *record = m->records; record < m->records + part * record_bytes; record += record_bytes) {
             gpc_entry *list = m->lists + (gpc_record_row(record) - first) * k;
             memcpy(m->fresh, record + sizeof(uint64_t), k * sizeof *list);
-            gpc_lists_unite(m->merged, list, m->fresh, (uint32_t)k);
-            memcpy(list, m->merged, k * sizeof *list);
+            gpc_lists_unite_into(list, m->fresh, (uint32_t)k);
         }
     }
     gpc_parallel(c->team, cells, CELLS_GRAIN, to_distances, m);
@@ -83,13 +82,12 @@ static gpc_status merge_bucket(merging *m, uint64_t first, gpc_error *err) {
 }
 
 static gpc_status merge_results(gpc_cells_search *c, gpc_error *err) {
-    size_t k = c->search->question.k, entries = (c->place.rows_in_result_bucket + 2) * k;
+    size_t k = c->search->question.k, entries = (c->place.rows_in_result_bucket + 1) * k;
     merging m = {c, .records_at_once = gpc_ceil_div(READ_BYTES, gpc_result_record_bytes(c->search->question.k))};
     size_t bytes = entries * sizeof(gpc_entry) + m.records_at_once * gpc_result_record_bytes(c->search->question.k);
     m.lists = gpc_pages_new(bytes);
     if (!m.lists) return GPC_NO_MEMORY(err);
-    m.fresh = m.lists + entries - 2 * k;
-    m.merged = m.fresh + k;
+    m.fresh = m.lists + entries - k;
     m.records = (char *)(m.lists + entries);
     gpc_status status = GPC_OK;
     for (uint64_t first = rows_written(c->search); first < c->place.round_end && status == GPC_OK;

@@ -10,8 +10,9 @@ enum { GPC_MAX_GPUS = 64 };
 struct gpc_context {
     gpc_pool *pool;
     const gpc_kernels *kernels;
-    bool without_slack; /* for tests: see gpc_question */
-    bool always_cells;  /* for tests: see gpc_budget */
+    bool without_slack;                /* for tests: see gpc_question */
+    bool always_cells;                 /* for tests: see gpc_budget */
+    const struct gpc_network *network; /* only for gpucomp-mpi */
     gpc_depot depot;
     pthread_mutex_t cpu_lock, gpu_lock; /* apart, so that the CPU can work while CUDA starts */
     gpc_backend *cpu, *gpus[GPC_MAX_GPUS];

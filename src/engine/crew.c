@@ -132,7 +132,12 @@ void gpc_crew_searched(gpc_member *member, gpc_claim claim) {
     pthread_mutex_lock(&crew->lock);
     member->row_seconds = member->rows_done ? (member->row_seconds + measured) / 2 : measured;
     member->rows_done += claim.end - claim.first;
-    crew->done += rows;
+    pthread_mutex_unlock(&crew->lock);
+}
+
+void gpc_crew_advance(gpc_crew *crew, double rows) {
+    pthread_mutex_lock(&crew->lock);
+    crew->done += rows * crew->row_worth;
     pthread_mutex_unlock(&crew->lock);
 }
 

@@ -19,13 +19,13 @@ typedef struct gpc_member {
 struct gpc_crew {
     gpc_search *lead; /* the first member's, which also has the outputs and the checkpoint */
     bool shares_ref;
-    size_t count;
+    size_t planned, count; /* members, and those enlisted so far */
     gpc_member members[GPC_MOST_DEVICES];
 
     gpc_status (*work)(gpc_member *member, gpc_error *err);
     void *context;
     const char *stage;
-    double done, total;
+    double done, total, row_worth; /* for progress: under MPI, one rank's row stands for several */
 
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t changed;
@@ -51,6 +51,7 @@ gpc_claim gpc_crew_claim(gpc_member *member, uint64_t most_rows);
 /* The same for a task, in the order of tasks. With nothing left, it ends them. */
 gpc_status gpc_crew_claim_for(gpc_member *member, gpc_lane *lane, uint64_t most_rows, gpc_claim *claim, gpc_error *err);
 void gpc_crew_searched(gpc_member *member, gpc_claim claim);
+void gpc_crew_advance(gpc_crew *crew, double rows);
 
 /* Results leave between these two, in the order of OBS. Without a member, they do nothing. */
 gpc_status gpc_crew_await_row(gpc_member *member, uint64_t row, gpc_error *err);

@@ -1,6 +1,6 @@
 /* A crew shares out REF. Each device holds the same block of OBS, with lists of its own, and takes REF's next tile.
- * For a checkpoint, and at the end, all lists are merged on the host. */
-#include "engine/crew.h"
+ * For a checkpoint, and at the end, all lists are merged on the host, and under MPI among the ranks. */
+#include "engine/ranks.h"
 
 #include "base/system.h"
 
@@ -9,8 +9,8 @@ enum { CELLS_AT_ONCE = 1 << 20 };
 typedef struct block {
     uint64_t first, end;
     bool loaded;
-    pthread_mutex_t lock;              /* of the rest */
-    gpc_entry *lists, *fresh, *merged; /* the block's, one member's, and room for one row's */
+    pthread_mutex_t lock;     /* of the rest */
+    gpc_entry *lists, *fresh; /* the block's, and one member's */
     size_t received;
 } block;
 
@@ -39,6 +39,7 @@ static gpc_status search_claim(gpc_lane *lane, uint64_t task, void *context, gpc
     GPC_TRY(gpc_search_pair(s, lane, block_on(member, lane), ref, (gpc_list_use){.first = !member->has_lists}, err));
     member->has_lists = true;
     gpc_crew_searched(member, claim);
+    gpc_crew_advance(member->crew, ref.tile.rows);
     return GPC_OK;
 }
 
@@ -56,10 +57,8 @@ static gpc_status merge_lists(gpc_lane *lane, uint64_t task, void *context, gpc_
     pthread_mutex_lock(&b->lock);
     b->received = 0;
     gpc_status status = gpc_lane_deliver(lane, block_on(member, lane).kept, cells, sizeof(gpc_entry), receive, b, err);
-    for (size_t at = 0; status == GPC_OK && at < cells; at += k) {
-        gpc_lists_unite(b->merged, b->lists + at, b->fresh + at, (uint32_t)k);
-        memcpy(b->lists + at, b->merged, k * sizeof *b->merged);
-    }
+    for (size_t at = 0; status == GPC_OK && at < cells; at += k)
+        gpc_lists_unite_into(b->lists + at, b->fresh + at, (uint32_t)k);
     pthread_mutex_unlock(&b->lock);
     return status;
 }
@@ -82,24 +81,49 @@ static gpc_status emit_block(gpc_search *s, block *b, gpc_error *err) {
     return gpc_keeper_due(&s->keeper) ? gpc_search_save_rows(s, err) : GPC_OK;
 }
 
+static gpc_status save_block(gpc_search *s, const block *b, uint64_t ref_done, gpc_error *err) {
+    if (!ref_done || ref_done == s->ref->rows) return GPC_OK;
+    gpc_mark mark = gpc_search_mark(s);
+    mark.first_list_row = b->first;
+    mark.list_rows = b->end - b->first;
+    mark.ref_done = ref_done;
+    return gpc_keeper_save(&s->keeper, gpc_run_team(s->run), mark, NULL, b->lists, err);
+}
+
+static gpc_status search_with_devices(gpc_crew *crew, block *b, uint64_t ref_done, gpc_error *err) {
+    for (crew->claimed = ref_done; crew->claimed < crew->end; b->loaded = true) {
+        if (crew->cancelled) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
+        GPC_TRY(gpc_crew_run(crew, true, err));
+        GPC_TRY(save_block(crew->lead, b, crew->claimed, err));
+    }
+    return GPC_OK;
+}
+
+static gpc_status search_with_ranks(gpc_crew *crew, block *b, uint64_t ref_done, gpc_error *err) {
+    gpc_search *s = crew->lead;
+    for (gpc_round round; ref_done < s->ref->rows; b->loaded = true) {
+        GPC_TRY(gpc_ranks_cut(crew, ref_done, s->ref->rows, UINT64_MAX, &round, err));
+        gpc_status status = gpc_ranks_work(crew, round, err);
+        if (status != GPC_OK && status != GPC_ECANCELLED) return status;
+        if (status == GPC_OK) ref_done = round.end;
+        if (!gpc_ranks_any(s->ranks, status != GPC_OK || ref_done == s->ref->rows || gpc_keeper_due(&s->keeper)))
+            continue;
+        s->ranks->network->unite(b->lists, b->end - b->first, s->question.k);
+        GPC_TRY(save_block(s, b, ref_done, err));
+        GPC_TRY(status);
+    }
+    return GPC_OK;
+}
+
 static gpc_status search_block(gpc_crew *crew, block *b, uint64_t ref_done, gpc_error *err) {
     gpc_search *s = crew->lead;
     uint64_t rows = b->end - b->first;
     for (size_t i = 0; i < rows * s->question.k; i++) b->lists[i] = gpc_missing_entry();
-    if (ref_done) GPC_TRY(gpc_keeper_restore(&s->keeper, NULL, b->first, rows, b->lists, err));
+    if (ref_done && !s->run->helps) GPC_TRY(gpc_keeper_restore(&s->keeper, NULL, b->first, rows, b->lists, err));
     crew->done += (double)ref_done;
-    crew->claimed = ref_done;
-    for (b->loaded = false; crew->claimed < crew->end; b->loaded = true) {
-        if (crew->cancelled) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
-        GPC_TRY(gpc_crew_run(crew, true, err));
-        gpc_mark mark = gpc_search_mark(s);
-        mark.first_list_row = b->first;
-        mark.list_rows = rows;
-        mark.ref_done = crew->claimed;
-        if (crew->claimed && crew->claimed < crew->end)
-            GPC_TRY(gpc_keeper_save(&s->keeper, gpc_run_team(s->run), mark, NULL, b->lists, err));
-    }
-    return emit_block(s, b, err);
+    b->loaded = false;
+    GPC_TRY((s->ranks ? search_with_ranks : search_with_devices)(crew, b, ref_done, err));
+    return s->run->helps ? GPC_OK : emit_block(s, b, err);
 }
 
 gpc_status gpc_crew_share_ref(gpc_crew *crew, gpc_error *err) {
@@ -108,11 +132,11 @@ gpc_status gpc_crew_share_ref(gpc_crew *crew, gpc_error *err) {
     uint64_t k = s->question.k, first = start->cells_done / k, border = first + start->list_rows,
              rows = GPC_MAX_TILE_ROWS;
     for (size_t i = 0; i < crew->count; i++) rows = gpc_min(rows, crew->members[i].search->plan.obs.tile_rows);
-    size_t bytes = (2 * rows + 1) * k * sizeof(gpc_entry);
+    if (s->ranks) rows = s->ranks->network->lowest(rows);
+    size_t bytes = 2 * rows * k * sizeof(gpc_entry);
     block b = {.end = first, .lock = PTHREAD_MUTEX_INITIALIZER, gpc_pages_new(bytes)};
     if (!b.lists) return GPC_NO_MEMORY(err);
     b.fresh = b.lists + rows * k;
-    b.merged = b.fresh + rows * k;
     gpc_search_note_start(s, (double)start->list_rows * (double)start->ref_done / (double)s->ref->rows);
     crew->work = take_part;
     crew->context = &b;

@@ -24,8 +24,10 @@ typedef struct gpc_command {
 typedef struct gpc_share {
     gpc_depot *depot;
     uint64_t reading_bytes, threads;
-    size_t number;    /* in its file; this picks one device of a list */
-    size_t jobs_left; /* that would gain from a GPU's start */
+    size_t number;        /* in its file; this picks one device of a list */
+    size_t jobs_left;     /* that would gain from a GPU's start */
+    int gpu;              /* that is taken if no device is named */
+    unsigned gpu_sharers; /* processes */
 } gpc_share;
 
 struct gpc_job {

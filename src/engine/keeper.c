@@ -90,7 +90,9 @@ void gpc_keeper_close(gpc_keeper *keeper) {
     if (keeper->enabled) gpc_checkpoint_close(&keeper->checkpoint);
 }
 
-bool gpc_keeper_due(const gpc_keeper *keeper) { return keeper->enabled && gpc_now() >= keeper->next_due; }
+bool gpc_keeper_due(const gpc_keeper *keeper) {
+    return keeper->enabled && !keeper->held && gpc_now() >= keeper->next_due;
+}
 
 static gpc_status save(gpc_keeper *keeper, gpc_team team, gpc_mark mark,
                        gpc_status (*put)(void *context, gpc_error *err), void *context, gpc_error *err) {

@@ -7,6 +7,7 @@
 typedef struct gpc_keeper {
     bool enabled; /* only searches from files to files have checkpoints */
     bool resumed;
+    bool held; /* no checkpoint is due meanwhile */
     gpc_page identity;
     gpc_checkpoint checkpoint;
     gpc_mark start;

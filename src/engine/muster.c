@@ -1,20 +1,50 @@
-/* Plans a query for each device of --device, and makes a crew of those that are worth it. */
-#include "engine/crew.h"
+/* Plans a query for each device of --device, or for this rank's, and makes a crew of those that are worth it. */
 #include "engine/query.h"
+#include "engine/ranks.h"
 
 #include <stdlib.h>
 
 /* A CPU that adds less than this would cost more, by taking cores from the threads that feed the GPUs. */
 static const double LEAST_CPU_GAIN = 0.25;
 
-/* Then REF is read once in all, and not once for each device. The merge holds all lists twice. */
-static bool should_share_ref(const gpc_query *q, size_t *merge_bytes) {
-    const gpc_search_request *r = &q->request;
-    double lists = (2 * (double)r->obs.rows + 1) * r->question.k * sizeof(gpc_entry);
-    bool shares = r->question.goal == GPC_NEAREST && r->obs.rows && r->ref.rows / 8 > r->obs.rows &&
-                  lists <= (double)q->run.budget.host_bytes / 4;
-    *merge_bytes = shares ? (size_t)lists : 0;
-    return shares;
+/* The side that is not shared out is read by all; and with REF shared out, all lists go there and back. */
+static bool should_share_ref(const gpc_search_request *r) {
+    double columns = r->question.columns, list_bytes = 2.0 * r->question.k * sizeof(gpc_entry);
+    return r->question.goal == GPC_NEAREST && r->obs.rows &&
+           (double)r->obs.rows * (columns * (double)gpc_dtype_size(r->obs.dtype) + list_bytes) <
+               (double)r->ref.rows * columns * (double)gpc_dtype_size(r->ref.dtype);
+}
+
+gpc_status gpc_query_plan_member(gpc_query *q, gpc_budget budget, gpc_page *page, gpc_error *err) {
+    const gpc_crew *crew = q->search.member->crew;
+    unsigned ranks = q->search.ranks ? q->search.ranks->network->count : 1;
+    gpc_search_request request = q->request;
+    gpc_shape *shared = crew->shares_ref ? &request.ref : &request.obs;
+    gpc_budget part = budget;
+    shared->rows = gpc_ceil_div(shared->rows, ranks);
+    if (crew->shares_ref) { /* the merge holds a block's lists twice */
+        size_t row_bytes = 2 * sizeof(gpc_entry) * request.question.k;
+        part.obs_tile = gpc_clamp(gpc_min(budget.obs_tile ? budget.obs_tile : request.obs.rows, request.obs.rows), 1,
+                                  gpc_max(budget.host_bytes / 4 / row_bytes, 1));
+        part.held_bytes += part.obs_tile * row_bytes;
+        request.least_ref_tiles = crew->planned > 1 ? 4 * crew->planned : 1;
+    } else if (q->search.ranks) {
+        part.held_bytes += gpc_ranks_held_bytes(&q->run);
+    }
+    part.host_bytes /= crew->planned;
+    part.held_bytes = gpc_ceil_div(part.held_bytes, crew->planned);
+    part.without_cells = true;
+    gpc_search_plan *plan = &q->search.plan, alone;
+    int method = q->run.job->settings.method;
+    GPC_TRY(gpc_plan_search(plan, request, method, part, err));
+    gpc_error ignored;
+    if (!q->run.helps && gpc_plan_search(&alone, q->request, method, budget, &ignored) == GPC_OK && alone.cell_levels &&
+        (alone.seconds * (double)crew->planned < plan->seconds || budget.always_cells))
+        *plan = alone;
+    else if (ranks > 1)
+        gpc_page_add(page, "ranks    %u, which share out %s; this is the plan of each\n", ranks,
+                     crew->shares_ref ? "REF" : "OBS");
+    return GPC_OK;
 }
 
 static double seconds_on(const gpc_query *q, int device) {
@@ -48,38 +78,36 @@ static gpc_status enlist(gpc_query *q, gpc_query *own, const gpc_devices *device
     crew->members[crew->count++] = (gpc_member){crew, &own->search};
     GPC_TRY(gpc_query_place(own, err));
     uint64_t rows = crew->shares_ref ? q->request.ref.rows : gpc_max(q->request.obs.rows, 1);
-    crew->members[number].row_seconds = seconds_on(q, own->run.device) / (double)rows;
+    crew->members[number].row_seconds =
+        seconds_on(q, own->run.backend->ops->upload ? 0 : GPC_DEVICE_CPU) / (double)rows;
     return GPC_OK;
 }
 
 gpc_status gpc_query_muster(gpc_query *q, gpc_error *err) {
     gpc_run *run = &q->run;
-    gpc_devices devices = run->devices;
+    gpc_devices devices = run->devices.count ? run->devices : (gpc_devices){{GPC_UNSET}, 1};
     leave_out_cpu(q, &devices);
     run->device = devices.each[0];
-    if (devices.count == 1) return gpc_query_place(q, err);
-    size_t merge_bytes;
+    if (devices.count == 1 && !q->search.ranks) return gpc_query_place(q, err);
     gpc_crew *crew = q->search.crew = malloc(sizeof *crew);
-    q->helpers = calloc(devices.count - 1, sizeof *q->helpers);
+    q->helpers = calloc(devices.count, sizeof *q->helpers);
     if (crew)
-        *crew = (gpc_crew){&q->search, should_share_ref(q, &merge_bytes), .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .changed = PTHREAD_COND_INITIALIZER};
+        *crew = (gpc_crew){&q->search,     should_share_ref(&q->request),     devices.count,
+                           .row_worth = 1, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     if (!crew || !q->helpers) return GPC_NO_MEMORY(err);
-    if (crew->shares_ref) q->request.least_ref_tiles = 4 * devices.count;
-    gpc_budget budget = run->budget;
-    budget.host_bytes /= devices.count;
-    budget.held_bytes = gpc_ceil_div(budget.held_bytes + merge_bytes, devices.count);
-    run->budget = budget;
     GPC_TRY(enlist(q, q, &devices, 0, err));
-    if (q->search.plan.cell_levels) {
+    bool alone = q->search.plan.cell_levels;
+    if (q->search.ranks) GPC_TRY(gpc_ranks_agree(&q->search, &alone, err));
+    if (alone) {
         gpc_note(&run->job->listener,
-                 "a search in spatial cells is bound by the host and its disk, so it uses only the first device");
+                 "one device searches alone, since spatial cells make it faster than all together");
+        q->search.ranks = NULL;
+        if (run->helps) gpc_run_release(run);
         return GPC_OK;
     }
-    budget.without_cells = true;
     for (size_t number = 1; number < devices.count; number++) {
         gpc_query *helper = &q->helpers[number - 1];
-        *helper = (gpc_query){{run->job, .budget = budget, .stats_sink = GPC_NO_SINK, .helps = true},
+        *helper = (gpc_query){{run->job, .budget = run->budget, .stats_sink = GPC_NO_SINK, .helps = true},
                               q->request,
                               {&helper->run, q->search.question, .obs = q->search.obs, .ref = q->search.ref}};
         GPC_TRY(enlist(q, helper, &devices, number, err));

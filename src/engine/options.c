@@ -260,7 +260,7 @@ static bool parse_amount(const char *text, double *amount) {
 }
 
 static bool parse_devices(const char *text, gpc_devices *devices) {
-    gpc_devices list = {.all = strcasecmp(text, "all") == 0};
+    gpc_devices list = {.all = strcasecmp(text, "all") == 0, .any_gpu = strcasecmp(text, "gpu") == 0};
     for (bool more = !list.all && strcasecmp(text, "auto") != 0; more; more = *text++) {
         char *end;
         uint64_t ordinal = 0;

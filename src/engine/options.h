@@ -37,7 +37,7 @@ enum { GPC_MOST_CONCURRENCY = 256, GPC_MOST_DEVICES = 32 };
 typedef struct gpc_devices {
     int each[GPC_MOST_DEVICES];
     size_t count;
-    bool all;
+    bool all, any_gpu; /* "all", or just "gpu" */
 } gpc_devices;
 
 /* What is not set is 0 or NULL; for a choice of words, GPC_UNSET. */

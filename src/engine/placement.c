@@ -51,7 +51,7 @@ static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_pa
     budget.gpu = device != GPC_DEVICE_CPU;
     budget.device_bytes = gpc_depot_device_limit(job->share.depot, run->backend);
     if (job->settings.device_memory) budget.device_bytes = gpc_min(budget.device_bytes, job->settings.device_memory);
-    budget.device_bytes /= gpc_max(run->device_sharers, 1);
+    budget.device_bytes /= gpc_max(gpc_max(run->device_sharers, job->share.gpu_sharers), 1);
     for (gpc_status refused = GPC_OK;;) {
         gpc_error why;
         *tiling->text = 0;
@@ -79,7 +79,7 @@ static gpc_status choose(gpc_run *run, gpc_planner planner, gpc_page *tiling, gp
     double start = job->context->gpu_started ? 0 : GPC_GPU_START_SECONDS / (double)gpc_max(job->share.jobs_left, 1);
     if (start + GPC_GPU_JOB_SECONDS + planner.gpu_seconds < planner.cpu_seconds) {
         gpc_error why;
-        gpc_status status = place_on(run, 0, planner, tiling, &why);
+        gpc_status status = place_on(run, job->share.gpu, planner, tiling, &why);
         if (status == GPC_OK) return GPC_OK;
         if (status == GPC_ECANCELLED) return GPC_FAIL(err, status, "cancelled");
         if (!job->share.jobs_left || !atomic_exchange(&job->context->told_of_no_gpu, true))

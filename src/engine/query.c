@@ -1,5 +1,7 @@
 #include "engine/query.h"
 
+#include "engine/ranks.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -113,7 +115,8 @@ static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, g
     gpc_query *q = context;
     gpc_run *run = &q->run;
     const gpc_search_plan *plan = &q->search.plan;
-    GPC_TRY(gpc_plan_search(&q->search.plan, q->request, run->job->settings.method, budget, err));
+    GPC_TRY(q->search.member ? gpc_query_plan_member(q, budget, page, err)
+                             : gpc_plan_search(&q->search.plan, q->request, run->job->settings.method, budget, err));
     run->plan = plan->pipeline;
     identify_ref(q);
     run->method = gpc_method_names[plan->question.method];
@@ -140,6 +143,10 @@ gpc_status gpc_query_place(gpc_query *q, gpc_error *err) {
     int method = q->run.job->settings.method;
     gpc_planner planner = {gpc_best_search_seconds(q->request, method, (gpc_processor){false, q->run.budget.threads}),
                            gpc_best_search_seconds(q->request, method, (gpc_processor){true}), plan_query, q};
+    if (q->search.ranks) {
+        planner.cpu_seconds /= q->search.ranks->network->count;
+        planner.gpu_seconds /= q->search.ranks->network->count;
+    }
     return gpc_run_place(&q->run, planner, err);
 }
 
@@ -151,7 +158,7 @@ gpc_status gpc_query_search(gpc_query *q, uint64_t k, gpc_error *err) {
     q->search.run = run;
     q->search.question = request->question;
     q->search.lead = &q->search;
-    GPC_TRY(run->devices.count > 1 ? gpc_query_muster(q, err) : gpc_query_place(q, err));
+    GPC_TRY(run->devices.count > 1 || q->search.ranks ? gpc_query_muster(q, err) : gpc_query_place(q, err));
     uint64_t candidates = request->ref.rows - settings->self;
     if (candidates < k && request->question.goal == GPC_NEAREST)
         gpc_note(&run->job->listener,
@@ -164,7 +171,9 @@ gpc_status gpc_query_finish(gpc_query *q, gpc_error *err) {
     const gpc_listener *listener = &q->run.job->listener;
     gpc_measure measure = q->request.question.measure;
     gpc_summary summary = q->search.summary;
+    if (q->search.ranks && q->run.pipeline) GPC_TRY(gpc_ranks_add_up(&q->search, err));
     gpc_query_dismiss(q);
+    if (q->run.helps) return GPC_OK;
     if (q->run.pipeline && (gpc_pipeline_tally(q->run.pipeline).bound_breached || q->run.tally.bound_breached))
         gpc_note(listener, "warning: this GPU's tensor cores erred by more than the screen allows, so scan took over "
                            "from there; give --method scan to do without them from the start");
@@ -179,14 +188,22 @@ gpc_status gpc_query_finish(gpc_query *q, gpc_error *err) {
     return gpc_run_finish(&q->run, what, err);
 }
 
-gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, gpc_status (*answer)(gpc_query *query, gpc_error *err),
-                         gpc_error *err) {
-    gpc_query q = {0};
+static gpc_status run_query(gpc_job *job, gpc_ranks *ranks, gpc_goal goal, gpc_answer *answer, gpc_error *err) {
+    gpc_query q = {.search.ranks = ranks};
     gpc_run_begin(&q.run, job);
+    q.run.helps = ranks && !gpc_ranks_lead(ranks);
     gpc_status status = open_inputs(&q, goal, err);
     if (status == GPC_OK) status = answer(&q, err);
     gpc_query_dismiss(&q);
     gpc_search_close(&q.search);
     gpc_run_end(&q.run);
     return status;
+}
+
+gpc_status gpc_query_run(gpc_job *job, gpc_goal goal, gpc_answer *answer, gpc_error *err) {
+    if (!job->context->network) return run_query(job, NULL, goal, answer, err);
+    gpc_ranks ranks;
+    gpc_status status = gpc_ranks_join(&ranks, job, err);
+    if (status == GPC_OK) status = run_query(job, &ranks, goal, answer, err);
+    return gpc_ranks_leave(&ranks, status, err);
 }

@@ -134,7 +134,7 @@ double gpc_run_kernel_seconds(const gpc_run *run) {
 
 static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
     const gpc_backend_ops *ops = run->backend->ops;
-    uint64_t bytes_read = 0;
+    uint64_t bytes_read = run->more_bytes_read;
     for (size_t i = 0; i < GPC_MAX_INPUTS; i++) bytes_read += run->inputs[i] ? run->inputs[i]->bytes_read : 0;
     gpc_page_add(page, "{\n  \"format_version\": 1,\n  \"device\": \"%s%s\",\n  \"method\": \"%s\",\n",
                  run->backend->name, run->more_devices.text, run->method);
@@ -142,6 +142,9 @@ static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
                  run->ref_tiles);
     gpc_page_add(page, "  \"bytes_read\": %" PRIu64 ",\n  \"exact_pairs\": %" PRIu64 ",\n", bytes_read,
                  run->tally.exact_pairs);
+    if (run->ranks.all)
+        gpc_page_add(page, "  \"ranks\": %u,\n  \"gpu_ranks\": %u,\n  \"shared_out\": \"%s\",\n", run->ranks.all,
+                     run->ranks.on_gpus, run->ranks.share_ref ? "ref" : "obs");
     if (run->job->command->id == GPC_RADIUS) gpc_page_add(page, "  \"pairs\": %" PRIu64 ",\n", run->pairs);
     gpc_page_add_decimal(page, "resumed_fraction", run->resumed_fraction);
     gpc_page_add_decimal(page, "seconds", seconds);
@@ -166,7 +169,10 @@ gpc_status gpc_run_finish(gpc_run *run, const char *what, gpc_error *err) {
     bool ran = run->pipeline != NULL;
     if (ran) GPC_TRY(publish(run, err));
     double seconds = gpc_now() - run->began;
-    if (ran)
+    if (ran && run->ranks.all)
+        gpc_page_add(&job->summary, "%s on %u ranks, %u with a GPU, in %.2f s", what, run->ranks.all,
+                     run->ranks.on_gpus, seconds);
+    else if (ran)
         gpc_page_add(&job->summary, "%s on %s (%s)%s in %.*f s", what, run->backend->name, run->backend->description,
                      run->more_devices.text, seconds < 0.1 ? 3 : 2, seconds);
     gpc_page stats = {""};

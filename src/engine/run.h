@@ -8,6 +8,11 @@
 
 enum { GPC_MAX_INPUTS = 3 };
 
+typedef struct gpc_rank_counts {
+    unsigned all, on_gpus;
+    bool share_ref;
+} gpc_rank_counts;
+
 typedef struct gpc_run {
     gpc_job *job;
     double began;
@@ -21,7 +26,7 @@ typedef struct gpc_run {
     gpc_devices devices; /* that were asked for; only a search uses more than the first */
     int device;
     unsigned device_sharers; /* how often it was named */
-    bool helps;              /* it is one more device of another run, which has the files */
+    bool helps;              /* it is one more device or rank of another run, which has the files */
     bool warming;
     pthread_t warmer;
     gpc_backend *backend;
@@ -35,6 +40,8 @@ typedef struct gpc_run {
     uint64_t pairs;
     gpc_page more_devices; /* the helpers' names, each after a comma */
     size_t more_device_bytes;
+    gpc_rank_counts ranks; /* under MPI */
+    uint64_t more_bytes_read;
 
     /* The planner fills these for --stats. */
     const char *method;

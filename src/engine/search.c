@@ -1,4 +1,4 @@
-#include "engine/crew.h"
+#include "engine/ranks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,6 +115,7 @@ static gpc_status run_crew(gpc_search *s, gpc_error *err) {
     for (size_t i = 1; i < s->crew->count; i++) GPC_TRY(make_runs(s->crew->members[i].search, err));
     GPC_TRY(gpc_reader_spool(s->obs, gpc_run_team(s->run), &s->run->job->listener, err));
     GPC_TRY(gpc_reader_spool(s->ref, gpc_run_team(s->run), &s->run->job->listener, err));
+    if (s->ranks) GPC_TRY(gpc_ranks_confer(s->ranks, GPC_OK, err));
     gpc_status status = (s->crew->shares_ref ? gpc_crew_share_ref : gpc_crew_share_obs)(s->crew, err);
     if (status == GPC_ECANCELLED && !s->writer_failed) GPC_TRY(gpc_search_save_rows(s, err));
     return status;
@@ -122,7 +123,7 @@ static gpc_status run_crew(gpc_search *s, gpc_error *err) {
 
 gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
     const gpc_mark *start = &s->keeper.start;
-    GPC_TRY(gpc_keeper_open(&s->keeper, s->run, err));
+    GPC_TRY(s->ranks ? gpc_ranks_open(s, err) : gpc_keeper_open(&s->keeper, s->run, err));
     s->summary = (gpc_summary){start->summary_count, start->summary_sum, start->summary_largest};
     s->histogram = (gpc_histogram){s->obs->rows, s->question.k};
     if (s->question.goal == GPC_PAIRS) {

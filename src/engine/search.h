@@ -7,6 +7,7 @@
 #include "reduce/summary.h"
 
 typedef struct gpc_crew gpc_crew;
+typedef struct gpc_ranks gpc_ranks;
 
 typedef struct gpc_search {
     gpc_run *run;
@@ -31,6 +32,8 @@ typedef struct gpc_search {
     struct gpc_search *lead;
     struct gpc_member *member;
     gpc_crew *crew;
+    gpc_ranks *ranks; /* under MPI */
+    bool ref_ready;   /* a resident REF is, from an earlier round */
 } gpc_search;
 
 /* Makes the outputs, or goes on from a checkpoint. After a cancel, it saves a checkpoint. */

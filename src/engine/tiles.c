@@ -1,5 +1,5 @@
 /* The schedules in which every OBS tile meets every REF tile. */
-#include "engine/crew.h"
+#include "engine/ranks.h"
 
 #define MOST_LIST_BYTES_ON_CANCEL GPC_GIB /* more would take too long to save */
 
@@ -45,6 +45,13 @@ static gpc_status deliver(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_error
     if (gpc_keeper_due(&lead->keeper)) GPC_TRY(gpc_search_save_rows(lead, err));
     gpc_crew_pass_row(s->member, end);
     return GPC_OK;
+}
+
+static void advance(const gpc_search *s, gpc_lane *lane, double streamed_rows, double claimed_rows) {
+    if (s->member)
+        gpc_crew_advance(s->member->crew, claimed_rows);
+    else
+        gpc_lane_advance(lane, streamed_rows);
 }
 
 typedef struct outlet {
@@ -100,7 +107,7 @@ static gpc_status search_obs_tile(gpc_lane *lane, uint64_t tile, void *context, 
     GPC_TRY(compare(s, lane, obs, ref, err));
     if (s->member) gpc_crew_searched(s->member, claim);
     GPC_TRY(deliver(s, lane, obs, err));
-    gpc_lane_advance(lane, obs.tile.rows);
+    advance(s, lane, obs.tile.rows, obs.tile.rows);
     return GPC_OK;
 }
 
@@ -137,7 +144,7 @@ static gpc_status search_ref_tile(gpc_lane *lane, uint64_t tile, void *context, 
     GPC_TRY(gpc_lane_await_turn(lane, err));
     if (use.last) l->ref_done = 0; /* its keys turn into distances */
     GPC_TRY(compare(s, lane, shared_obs(l, lane), ref, err));
-    gpc_lane_advance(lane, ref.tile.rows);
+    advance(s, lane, ref.tile.rows, (double)(l->claim.end - l->claim.first) * ref.tile.rows / (double)s->ref->rows);
     if (use.last || s->question.goal != GPC_NEAREST || s->member) return GPC_OK;
     l->ref_done = ref.tile.first_row + ref.tile.rows;
     return gpc_keeper_due(&s->keeper) ? save_lists(lane, tile, l, err) : GPC_OK;
@@ -204,7 +211,8 @@ static gpc_status take_part(gpc_member *member, gpc_error *err) {
     gpc_search *s = member->search;
     leg l = {s};
     if (s->plan.ref_resident) {
-        GPC_TRY(obtain_ref(&l, err));
+        if (!s->ref_ready) GPC_TRY(obtain_ref(&l, err));
+        s->ref_ready = true;
         return gpc_pipeline_run(s->run->pipeline, GPC_ENDLESS, search_obs_tile, &l, err);
     }
     for (;;) {
@@ -225,5 +233,6 @@ gpc_status gpc_crew_share_obs(gpc_crew *crew, gpc_error *err) {
     crew->claimed = crew->written = s->keeper.start.cells_done / s->question.k;
     crew->end = s->obs->rows;
     crew->total = (double)(crew->end - crew->claimed);
-    return crew->claimed < crew->end ? gpc_crew_run(crew, false, err) : GPC_OK;
+    if (crew->claimed == crew->end) return GPC_OK;
+    return s->ranks ? gpc_ranks_share_obs(crew, err) : gpc_crew_run(crew, false, err);
 }

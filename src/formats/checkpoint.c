@@ -19,10 +19,11 @@ typedef struct file_header {
 typedef struct output_record {
     uint64_t ends[2], hashes[2];
     uint64_t pending_bytes, table_bytes; /* of a packed output; they follow */
+    uint64_t stretches[2];               /* before each section's last; they follow too */
 } output_record;
 
 static const char magic[16] = "gpucomp resume\n";
-_Static_assert(sizeof(file_header) == 104 && sizeof(output_record) == 48, "version 1 of the format");
+_Static_assert(sizeof(file_header) == 104 && sizeof(output_record) == 64, "version 1 of the format");
 
 /* The same outputs get the same names again, so a run tidies up after one that was killed while it saved. */
 void gpc_checkpoint_begin(gpc_checkpoint *c, gpc_writer *writer, const char *identity, const char *scratch) {
@@ -67,8 +68,7 @@ void gpc_checkpoint_saved_stem(const gpc_checkpoint *c, char stem[PATH_MAX]) {
 void gpc_checkpoint_close(gpc_checkpoint *c) {
     gpc_source_close(&c->loaded);
     gpc_sink_close(&c->sink);
-    XXH3_freeState(c->track.hash);
-    c->track.hash = NULL;
+    gpc_track_close(&c->track);
 }
 
 bool gpc_checkpoint_exists(const gpc_checkpoint *c) { return access(c->path, F_OK) == 0; }
@@ -90,6 +90,16 @@ gpc_status gpc_checkpoint_put(gpc_checkpoint *c, const void *bytes, size_t size,
     return gpc_track_append_bytes(&c->track, &c->sink, bytes, size, err);
 }
 
+static gpc_status put_spool(gpc_checkpoint *c, const gpc_spool *spool, gpc_error *err) {
+    char buffer[BUFFER_BYTES];
+    for (uint64_t done = 0, part; done < spool->source.bytes; done += part) {
+        part = gpc_min(spool->source.bytes - done, BUFFER_BYTES);
+        GPC_TRY(gpc_source_read(&spool->source, buffer, part, done, err));
+        GPC_TRY(gpc_checkpoint_put(c, buffer, part, err));
+    }
+    return GPC_OK;
+}
+
 static gpc_status save_output(gpc_checkpoint *c, gpc_output *output, gpc_team team, gpc_error *err) {
     gpc_packer *packer = output->packer;
     if (packer) GPC_TRY(gpc_packer_flush(packer, team, err));
@@ -99,15 +109,12 @@ static gpc_status save_output(gpc_checkpoint *c, gpc_output *output, gpc_team te
     for (size_t i = 0; i < output->encoding.section_count; i++) {
         record.ends[i] = output->tracks[i].end;
         record.hashes[i] = XXH3_64bits_digest(output->tracks[i].hash);
+        record.stretches[i] = output->tracks[i].earlier.source.bytes / sizeof(gpc_stretch);
     }
     GPC_TRY(gpc_checkpoint_put(c, &record, sizeof record, err));
-    if (!packer) return GPC_OK;
-    GPC_TRY(gpc_checkpoint_put(c, packer->plain, packer->pending, err));
-    for (size_t done = 0, part; done < record.table_bytes; done += part) {
-        part = gpc_min(record.table_bytes - done, BUFFER_BYTES);
-        GPC_TRY(gpc_source_read(&packer->table.source, packer->packed, part, done, err));
-        GPC_TRY(gpc_checkpoint_put(c, packer->packed, part, err));
-    }
+    if (packer) GPC_TRY(gpc_checkpoint_put(c, packer->plain, packer->pending, err));
+    if (packer) GPC_TRY(put_spool(c, &packer->table, err));
+    for (size_t i = 0; i < output->encoding.section_count; i++) GPC_TRY(put_spool(c, &output->tracks[i].earlier, err));
     return GPC_OK;
 }
 
@@ -208,6 +215,14 @@ static gpc_status load_packer(loading *l, gpc_packer *packer, output_record reco
     return GPC_OK;
 }
 
+static gpc_status load_stretch(loading *l, const gpc_source *file, gpc_track *track, gpc_error *err) {
+    gpc_stretch stretch;
+    GPC_TRY(gpc_checkpoint_take(l->checkpoint, &stretch, sizeof stretch, err));
+    track->end = track->begin + stretch.bytes;
+    GPC_TRY(verify(l, file, track, stretch.hash, err));
+    return gpc_track_adopt(track, (gpc_stretch){0}, err);
+}
+
 static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
     output_record record;
     gpc_source partial;
@@ -216,8 +231,10 @@ static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
     GPC_TRY(gpc_sink_reopen(&output->sink, &partial, err));
     if (partial.fd < 0) return damaged(partial.name, err);
     for (size_t i = 0; i < output->encoding.section_count; i++) {
-        output->tracks[i].end = record.ends[i];
-        GPC_TRY(verify(l, &partial, &output->tracks[i], record.hashes[i], err));
+        gpc_track *track = &output->tracks[i];
+        for (uint64_t left = record.stretches[i]; left; left--) GPC_TRY(load_stretch(l, &partial, track, err));
+        track->end = record.ends[i];
+        GPC_TRY(verify(l, &partial, track, record.hashes[i], err));
     }
     if (output->grows && ftruncate(partial.fd, (off_t)record.ends[0]) != 0)
         return gpc_file_error(err, partial.name, "write");

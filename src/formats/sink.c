@@ -147,7 +147,7 @@ gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, 
     return GPC_OK;
 }
 
-static gpc_status sync_file(const gpc_sink *sink, gpc_error *err) {
+gpc_status gpc_sink_sync(const gpc_sink *sink, gpc_error *err) {
     return fsync(sink->fd) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
 }
 
@@ -165,7 +165,7 @@ static gpc_status give_name(gpc_sink *sink, const char *role, gpc_error *err) {
 
 gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err) {
     if (!gpc_sink_is_file(sink)) return GPC_OK;
-    GPC_TRY(sync_file(sink, err));
+    GPC_TRY(gpc_sink_sync(sink, err));
     if (!*sink->temporary) GPC_TRY(give_name(sink, "new", err));
     int closed = close(sink->fd);
     sink->fd = -1;
@@ -204,7 +204,7 @@ void gpc_sink_close(gpc_sink *sink) {
 }
 
 gpc_status gpc_sink_keep(gpc_sink *sink, bool synced, gpc_error *err) {
-    if (synced) GPC_TRY(sync_file(sink, err));
+    if (synced) GPC_TRY(gpc_sink_sync(sink, err));
     if (!sink->kept) GPC_TRY(give_name(sink, "partial", err));
     if (!sink->kept && synced) sync_folder(sink);
     sink->kept = true;
@@ -228,4 +228,25 @@ void gpc_sink_forget(gpc_sink *sink) {
     gpc_sibling_name(name, sink->path, "partial");
     if (!sink->kept && strcmp(name, sink->temporary) != 0) unlink(name);
     sink->kept = false;
+}
+
+gpc_status gpc_sink_share(gpc_sink *sink, gpc_error *err) {
+    return *sink->temporary ? GPC_OK : give_name(sink, "new", err);
+}
+
+gpc_shared_file gpc_sink_shared_file(const gpc_sink *sink) {
+    struct stat file = {0};
+    if (sink->fd >= 0) fstat(sink->fd, &file);
+    return (gpc_shared_file){gpc_sink_is_file(sink), sink->kept, file.st_ino};
+}
+
+gpc_status gpc_sink_join(gpc_sink *sink, gpc_shared_file file, gpc_error *err) {
+    char name[GPC_SIBLING_BYTES];
+    struct stat found;
+    gpc_sibling_name(name, sink->path, file.kept ? "partial" : "new");
+    sink->fd = open(name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (sink->fd < 0 && errno != ENOENT) return gpc_file_error(err, sink->name, "open");
+    if (sink->fd >= 0 && fstat(sink->fd, &found) == 0 && found.st_ino == file.inode) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT, "%s: rank 0 sees another folder; write to a file system that all share",
+                    sink->name);
 }

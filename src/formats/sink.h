@@ -40,6 +40,7 @@ gpc_status gpc_sink_lock(gpc_sink *sink, gpc_error *err);
 /* Room for `bytes` is taken at once, so that a full disk shows before the work. 0 means unknown. */
 gpc_status gpc_sink_create(gpc_sink *sink, uint64_t bytes, gpc_error *err);
 gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, uint64_t offset, gpc_error *err);
+gpc_status gpc_sink_sync(const gpc_sink *sink, gpc_error *err);
 /* Two steps, so that all of a job's files are on disk before any replaces an older one. */
 gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err);
 gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err);
@@ -53,3 +54,14 @@ void gpc_sink_close(gpc_sink *sink);
 gpc_status gpc_sink_keep(gpc_sink *sink, bool synced, gpc_error *err);
 gpc_status gpc_sink_reopen(gpc_sink *sink, gpc_source *partial, gpc_error *err);
 void gpc_sink_forget(gpc_sink *sink);
+
+typedef struct gpc_shared_file {
+    bool exists, kept;
+    uint64_t inode;
+} gpc_shared_file;
+
+/* For several processes. The first gives the new file a name, the second tells the others of it, and with the third
+ * they open it, only to write their parts. */
+gpc_status gpc_sink_share(gpc_sink *sink, gpc_error *err);
+gpc_shared_file gpc_sink_shared_file(const gpc_sink *sink);
+gpc_status gpc_sink_join(gpc_sink *sink, gpc_shared_file file, gpc_error *err);

@@ -7,6 +7,24 @@ gpc_status gpc_track_reset_hash(gpc_track *track, gpc_error *err) {
     return GPC_OK;
 }
 
+void gpc_track_close(gpc_track *track) {
+    XXH3_freeState(track->hash);
+    track->hash = NULL;
+    if (track->earlier.limit) gpc_spool_close(&track->earlier);
+}
+
+gpc_stretch gpc_track_stretch(const gpc_track *track) {
+    return (gpc_stretch){track->end - track->begin, XXH3_64bits_digest(track->hash)};
+}
+
+gpc_status gpc_track_adopt(gpc_track *track, gpc_stretch stretch, gpc_error *err) {
+    const gpc_stretch both[] = {track->hash ? gpc_track_stretch(track) : (gpc_stretch){0}, stretch};
+    track->begin = track->end += stretch.bytes;
+    for (size_t i = 0; track->hash && i < GPC_COUNT(both); i++)
+        if (both[i].bytes) GPC_TRY(gpc_spool_append(&track->earlier, &both[i], sizeof both[i], err));
+    return track->hash ? gpc_track_reset_hash(track, err) : GPC_OK;
+}
+
 typedef struct appending {
     const gpc_track *track;
     const gpc_sink *sink;

@@ -5,13 +5,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { PIECE_BYTES = 1 << 20, LEAST_PIECE_BYTES = 32 << 10, PADDED_CELLS = 4096 };
+enum { PIECE_BYTES = 1 << 20, LEAST_PIECE_BYTES = 32 << 10, PADDED_CELLS = 4096, STRETCH_HEAP_BYTES = 64 << 10 };
 
 static gpc_output *add_output(gpc_writer *writer) {
     gpc_output *grown = realloc(writer->outputs, (writer->count + 1) * sizeof *grown);
     if (!grown) return NULL;
     writer->outputs = grown;
-    grown[writer->count] = (gpc_output){GPC_NO_SINK, .picture = {gpc_spool_new(NULL, 0)}};
+    grown[writer->count] =
+        (gpc_output){GPC_NO_SINK, .picture = {gpc_spool_new(NULL, 0)}, .held = gpc_spool_new(NULL, 0)};
     return &grown[writer->count++];
 }
 
@@ -47,13 +48,14 @@ gpc_status gpc_writer_add_array(gpc_writer *writer, void *memory, size_t bytes, 
                     output->encoding.bytes);
 }
 
-static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, gpc_error *err) {
+static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, bool helps, gpc_error *err) {
     for (size_t i = 0; i < output->encoding.section_count; i++) {
         uint64_t begin = i || output->encoding.late_header ? output->encoding.sections[i].offset : 0;
-        output->tracks[i] = (gpc_track){begin, begin};
+        output->tracks[i] = (gpc_track){begin, begin, .earlier = gpc_spool_new(room.scratch, STRETCH_HEAP_BYTES)};
         if (room.hashed) GPC_TRY(gpc_track_reset_hash(&output->tracks[i], err));
     }
     output->picture.values = gpc_spool_new(room.scratch, 0);
+    if (helps) return GPC_OK;
     if (output->packed)
         output->packer = gpc_packer_new(&output->sink, output->tracks, room.packing_bytes, room.scratch);
     return output->packed && !output->packer ? GPC_NO_MEMORY(err) : gpc_sink_lock(&output->sink, err);
@@ -64,7 +66,7 @@ gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_erro
     writer->staging = malloc(room.staging_bytes);
     if (gpc_table_skips(&writer->table)) writer->renumbered = malloc(GPC_RENUMBERING_BYTES);
     if (!writer->staging || (gpc_table_skips(&writer->table) && !writer->renumbered)) return GPC_NO_MEMORY(err);
-    for (size_t i = 0; i < writer->count; i++) GPC_TRY(prepare_output(&writer->outputs[i], room, err));
+    for (size_t i = 0; i < writer->count; i++) GPC_TRY(prepare_output(&writer->outputs[i], room, writer->helps, err));
     return GPC_OK;
 }
 
@@ -74,11 +76,13 @@ gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err) {
     return GPC_OK;
 }
 
-static gpc_status append(gpc_output *output, size_t section, gpc_team team, gpc_piece *pieces, size_t count,
-                         gpc_error *err) {
-    if (!output->packer) return gpc_track_append(&output->tracks[section], &output->sink, team, pieces, count, err);
+gpc_status gpc_output_append(gpc_output *output, size_t section, gpc_team team, gpc_piece *pieces, size_t count,
+                             gpc_error *err) {
+    if (!output->packer && !output->holds)
+        return gpc_track_append(&output->tracks[section], &output->sink, team, pieces, count, err);
     for (size_t i = 0; i < count; i++)
-        GPC_TRY(gpc_packer_write(output->packer, team, pieces[i].bytes, pieces[i].size, err));
+        GPC_TRY(output->holds ? gpc_spool_append(&output->held, pieces[i].bytes, pieces[i].size, err)
+                              : gpc_packer_write(output->packer, team, pieces[i].bytes, pieces[i].size, err));
     return GPC_OK;
 }
 
@@ -123,7 +127,7 @@ static gpc_status put_section(const gpc_writer *writer, gpc_team team, gpc_outpu
         GPC_TRY(gpc_parallel_try(section->encode ? team : (gpc_team){NULL, 1}, count, b.piece_cells, encode_piece, &b,
                                  err));
         size_t pieces = gpc_ceil_div(count, b.piece_cells);
-        if (!output->encoding.picture) GPC_TRY(append(output, number, team, b.pieces, pieces, err));
+        if (!output->encoding.picture) GPC_TRY(gpc_output_append(output, number, team, b.pieces, pieces, err));
         for (size_t i = 0; output->encoding.picture && i < pieces; i++)
             GPC_TRY(gpc_picture_add(&output->picture, &b.pieces[i], err));
     }
@@ -157,9 +161,10 @@ static gpc_status put_padded(const gpc_writer *writer, gpc_team team, gpc_output
 
 /* Headers wait for the first cells, so that a run that fails at once prints nothing. */
 static gpc_status put_headers(gpc_writer *writer, gpc_team team, gpc_error *err) {
-    for (size_t i = 0; !writer->cells_done && i < writer->count; i++) {
+    for (size_t i = 0; !writer->cells_done && !writer->helps && i < writer->count; i++) {
         gpc_piece header = {writer->outputs[i].encoding.header, writer->outputs[i].encoding.header_bytes};
-        if (!writer->outputs[i].encoding.late_header) GPC_TRY(append(&writer->outputs[i], 0, team, &header, 1, err));
+        if (!writer->outputs[i].encoding.late_header)
+            GPC_TRY(gpc_output_append(&writer->outputs[i], 0, team, &header, 1, err));
     }
     return GPC_OK;
 }
@@ -195,8 +200,14 @@ gpc_status gpc_writer_put(gpc_writer *writer, gpc_team team, const void *values,
     return GPC_OK;
 }
 
+gpc_status gpc_writer_pass(gpc_writer *writer, gpc_team team, uint64_t count, gpc_error *err) {
+    if (count) GPC_TRY(put_headers(writer, team, err));
+    writer->cells_done += count;
+    return GPC_OK;
+}
+
 static gpc_status take_greys(void *output, gpc_piece greys, gpc_error *err) {
-    return append(output, 0, (gpc_team){NULL, 1}, &greys, 1, err);
+    return gpc_output_append(output, 0, (gpc_team){NULL, 1}, &greys, 1, err);
 }
 
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_team team, gpc_error *err) {
@@ -225,8 +236,9 @@ void gpc_writer_close(gpc_writer *writer) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         gpc_sink_close(&output->sink);
         gpc_spool_close(&output->picture.values);
+        gpc_spool_close(&output->held);
         gpc_packer_free(output->packer);
-        for (size_t i = 0; i < GPC_COUNT(output->tracks); i++) XXH3_freeState(output->tracks[i].hash);
+        for (size_t i = 0; i < GPC_COUNT(output->tracks); i++) gpc_track_close(&output->tracks[i]);
     }
     free(writer->outputs);
     free(writer->staging);

@@ -14,6 +14,8 @@ typedef struct gpc_output {
     gpc_packer *packer;
     gpc_picture picture;
     gpc_track tracks[2]; /* one a section; the first has the header too */
+    bool holds;          /* its bytes for another process: see parts.h */
+    gpc_spool held;
 } gpc_output;
 
 typedef struct gpc_writer {
@@ -24,6 +26,7 @@ typedef struct gpc_writer {
     size_t staging_bytes;
     void *renumbered; /* if the table has skips */
     uint64_t cells_done;
+    bool helps; /* see parts.h */
 } gpc_writer;
 
 /* A writer starts as zeros but for its table. Adding an output checks it, and creates nothing. */
@@ -42,6 +45,10 @@ gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_erro
 gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err);
 /* The next `count` cells. Of neighbours, only the filled ones come, and of skipped rows none. */
 gpc_status gpc_writer_put(gpc_writer *writer, gpc_team team, const void *cells, size_t count, gpc_error *err);
+/* For cells that other processes have encoded. The first counts them; the second takes bytes that they cannot write. */
+gpc_status gpc_writer_pass(gpc_writer *writer, gpc_team team, uint64_t count, gpc_error *err);
+gpc_status gpc_output_append(gpc_output *output, size_t section, gpc_team team, gpc_piece *pieces, size_t count,
+                             gpc_error *err);
 /* The first puts all files on disk; the second gives them their names. */
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_team team, gpc_error *err);
 gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err);

@@ -10,6 +10,11 @@ void gpc_histogram_add(gpc_histogram *h, const gpc_neighbour *cells, uint64_t fi
         if (cells[at - first].ref >= 0) h->samples[h->count++] = cells[at - first].distance;
 }
 
+void gpc_histogram_merge(gpc_histogram *h, const gpc_histogram *other) {
+    memcpy(h->samples + h->count, other->samples, other->count * sizeof *h->samples);
+    h->count += other->count;
+}
+
 static int rising(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }

@@ -14,5 +14,7 @@ typedef struct gpc_histogram {
 
 /* `first` counts cells across the rows. */
 void gpc_histogram_add(gpc_histogram *histogram, const gpc_neighbour *cells, uint64_t first, size_t count);
+/* `other` has seen other rows of the same table. */
+void gpc_histogram_merge(gpc_histogram *histogram, const gpc_histogram *other);
 /* Draws nothing for a few rows. */
 void gpc_histogram_draw(gpc_histogram *histogram, const char *title, gpc_page *page);

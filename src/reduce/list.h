@@ -123,12 +123,19 @@ GPC_INLINE void gpc_list_merge(gpc_entry *list, const gpc_heap *sorted, uint64_t
 }
 
 /* The same merge for two whole lists, whose rows need not be of one tile. */
-GPC_INLINE void gpc_lists_unite(gpc_entry *to, const gpc_entry *a, const gpc_entry *b, uint32_t k) {
-    for (uint32_t rank = 0; rank < k; rank++) {
-        bool a_is_later = gpc_entry_precedes(*b, *a), b_is_later = gpc_entry_precedes(*a, *b);
-        to[rank] = a_is_later ? *b : *a;
-        a += !a_is_later;
-        b += !b_is_later;
+GPC_INLINE void gpc_lists_unite_into(gpc_entry *list, const gpc_entry *other, uint32_t k) {
+    uint32_t kept = 0, added = 0;
+    for (uint32_t size = 0; size < k; size++) {
+        gpc_entry old = list[kept], fresh = other[added];
+        kept += !gpc_entry_precedes(fresh, old);
+        added += !gpc_entry_precedes(old, fresh);
+    }
+    for (uint32_t size = k; added;) {
+        gpc_entry fresh = other[added - 1], old = kept ? list[kept - 1] : fresh;
+        bool old_is_later = gpc_entry_precedes(fresh, old);
+        list[--size] = old_is_later ? old : fresh;
+        kept -= kept && !gpc_entry_precedes(old, fresh);
+        added -= !old_is_later;
     }
 }
 

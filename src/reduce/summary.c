@@ -9,7 +9,7 @@ typedef struct survey {
     gpc_summary parts[MOST_PARTS];
 } survey;
 
-static void combine(gpc_summary *into, gpc_summary part) {
+void gpc_summary_merge(gpc_summary *into, gpc_summary part) {
     into->count += part.count;
     into->sum += part.sum;
     into->largest = gpc_greater(part.largest, into->largest);
@@ -26,7 +26,7 @@ static void survey_span(void *context, size_t begin, size_t end, unsigned worker
         double value = s->goal == GPC_NEAREST ? neighbours[i].distance
                        : s->goal == GPC_PAIRS ? pairs[i].distance
                                               : (double)counts[i];
-        combine(&part, (gpc_summary){1, value, value});
+        gpc_summary_merge(&part, (gpc_summary){1, value, value});
     }
     s->parts[begin / s->grain] = part;
 }
@@ -34,5 +34,5 @@ static void survey_span(void *context, size_t begin, size_t end, unsigned worker
 void gpc_summary_add(gpc_summary *summary, gpc_team team, gpc_goal goal, const void *cells, size_t count) {
     survey s = {goal, cells, .grain = gpc_max(LEAST_PART, gpc_ceil_div(count, MOST_PARTS))};
     gpc_parallel(team, count, s.grain, survey_span, &s);
-    for (size_t part = 0; part * s.grain < count; part++) combine(summary, s.parts[part]);
+    for (size_t part = 0; part * s.grain < count; part++) gpc_summary_merge(summary, s.parts[part]);
 }

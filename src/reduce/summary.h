@@ -12,3 +12,4 @@ typedef struct gpc_summary {
 #define GPC_EMPTY_SUMMARY ((gpc_summary){.largest = -INFINITY})
 
 void gpc_summary_add(gpc_summary *summary, gpc_team team, gpc_goal goal, const void *cells, size_t count);
+void gpc_summary_merge(gpc_summary *into, gpc_summary part);

@@ -1,0 +1,114 @@
+#include "engine/ranks.h"
+
+#include "backend/gpu.h"
+#include "base/system.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+/* Ranks that may use the same cores divide them. */
+static void share_host(const gpc_network *network, gpc_settings *settings) {
+    cpu_set_t cores = {0};
+    sched_getaffinity(0, sizeof cores, &cores);
+    unsigned on_machine = network->count_alike(0), on_cores = network->count_alike(XXH3_64bits(&cores, sizeof cores));
+    if (!settings->memory) settings->memory = gpc_memory_allowed(settings) / on_machine;
+    if (!settings->threads) settings->threads = gpc_max(gpc_usable_cores() / on_cores, 1);
+}
+
+/* A launcher may show each rank other cards under the same numbers, so only their ids tell which are shared. */
+static void share_gpus(const gpc_network *network, gpc_job *job) {
+    gpc_devices *asked = &job->settings.devices, usable = {0};
+    bool named = asked->count && !asked->any_gpu;
+    if (!named) usable = gpc_all_devices();
+    int device = named ? asked->each[network->local_rank % asked->count]
+                       : usable.each[network->local_rank % gpc_max(usable.count - 1, 1)];
+    gpc_gpu_info card = {0};
+    gpc_error ignored; /* it comes again when the device is needed */
+    if (device != GPC_DEVICE_CPU) gpc_gpu_describe(device, &card, &ignored);
+    job->share.gpu = device == GPC_DEVICE_CPU ? 0 : device;
+    job->share.gpu_sharers = network->count_alike(XXH3_64bits(card.id, sizeof card.id));
+    if (asked->count || asked->all) *asked = (gpc_devices){{asked->any_gpu ? job->share.gpu : device}, 1};
+}
+
+gpc_status gpc_ranks_join(gpc_ranks *ranks, gpc_job *job, gpc_error *err) {
+    const gpc_network *network = job->context->network;
+    *ranks = (gpc_ranks){network, .gathered = calloc(network->count, GPC_MOST_GATHERED_BYTES)};
+    share_host(network, &job->settings);
+    share_gpus(network, job);
+    for (size_t i = 0; i < job->operand_count; i++)
+        if (strcmp(job->operands[i].text, "-") == 0)
+            return GPC_FAIL(err, GPC_EINPUT, "standard input reaches only one rank; save it to a file");
+    return ranks->gathered ? GPC_OK : GPC_NO_MEMORY(err);
+}
+
+gpc_status gpc_ranks_leave(gpc_ranks *ranks, gpc_status status, gpc_error *err) {
+    if (!ranks->failed) status = gpc_ranks_confer(ranks, status, err);
+    /* A rank that ends takes the others with it, and rank 0 may still be saving a checkpoint. */
+    ranks->network->lowest(0);
+    free(ranks->gathered);
+    return status;
+}
+
+gpc_status gpc_ranks_confer(gpc_ranks *ranks, gpc_status status, gpc_error *err) {
+    const gpc_network *network = ranks->network;
+    const uint64_t cancelled = network->count, well = cancelled + 1;
+    if (status != GPC_OK) network->alarm();
+    uint64_t failed = network->lowest(status == GPC_OK ? well : (status == GPC_ECANCELLED ? cancelled : network->rank));
+    if (failed == well) return GPC_OK;
+    ranks->failed = true;
+    if (failed == cancelled) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
+    network->broadcast(&status, sizeof status, (unsigned)failed);
+    network->broadcast(err, sizeof *err, (unsigned)failed);
+    if (failed) gpc_error_append(err, " (on rank %u)", (unsigned)failed);
+    return status;
+}
+
+const void *gpc_ranks_gather(gpc_ranks *ranks, const void *own, size_t bytes) {
+    ranks->network->gather(own, ranks->gathered, bytes);
+    return ranks->gathered;
+}
+
+gpc_status gpc_ranks_agree(gpc_search *s, bool *alone, gpc_error *err) {
+    gpc_status status = GPC_OK;
+    GPC_TRY(gpc_ranks_confer(s->ranks, GPC_OK, err));
+    *alone = gpc_ranks_any(s->ranks, s->plan.cell_levels);
+    for (size_t i = 0; i < 2; i++) {
+        const gpc_reader *input = i ? s->obs : s->ref;
+        const struct stat *file = &input->file.opened;
+        const uint64_t own[] = {input->rows, input->columns, input->file.bytes, (uint64_t)file->st_mtim.tv_sec};
+        if (memcmp(own, gpc_ranks_gather(s->ranks, own, sizeof own), sizeof own) != 0)
+            status = GPC_FAIL(err, GPC_EINPUT, "%s: rank 0 sees another file; put it on a file system that all share",
+                              input->name);
+    }
+    return gpc_ranks_confer(s->ranks, status, err);
+}
+
+typedef struct account {
+    uint64_t bytes_read, exact_pairs;
+    bool on_gpu, bound_breached;
+} account;
+
+gpc_status gpc_ranks_add_up(gpc_search *s, gpc_error *err) {
+    const gpc_network *network = s->ranks->network;
+    gpc_run *run = s->run;
+    gpc_tally tally = gpc_pipeline_tally(run->pipeline);
+    account own = {0, tally.exact_pairs, run->backend->ops->upload != NULL, tally.bound_breached};
+    for (size_t i = 0; i < GPC_MAX_INPUTS && run->inputs[i]; i++) {
+        own.bytes_read += run->inputs[i]->bytes_read;
+        GPC_TRY(gpc_reader_verify(run->inputs[i], err));
+    }
+    GPC_TRY(gpc_ranks_confer(s->ranks, gpc_parts_sync(&run->writer, err), err));
+    const account *all = gpc_ranks_gather(s->ranks, &own, sizeof own);
+    unsigned gpus = own.on_gpu;
+    for (unsigned rank = 1; rank < network->count; rank++) {
+        run->more_bytes_read += all[rank].bytes_read;
+        run->tally.exact_pairs += all[rank].exact_pairs;
+        run->tally.bound_breached |= all[rank].bound_breached;
+        gpus += all[rank].on_gpu;
+        gpc_histogram other = s->histogram;
+        network->carry(&other, sizeof other, rank);
+        if (gpc_ranks_lead(s->ranks)) gpc_histogram_merge(&s->histogram, &other);
+    }
+    run->ranks = (gpc_rank_counts){network->count, gpus, s->crew->shares_ref};
+    return GPC_OK;
+}

@@ -1,0 +1,40 @@
+/* gpucomp-mpi: the program on every rank. Only rank 0 prints. */
+#include "cli/program.h"
+#include "mpi/network.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* mpirun gives its ranks a pipe for errors, and copies that to its own. */
+static int open_launchers_errors(void) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/2", (int)getppid());
+    struct stat errors;
+    if (stat(path, &errors) != 0 || !S_ISCHR(errors.st_mode)) return STDERR_FILENO;
+    return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+}
+
+static bool is_shared_out(const char *word) {
+    for (size_t i = 0; word && gpc_command_at(i); i++)
+        if (strcmp(word, gpc_command_at(i)->name) == 0) return strcmp(word, "knn") == 0 || strcmp(word, "radius") == 0;
+    return true; /* it is no command, as the program will say */
+}
+
+int main(int argc, char **argv) {
+    gpc_tune_cuda();
+    const gpc_network *network = gpc_mpi_start();
+    FILE *nowhere = network->rank ? fopen("/dev/null", "we") : NULL;
+    if (nowhere) stdout = stderr = nowhere;
+    gpc_program program = {gpc_context_new(), gpc_mpi_alarmed, open_launchers_errors()};
+    if (program.context && network->count > 1) program.context->network = network;
+    int code = GPC_EXIT_BAD_INPUT;
+    if (is_shared_out(argv[1]))
+        code = gpc_program_run(&program, argc, argv);
+    else
+        fprintf(stderr, "gpucomp: only knn and radius run on ranks; use gpucomp %s\n", argv[1]);
+    gpc_context_free(program.context);
+    gpc_mpi_end();
+    return code;
+}
