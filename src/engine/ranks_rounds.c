@@ -17,7 +17,7 @@ static offer own_offer(const gpc_crew *crew, uint64_t liked_rows) {
         ranks->rate = 1 / crew->members[0].row_seconds;
         ranks->began = ranks->began > 0 ? ranks->began : gpc_now();
     }
-    double seconds = gpc_lesser(gpc_greater((gpc_now() - ranks->began) / 2, LEAST_SECONDS), MOST_SECONDS);
+    double seconds = gpc_lesser(gpc_greater(2 * (gpc_now() - ranks->began), LEAST_SECONDS), MOST_SECONDS);
     if (s->keeper.enabled) seconds = gpc_lesser(seconds, s->keeper.interval);
     return (offer){ranks->rate, (crew->shares_ref ? s->plan.ref : s->plan.obs).tile_rows / ranks->rate,
                    gpc_lesser(seconds, (double)liked_rows / ranks->rate)};
