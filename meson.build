@@ -1,6 +1,6 @@
 project('gpucomp', 'c', 'cpp',
   version: '0.1.0',
-  meson_version: '>=0.61',
+  meson_version: '>=0.64',
   default_options: ['c_std=c17', 'cpp_std=c++17', 'buildtype=release', 'warning_level=2'],
 )
 
@@ -18,6 +18,8 @@ if host_machine.endian() != 'little'
   error('gpucomp reads and writes little-endian files as they are, so it needs a little-endian processor')
 endif
 
+wheel = get_option('wheel')
+
 # Each layer adds to these.
 sources = []
 parts = []
@@ -28,6 +30,10 @@ subdir('cuda')
 subdir('src')
 
 gpucomp = executable('gpucomp', cli_main, cli_sources, dependencies: core, install: true)
+if wheel
+  subdir_done()
+endif
+
 programs = [gpucomp]
 if mpi.found()
   programs += executable('gpucomp-mpi', mpi_sources, cli_sources, dependencies: [core, mpi], install: true)
@@ -37,8 +43,10 @@ completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 executable('gpucomp-launch-time', 'scripts/benchmarks/launch.c', dependencies: core)
 install_headers('include/gpucomp.h')
+import('pkgconfig').generate(libgpucomp, description: 'Exact nearest-neighbour search, on a GPU or the CPU')
 install_man('man/gpucomp.1', 'man/gpucomp.5')
 
 subdir('tests')
 
-summary({'CUDA': nvcc.found(), 'MPI': mpi.found(), 'tests': criterion.found()}, bool_yn: true)
+summary({'CUDA': nvcc.found(), 'MPI': mpi.found(), 'Python': python_headers.found(),
+  'tests': criterion.found()}, bool_yn: true)

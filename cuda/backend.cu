@@ -27,12 +27,36 @@ struct Stream : Queue {
     Stopwatch stopwatch;
 };
 
-// The current device is a thread's own, so every entry point sets it.
-Device &enter(gpc_backend *backend) {
-    Device &device = *static_cast<Device *>(backend);
-    cudaSetDevice(device.ordinal);
-    return device;
-}
+// The current device is a thread's own, so every entry point sets it. Those that run on a caller's thread put the
+// caller's back. Only the driver can tell that a thread has none, where setting one would start a context.
+class Visit {
+  public:
+    explicit Visit(gpc_backend *backend) : device(*static_cast<Device *>(backend)) {
+        static const auto get = reinterpret_cast<int (*)(void **)>(driver_function("cuCtxGetCurrent"));
+        if (get) get(&before);
+        cudaSetDevice(device.ordinal);
+    }
+
+    ~Visit() {
+        static const auto set = reinterpret_cast<int (*)(void *)>(driver_function("cuCtxSetCurrent"));
+        if (before && set) set(before);
+    }
+
+    Device &device;
+
+  private:
+    static void *driver_function(const char *name) {
+        void *function = nullptr;
+#if CUDART_VERSION >= 12050
+        cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault);
+#else
+        cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
+#endif
+        return function;
+    }
+
+    void *before = nullptr;
+};
 
 Stream &enter(gpc_stream *handle) {
     Stream &stream = *reinterpret_cast<Stream *>(handle);
@@ -77,29 +101,30 @@ void destroy(Stream &stream) {
 }
 
 void close_device(gpc_backend *backend) {
-    Device &device = enter(backend);
+    Visit visit(backend);
+    Device &device = visit.device;
     while (device.idle) destroy(*std::exchange(device.idle, device.idle->next_idle));
     if (device.timeline.origin) cudaEventDestroy(device.timeline.origin);
     delete &device;
 }
 
 gpc_status allocate(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
-    enter(backend);
+    Visit visit(backend);
     return to_status(cudaMalloc(memory, bytes), backend->name, err);
 }
 
 void release(gpc_backend *backend, void *memory, size_t) {
-    enter(backend);
+    Visit visit(backend);
     cudaFree(memory);
 }
 
 gpc_status allocate_pinned(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
-    enter(backend);
+    Visit visit(backend);
     return to_status(cudaHostAlloc(memory, bytes, cudaHostAllocDefault), backend->name, err);
 }
 
 void release_pinned(gpc_backend *backend, void *memory, size_t) {
-    enter(backend);
+    Visit visit(backend);
     cudaFreeHost(memory);
 }
 
@@ -125,11 +150,14 @@ gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
 }
 
 void close_stream(gpc_stream *handle) {
+    Visit visit(reinterpret_cast<Stream *>(handle)->device);
     Stream &stream = enter(handle);
     gpc_tally ignored;
     gpc_error why;
     stream.host.cancelled = [](const void *) { return false; };
-    if (stream.error != cudaSuccess || drain(handle, &ignored, &why) != GPC_OK) return destroy(stream);
+    bool sound = stream.error == cudaSuccess && drain(handle, &ignored, &why) == GPC_OK;
+    stream.device->timeline.leave();
+    if (!sound) return destroy(stream);
     std::lock_guard guard(stream.device->lock);
     stream.next_idle = std::exchange(stream.device->idle, &stream);
 }
@@ -140,10 +168,12 @@ Stream *take_idle(Device &device) {
 }
 
 gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle, gpc_error *err) {
-    Device &device = enter(backend);
+    Visit visit(backend);
+    Device &device = visit.device;
     if (Stream *kept = take_idle(device)) {
         kept->host = host;
         kept->breached = false;
+        device.timeline.join();
         *handle = reinterpret_cast<gpc_stream *>(kept);
         return GPC_OK;
     }
@@ -161,11 +191,13 @@ gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle,
     stream->check(cudaMalloc(&stream->tally, sizeof(Tally)));
     if (stream->tally) stream->check(cudaMemsetAsync(stream->tally, 0, sizeof(Tally), stream->stream));
     gpc_status status = to_status(stream->error, backend->name, err);
-    if (status == GPC_OK)
-        *handle = reinterpret_cast<gpc_stream *>(stream);
-    else
+    if (status != GPC_OK) {
         destroy(*stream);
-    return status;
+        return status;
+    }
+    device.timeline.join();
+    *handle = reinterpret_cast<gpc_stream *>(stream);
+    return GPC_OK;
 }
 
 void transfer(gpc_stream *handle, void *to, const void *from, size_t bytes, int slot) {
@@ -178,6 +210,14 @@ gpc_status await_slot(gpc_stream *handle, int slot, gpc_error *err) {
     Stream &stream = enter(handle);
     stream.check(cudaEventSynchronize(stream.slot_done[slot]));
     return to_status(stream.error, stream.device->name, err);
+}
+
+gpc_status copy(void *device, void *to, const void *from, size_t bytes, gpc_error *err) {
+    Visit visit(static_cast<gpc_backend *>(device));
+    Queue steps = {};
+    if (bytes) steps.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamLegacy));
+    steps.check(cudaStreamSynchronize(cudaStreamLegacy));
+    return to_status(steps.error, visit.device.name, err);
 }
 
 template <class Launch> void submit(gpc_stream *handle, Launch launch) {
@@ -219,6 +259,10 @@ void filter_band(gpc_stream *handle, const gpc_filtering *asked) {
     submit(handle, [&](Queue &queue) { filter_rows(queue, *asked); });
 }
 
+void unzip_cells(gpc_stream *handle, const gpc_unzipping *asked) {
+    submit(handle, [&](Queue &queue) { unzip(queue, *asked); });
+}
+
 double kernel_seconds(gpc_backend *backend) { return static_cast<Device *>(backend)->timeline.covered(); }
 
 const gpc_backend_ops ops = {
@@ -233,6 +277,8 @@ const gpc_backend_ops ops = {
     .upload = transfer,
     .download = transfer,
     .await_slot = await_slot,
+    .copy = copy,
+    .unzip = unzip_cells,
     .load = load_tile,
     .index = index_tile,
     .search = search_tiles,
@@ -248,6 +294,7 @@ __global__ void probe() {}
 cudaError_t start(Device &device) {
     size_t free_bytes = 0, total_bytes = 0;
     cudaFuncAttributes attributes;
+    Visit visit(&device);
     Queue steps = {};
     steps.check(cudaSetDevice(device.ordinal));
     steps.check(cudaFuncGetAttributes(&attributes, probe)); // fails if this build has no code for the card

@@ -85,11 +85,12 @@ __device__ inline double key_total_of_lanes(double sum) { return sum_lanes(sum, 
 // CUB can only tell its need on a device, and the planner has none. This is several times that need.
 inline size_t sort_temporary_bytes(uint32_t items) { return items + 256 * GPC_KIB; }
 
-// load.cu, generate.cu, filter.cu
+// load.cu, generate.cu, filter.cu, unzip.cu
 void load(Queue &queue, const gpc_question &question, const gpc_tile &tile);
 void generate(Queue &queue, const gpc_recipe &recipe, uint64_t first, size_t count, void *values);
 void stroll(Queue &queue, const gpc_stroll &stroll);
 void filter_rows(Queue &queue, const gpc_filtering &filtering);
+void unzip(Queue &queue, const gpc_unzipping &unzipping);
 
 // grouping.cu: sorts rows by the tree node that they fall in.
 struct Grouping {

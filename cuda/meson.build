@@ -31,7 +31,7 @@ if get_option('werror')
 endif
 
 foreach name : ['tree_search', 'net', 'grouping', 'tree_build', 'scan', 'scan_refine', 'screen', 'screen_mma',
-                'screen_pack', 'screen_wgmma', 'frame', 'lists', 'load', 'generate', 'filter', 'backend']
+                'screen_pack', 'screen_wgmma', 'frame', 'lists', 'load', 'generate', 'filter', 'unzip', 'backend']
   cards = name == 'screen_wgmma' ? hopper_only : every_card
   sources += custom_target(name, input: name + '.cu', output: name + '.o', depfile: name + '.d',
     command: [nvcc, cards, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])

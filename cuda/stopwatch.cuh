@@ -19,8 +19,28 @@ class Timeline {
 
     double covered() {
         std::lock_guard guard(lock);
+        return settled + union_length();
+    }
+
+    void join() {
+        std::lock_guard guard(lock);
+        streams++;
+    }
+
+    // With no stream in use, no later span can overlap these, and only their length need be kept.
+    void leave() {
+        std::lock_guard guard(lock);
+        if (--streams) return;
+        settled += union_length();
+        spans.clear();
+    }
+
+    cudaEvent_t origin = nullptr;
+
+  private:
+    double union_length() {
         std::sort(spans.begin(), spans.end());
-        double total = 0, reached = 0;
+        double total = 0, reached = -INFINITY;
         for (auto [begin, end] : spans) {
             total += std::max(end - std::max(begin, reached), 0.0);
             reached = std::max(reached, end);
@@ -28,11 +48,10 @@ class Timeline {
         return total;
     }
 
-    cudaEvent_t origin = nullptr;
-
-  private:
     std::mutex lock;
     std::vector<std::pair<double, double>> spans;
+    double settled = 0;
+    size_t streams = 0;
 };
 
 // One span holds all the kernels between two drains of a stream.

@@ -68,6 +68,8 @@ typedef struct gpc_context gpc_context;
 
 GPC_API gpc_context *gpc_context_new(void); /* NULL when out of memory */
 GPC_API void gpc_context_free(gpc_context *context);
+/* Before its first job: it then keeps the last jobs' buffers, on the host and on GPUs, until it is freed. */
+GPC_API void gpc_context_keep_buffers(gpc_context *context);
 
 /* ---- Jobs. Strings are copied; arrays are borrowed until the job is freed. ---- */
 
@@ -88,6 +90,29 @@ GPC_API gpc_status gpc_job_add_array(gpc_job *job, const void *values, const cha
 /* An output in host memory: rows x k gpc_neighbour for knn, rows x dim values for gen, and for radius a
  * gpc_pair for each pair or an int64_t for each count. The statistics tell how many "pairs" there were. */
 GPC_API gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes);
+
+/* The next functions take a GPU's number for memory on it, and then that GPU is the default device. A run first waits
+ * for CUDA's legacy default stream, and has finished with the memory when it returns. */
+#define GPC_HOST (-1)
+
+/* An operand as NumPy describes one: `type` is such as "<f4" or "<i8", and the strides are in bytes. It must be in
+ * C or Fortran order; in C order, one on the host may have gaps. */
+GPC_API gpc_status gpc_job_add_view(gpc_job *job, const void *values, const char *type, const uint64_t shape[2],
+                                    const int64_t strides[2], int gpu);
+/* An output of one field of a search's cells, at 8 bytes each: "obs", "ref", "distance" or "count". NULL is whole
+ * cells. */
+GPC_API gpc_status gpc_job_set_output_field(gpc_job *job, const char *field, void *memory, size_t bytes, int gpu);
+/* The same where the size is not known: after the run, the second gives host memory for the caller to free(), or
+ * NULL for no bytes. */
+GPC_API gpc_status gpc_job_collect_field(gpc_job *job, const char *field);
+GPC_API void *gpc_job_take_field(gpc_job *job, const char *field, size_t *bytes);
+
+/* To search REF in parts. Different keys may give one distance, so lists must be merged by key. The first makes knn
+ * give keys in place of distances. The second merges `rows` lists of k, whose refs must count across all parts. The
+ * third turns keys into distances, by the job's metric. */
+GPC_API void gpc_job_keep_keys(gpc_job *job);
+GPC_API gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *other, uint64_t rows, uint64_t k);
+GPC_API void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *cells, size_t count);
 
 /* Callbacks come on the thread that runs the job. `unit` is "rows", "bytes" or "jobs"; a `total` of 0 is unknown.
  * Return nonzero to cancel. */

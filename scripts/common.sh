@@ -29,7 +29,9 @@ need_build_tools() {
 }
 
 need_test_tools() {
-    need 'libcriterion-dev=pkg-config --exists criterion' 'libopenmpi-dev=mpicc --version' 'openmpi-bin=mpirun --version'
+    need 'libcriterion-dev=pkg-config --exists criterion' 'libopenmpi-dev=mpicc --version' \
+        'openmpi-bin=mpirun --version' 'python3-dev=python3-config --includes'
+    need_python_tools
 }
 
 # Usage: configure FOLDER [MESON OPTION...]
@@ -41,14 +43,15 @@ configure() {
     fi
 }
 
-# Puts a Python with NumPy, ruff and mypy first on the path.
+# Puts a Python with scripts/requirements.txt first on the path.
 need_python_tools() {
     tools=$PWD/build-python
-    if [ ! -x "$tools/bin/mypy" ]; then
+    if ! cmp -s scripts/requirements.txt "$tools/installed"; then
         need 'python3-venv=python3 -c "import ensurepip"'
         echo "Installing the Python tools in $tools" >&2
         python3 -m venv "$tools"
         "$tools/bin/pip" install -q -r scripts/requirements.txt
+        cp scripts/requirements.txt "$tools/installed"
     fi
     PATH=$tools/bin:$PATH
 }

@@ -8,4 +8,11 @@ core_library = static_library('gpucomp', sources, objects: parts, include_direct
 core = declare_dependency(link_with: core_library, include_directories: includes, dependencies: dependencies)
 
 libgpucomp = shared_library('gpucomp', link_whole: core_library, dependencies: dependencies,
-  version: meson.project_version(), install: true)
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'gpucomp.map', link_depends: 'gpucomp.map',
+  version: meson.project_version(), install: not wheel, build_by_default: not wheel)
+
+python = import('python').find_installation(wheel ? '' : 'python3', required: get_option('python'), pure: false)
+python_headers = python.found() ? python.dependency(required: get_option('python')) : python
+if python_headers.found()
+  subdir('python/gpucomp')
+endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, STROLL, FILTER } action;
+typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, STROLL, FILTER, UNZIP } action;
 
 typedef struct order {
     action action;
@@ -16,6 +16,7 @@ typedef struct order {
     uint64_t first, count;
     gpc_stroll stroll;
     gpc_filtering filtering;
+    gpc_unzipping unzipping;
 } order;
 
 enum { MOST_ORDERS = 16 };
@@ -77,6 +78,11 @@ static gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **
     return GPC_OK;
 }
 
+static void unzip_now(const gpc_unzipping *u) {
+    for (size_t i = 0; i < u->count * u->words; i++)
+        if (u->fields[i % u->words]) u->fields[i % u->words][i / u->words] = ((const uint64_t *)u->cells)[i];
+}
+
 static void catch_up(late_stream *s, size_t end) {
     const gpc_backend_ops *ops = s->backend->cpu->ops;
     if (gpc_scramble((uint32_t)s->backend->calls) % 16 == 0) usleep(200);
@@ -90,6 +96,7 @@ static void catch_up(late_stream *s, size_t end) {
         case SEARCH: ops->search(s->inner, pairing); break;
         case GENERATE: ops->generate(s->inner, &o->recipe, o->first, o->count, o->to); break;
         case STROLL: ops->stroll(s->inner, &o->stroll); break;
+        case UNZIP: unzip_now(&o->unzipping); break;
         case FILTER: ops->filter(s->inner, &o->filtering); break;
         }
     }
@@ -152,10 +159,20 @@ static void filter(gpc_stream *stream, const gpc_filtering *asked) {
     enqueue(stream, (order){FILTER, .filtering = *asked});
 }
 
+static void unzip(gpc_stream *stream, const gpc_unzipping *asked) {
+    enqueue(stream, (order){UNZIP, .unzipping = *asked});
+}
+
+static gpc_status copy(void *backend, void *to, const void *from, size_t bytes, gpc_error *err) {
+    ((late_backend *)backend)->copied_bytes += bytes;
+    if (bytes) memcpy(to, from, bytes);
+    return GPC_OK;
+}
+
 static const gpc_backend_ops late_ops = {
-    &gpc_cpu_footprint, close_late,     allocate, release,  open_stream, close_stream,
-    allocate_pinned,    release_pinned, transfer, transfer, await_slot,  load_tile,
-    index_tile,         search,         generate, stroll,   filter,      drain};
+    &gpc_cpu_footprint, close_late, allocate, release,    open_stream, close_stream, allocate_pinned,
+    release_pinned,     transfer,   transfer, await_slot, copy,        unzip,        load_tile,
+    index_tile,         search,     generate, stroll,     filter,      drain};
 
 late_backend *install_late_backend(gpc_context *owner) {
     late_backend *late = must_allocate(sizeof *late);

@@ -14,6 +14,7 @@ typedef struct late_backend {
     _Atomic uint64_t calls;
     _Atomic int64_t held; /* allocations and streams */
     size_t device_bytes, peak_device_bytes;
+    _Atomic size_t copied_bytes; /* between the host and a caller's arrays */
 } late_backend;
 
 /* It becomes the context's gpu:0. */

@@ -19,7 +19,7 @@ test_environment = {
 test_program = executable('gpucomp-tests',
   'late_backend.c', 'reference.c', 'samples.c', 'support.c',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_crew.c', 'test_filter.c',
-  'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c',
+  'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_memory.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_resume.c', 'test_screen.c', 'test_search.c', 'test_text.c',
   cli_sources, mpi.found() ? ['test_mpi.c'] : [],
@@ -34,5 +34,13 @@ test_program = executable('gpucomp-tests',
 test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: programs + completion,
   timeout: 1200)
 test('gpu', find_program('run-gpu-tests'), args: [gpucomp, test_program], env: test_environment, timeout: 1200)
-test('client', executable('client', 'client.c', include_directories: '../include', link_with: libgpucomp,
-  override_options: ['warning_level=3']))
+test('example', executable('example', '../docs/example.c', include_directories: '../include', link_with: libgpucomp))
+# A sanitizer's library must be linked into whatever uses the installed one.
+if get_option('b_sanitize') == 'none'
+  test('install', find_program('check-install'), depends: programs + [libgpucomp, completion],
+    args: [meson.project_source_root(), meson.project_build_root(), get_option('prefix')])
+endif
+if python_headers.found()
+  test('python', find_program('run-python-tests'), args: [meson.project_build_root() / 'src' / 'python', gpucomp],
+    depends: extension, timeout: 1200)
+endif

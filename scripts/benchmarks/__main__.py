@@ -1,7 +1,7 @@
 """Times gpucomp beside the installed peers. A result is verified before its time counts.
 
 gpucomp runs as a process, from cached .npy files to a synced .npy file; its GPU time is the gpu_seconds of --stats.
-A peer gets float32 arrays that are already on its device, and its time includes building its index.
+gpucomp.knn and each peer get float32 arrays that are already on the device, and their time includes building the index.
 Each figure is the best of the runs. "wrong" is the share of sampled lists that differ from float64's.
 """
 
@@ -16,10 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
+from .calls import time_call, time_small_call
 from .jobs import time_jobs
 from .operations import time_brownian, time_few_normals, time_filter, time_normals
 from .oracle import Oracle
 from .peers import PEERS
+from .sweep import sweep
 from .timing import show, time_process
 from .workloads import FASHION_MNIST, WORKLOADS, Array, Workload, make_inputs, on_host
 
@@ -30,6 +32,8 @@ OTHERS = {
     "normals": time_normals,
     "brownian": time_brownian,
     "filter": time_filter,
+    "small-call": time_small_call,
+    "sweep": sweep,
 }
 
 
@@ -121,6 +125,7 @@ def main() -> None:
             gpu = "gpu:0" in devices and PEERS["cupy"].installed()
             oracle = Oracle(workload, np.load(inputs[0], "r"), np.load(inputs[1]), gpu)
             time_gpucomp(name, args, inputs, oracle)
+            time_call(name, args, inputs, oracle)
             for tool in peers_for(workload, args):
                 time_peer(name, tool, args.repeat, inputs, oracle)
 

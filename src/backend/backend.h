@@ -68,6 +68,14 @@ GPC_INLINE gpc_pair gpc_pair_of(const gpc_pairing *pairing, uint32_t obs_row, ui
     return pair;
 }
 
+/* Parts cells of up to three words into an array for each word that has one. */
+typedef struct gpc_unzipping {
+    const void *cells;
+    size_t count;
+    uint32_t words;
+    uint64_t *fields[3];
+} gpc_unzipping;
+
 /* How a stream may use the host. Long work on the host asks `cancelled` now and then. */
 typedef struct gpc_host {
     gpc_team team;
@@ -85,12 +93,15 @@ typedef struct gpc_backend_ops {
     gpc_status (*open_stream)(gpc_backend *backend, gpc_host host, gpc_stream **stream, gpc_error *err);
     void (*close_stream)(gpc_stream *stream); /* waits for its work first */
 
-    /* These five are NULL where the device's memory is the host's. */
+    /* These seven are NULL where the device's memory is the host's. */
     gpc_status (*allocate_pinned)(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err);
     void (*release_pinned)(gpc_backend *backend, void *memory, size_t bytes);
     void (*upload)(gpc_stream *stream, void *device, const void *host, size_t bytes, int slot);
     void (*download)(gpc_stream *stream, void *host, const void *device, size_t bytes, int slot);
     gpc_status (*await_slot)(gpc_stream *stream, int slot, gpc_error *err); /* for that slot's last transfer */
+    /* For a caller's arrays on the device. The first waits for the caller's default stream, copies, and waits again. */
+    gpc_status (*copy)(void *backend, void *to, const void *from, size_t bytes, gpc_error *err);
+    void (*unzip)(gpc_stream *stream, const gpc_unzipping *unzipping);
 
     /* Checks a tile's stored rows and makes its points. Only a tile with no bad row may go further. */
     void (*load)(gpc_stream *stream, const gpc_question *question, const gpc_tile *tile);

@@ -23,6 +23,7 @@ typedef struct gpc_question {
     bool self;
     bool portable_kernels; /* not those of one family of cards */
     bool without_slack;    /* only for tests: the screen ignores its rounding errors */
+    bool keeps_keys;       /* finished lists have keys, not distances */
     gpc_goal goal;
     gpc_reach reach;
 } gpc_question;

@@ -27,6 +27,11 @@ void *gpc_pages_new(size_t bytes) {
     return pages;
 }
 
+void gpc_prefer_huge_pages(void *memory, size_t bytes) {
+    size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (bytes >= 4 * GPC_MIB) madvise((char *)memory - before, before + bytes, MADV_HUGEPAGE);
+}
+
 void gpc_pages_free(void *pages, size_t bytes) {
     if (pages) munmap(pages, bytes);
 }

@@ -14,6 +14,7 @@ uint64_t gpc_peak_resident_bytes(void);
 
 /* Large buffers. Unlike malloc's, they leave the resident size as soon as they are freed. NULL is out of memory. */
 void *gpc_pages_new(size_t bytes);
+void gpc_prefer_huge_pages(void *memory, size_t bytes);
 void gpc_pages_free(void *pages, size_t bytes);
 
 /* The tightest limit of the groups in `membership` (as /proc/self/cgroup) and their parents under `mount`. */

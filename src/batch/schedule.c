@@ -41,9 +41,9 @@ static size_t widest_use(const gpc_batch *b) {
  * and their plans share the other half. */
 static void share_out(schedule *s, gpc_batch *b, const gpc_ledger *ledger) {
     const gpc_settings *settings = &b->settings;
-    uint64_t memory = gpc_memory_allowed(settings);
-    uint64_t liked =
-        settings->concurrency ? settings->concurrency : gpc_clamp(gpc_usable_cores(), 2, USUAL_CONCURRENCY);
+    gpc_machine machine = gpc_context_machine(b->job->context);
+    uint64_t memory = settings->memory ? settings->memory : machine.memory;
+    uint64_t liked = settings->concurrency ? settings->concurrency : gpc_clamp(machine.cores, 2, USUAL_CONCURRENCY);
     size_t concurrency = gpc_clamp(gpc_min(liked, memory / LEAST_JOB_BYTES), 1, widest_use(b));
     if (settings->threads) concurrency = gpc_min(concurrency, settings->threads);
     *s = (schedule){

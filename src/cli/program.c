@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 static _Atomic int stop_signal;
@@ -40,10 +39,7 @@ typedef struct watcher {
 
 static int on_progress(void *user, const char *stage, double done, double total, const char *unit) {
     const watcher *w = user;
-    gpc_meter *meter = w->meter;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    if (meter) gpc_meter_update(meter, (double)now.tv_sec + (double)now.tv_nsec * 1e-9, stage, done, total, unit);
+    if (w->meter) gpc_meter_update(w->meter, gpc_meter_now(), stage, done, total, unit);
     return stop_signal || (w->program->must_stop && w->program->must_stop());
 }
 

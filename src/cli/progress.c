@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
 #include <string.h>
+#include <time.h>
 
 enum { BAR_CELLS = 24, LINE_BYTES = 160 };
 
@@ -10,6 +11,12 @@ static void write_time_left(char *to, size_t size, double seconds) {
         snprintf(to, size, ", %ld:%02ld left", whole / 60, whole % 60);
     else
         snprintf(to, size, ", %ld:%02ld:%02ld left", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+double gpc_meter_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 void gpc_meter_update(gpc_meter *meter, double now, const char *stage, double done, double total, const char *unit) {

@@ -12,6 +12,7 @@ typedef struct gpc_meter {
     bool drawn;
 } gpc_meter;
 
+double gpc_meter_now(void);
 void gpc_meter_update(gpc_meter *meter, double now, const char *stage, double done, double total, const char *unit);
 /* Makes way for other output. */
 void gpc_meter_clear(gpc_meter *meter);

@@ -1,6 +1,7 @@
 #include "engine/context.h"
 
 #include "backend/gpu.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 
@@ -16,11 +17,25 @@ gpc_context *gpc_context_new(void) {
 
 void gpc_context_free(gpc_context *context) {
     if (!context) return;
+    gpc_depot_close(&context->depot);
     if (context->cpu) context->cpu->ops->close(context->cpu);
     for (size_t i = 0; i < GPC_MAX_GPUS; i++)
         if (context->gpus[i]) context->gpus[i]->ops->close(context->gpus[i]);
     gpc_pool_free(context->pool);
     free(context);
+}
+
+void gpc_context_keep_buffers(gpc_context *context) { context->depot.most_idle = GPC_LENT_COUNT; }
+
+gpc_machine gpc_context_machine(gpc_context *context) {
+    pthread_mutex_lock(&context->cpu_lock);
+    if (!context->machine.cores || gpc_now() > context->surveyed_at + 1) {
+        context->machine = (gpc_machine){gpc_usable_memory() / 4 * 3, gpc_usable_cores()};
+        context->surveyed_at = gpc_now();
+    }
+    gpc_machine machine = context->machine;
+    pthread_mutex_unlock(&context->cpu_lock);
+    return machine;
 }
 
 gpc_status gpc_context_backend(gpc_context *context, int device, gpc_backend **backend, gpc_error *err) {

@@ -7,6 +7,12 @@
 
 enum { GPC_MAX_GPUS = 64 };
 
+/* What jobs take where they are given no caps. */
+typedef struct gpc_machine {
+    uint64_t memory;
+    unsigned cores;
+} gpc_machine;
+
 struct gpc_context {
     gpc_pool *pool;
     const gpc_kernels *kernels;
@@ -17,8 +23,12 @@ struct gpc_context {
     pthread_mutex_t cpu_lock, gpu_lock; /* apart, so that the CPU can work while CUDA starts */
     gpc_backend *cpu, *gpus[GPC_MAX_GPUS];
     _Atomic bool gpu_started, told_of_no_gpu;
+    gpc_machine machine; /* under cpu_lock, as is the next */
+    double surveyed_at;
 };
 
+/* At most a second old, since looking takes longer than a small job. */
+gpc_machine gpc_context_machine(gpc_context *context);
 /* `device` is GPC_DEVICE_CPU or a GPU's number. The context keeps the back end. */
 gpc_status gpc_context_backend(gpc_context *context, int device, gpc_backend **backend, gpc_error *err);
 /* Over all its GPUs. */

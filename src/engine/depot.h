@@ -11,7 +11,7 @@ typedef struct gpc_block gpc_block;
 
 typedef struct gpc_depot {
     uint64_t host_limit, device_limit; /* 0 is none, and for a device most of what is free */
-    size_t most_idle;                  /* blocks that it keeps; with 0, runs share nothing */
+    size_t most_idle;                  /* blocks that it keeps; with 0, each run has its own */
 
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t changed;

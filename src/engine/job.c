@@ -90,6 +90,8 @@ void gpc_job_free(gpc_job *job) {
     if (!job) return;
     for (size_t i = 0; i < job->operand_count; i++) free(job->operands[i].text);
     free(job->operands);
+    for (size_t i = 0; i < GPC_COUNT(job->arrays); i++)
+        if (job->arrays[i].grows) free(job->arrays[i].memory);
     forget_outcome(job);
     gpc_settings_free(&job->settings);
     free(job);
@@ -102,7 +104,7 @@ gpc_status gpc_job_set(gpc_job *job, const char *name, const char *value) {
     return GPC_OK;
 }
 
-static gpc_status make_room(gpc_job *job, const char *what) {
+gpc_status gpc_job_make_room(gpc_job *job, const char *what) {
     if (job->operand_count == job->command->most_operands)
         return GPC_FAIL(&job->error, GPC_EINPUT, "'%s' is one operand too many; the usage is gpucomp %s %s", what,
                         job->command->info.name, job->command->info.operands);
@@ -113,29 +115,11 @@ static gpc_status make_room(gpc_job *job, const char *what) {
 }
 
 gpc_status gpc_job_add_operand(gpc_job *job, const char *text) {
-    GPC_TRY(make_room(job, text));
+    GPC_TRY(gpc_job_make_room(job, text));
     char *copy = strdup(text);
     if (!copy) return GPC_NO_MEMORY(&job->error);
-    job->operands[job->operand_count++] = (gpc_operand){copy};
+    job->operands[job->operand_count++] = (gpc_operand){copy, .gpu = GPC_HOST};
     gpc_page_add_word(&job->command_line, text);
-    return GPC_OK;
-}
-
-gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows, uint64_t columns) {
-    gpc_operand array = {NULL, values, {.rows = rows, .columns = columns}};
-    GPC_TRY(make_room(job, "an array"));
-    GPC_TRY(gpc_parse_word("dtype", dtype, gpc_dtype_names, &array.layout.type, &job->error));
-    if (gpc_layout_bytes(&array.layout) > PTRDIFF_MAX || (!values && rows))
-        return GPC_FAIL(&job->error, GPC_EINPUT, "the array is NULL, or larger than any memory");
-    job->operands[job->operand_count++] = array;
-    return GPC_OK;
-}
-
-gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes) {
-    if (!memory && bytes) return GPC_FAIL(&job->error, GPC_EINPUT, "the output array is NULL");
-    job->has_output_array = true;
-    job->output_array = memory;
-    job->output_array_bytes = bytes;
     return GPC_OK;
 }
 

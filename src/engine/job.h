@@ -4,12 +4,14 @@
 #include "base/page.h"
 #include "engine/context.h"
 #include "engine/options.h"
-#include "formats/layout.h"
+#include "formats/array.h"
+#include "formats/encoding.h"
 
 typedef struct gpc_operand {
     char *text; /* or NULL, for an array */
     const void *values;
     gpc_layout layout;
+    int gpu; /* or GPC_HOST */
 } gpc_operand;
 
 typedef struct gpc_command {
@@ -36,9 +38,8 @@ struct gpc_job {
     gpc_settings settings;
     gpc_operand *operands;
     size_t operand_count;
-    bool has_output_array;
-    void *output_array;
-    size_t output_array_bytes;
+    gpc_array arrays[GPC_FIELD_COUNT + 1]; /* for each of gpc_field_names, and for whole cells */
+    bool wants_array[GPC_FIELD_COUNT + 1], keeps_keys;
     gpc_listener listener;
     gpc_share share;
     bool resumes_if_it_can, checkpoint_refused, starts_again; /* for a job file's --resume */
@@ -50,6 +51,8 @@ struct gpc_job {
 
 extern const char *const gpc_kind_names[]; /* gen's */
 
+/* For one more operand. */
+gpc_status gpc_job_make_room(gpc_job *job, const char *what);
 /* Or NULL; then `guess` has seen all of the command's options. */
 const gpc_option_info *gpc_option_named(const char *command, const char *name, gpc_guess *guess);
 

@@ -49,7 +49,7 @@ static void identify(gpc_keeper *keeper, const gpc_run *run) {
 }
 
 static bool is_all_files(const gpc_run *run) {
-    bool files = run->writer.count > 0;
+    bool files = run->writer.count > 0 && !run->job->keeps_keys;
     for (size_t i = 0; i < run->job->operand_count; i++) files &= run->inputs[i]->file.opened.st_mode != 0;
     for (size_t i = 0; i < run->writer.count; i++) files &= gpc_sink_is_file(&run->writer.outputs[i].sink);
     return files;

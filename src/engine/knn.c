@@ -12,7 +12,8 @@ static gpc_status name_outputs(gpc_query *q, gpc_content content, uint64_t colum
         content,
         .filled = gpc_min(columns, ref->rows),
         .ref_rows = ref->rows + ref->skips.count,
-        .missing = {-1, gpc_key_to_distance(q->request.question.measure, INFINITY)},
+        .missing = {-1, q->request.question.keeps_keys ? INFINITY
+                                                       : gpc_key_to_distance(q->request.question.measure, INFINITY)},
         .obs_skips = obs->skips.count ? &obs->skips : NULL,
         .ref_skips = ref->skips.count ? &ref->skips : NULL,
         .labels = {settings->labels[0] ? &obs->labels[0] : NULL, settings->labels[1] ? &ref->labels[1] : NULL}};
@@ -24,7 +25,7 @@ static gpc_status finish(gpc_query *q, gpc_error *err) {
     const gpc_question *question = &q->request.question;
     gpc_summary summary = q->search.summary;
     GPC_TRY(gpc_query_finish(q, err));
-    if (job->settings.dry_run) return GPC_OK;
+    if (job->settings.dry_run || q->search.direct || question->keeps_keys) return GPC_OK;
     bool product = question->measure.metric == GPC_IP;
     const char *unit = question->measure.metric != GPC_HAVERSINE ? "" : (question->measure.radians ? " rad" : " km");
     if (question->goal == GPC_COUNTS)

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/question.h"
-#include "base/system.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -137,10 +136,6 @@ bool gpc_option_is_resource(const char *name) {
     const option *o = options + GPC_COUNT(options) - 1;
     while (o->offset != AT(devices) && strcmp(name, o->info.name) != 0) o--;
     return strcmp(name, o->info.name) == 0 && o->offset != AT(stats);
-}
-
-uint64_t gpc_memory_allowed(const gpc_settings *settings) {
-    return settings->memory ? settings->memory : gpc_usable_memory() / 4 * 3;
 }
 
 gpc_settings gpc_default_settings(void) {
@@ -339,9 +334,7 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
                             gpc_error *err) {
     char flag[64];
     snprintf(flag, sizeof flag, "%s%.50s", strlen(name) == 1 ? "-" : "--", gpc_excerpt(name, name + strlen(name)).text);
-    gpc_guess guess = {name};
     for (const option *o = options; o < options + GPC_COUNT(options); o++) {
-        if (o->commands & command) gpc_guess_consider(&guess, o->info.name);
         if (!(o->commands & command) || strcmp(name, o->info.name) != 0) continue;
         if (!value && o->kind == SWITCH) value = "true";
         if (!value || !*value) return GPC_FAIL(err, GPC_EINPUT, "%s needs a value: %s", flag, o->info.help);
@@ -350,6 +343,8 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
         settings->has_rows |= o->offset == AT(rows);
         return GPC_OK;
     }
+    gpc_guess guess = {name};
+    for (size_t i = 0; gpc_option_of(command, i); i++) gpc_guess_consider(&guess, gpc_option_of(command, i)->name);
     if (!guess.best) return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; --help lists them", flag);
     return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; did you mean %s%s?", flag,
                     guess.best[1] ? "--" : "-", guess.best);

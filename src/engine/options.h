@@ -63,7 +63,6 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
 const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index);
 /* Whether it only changes how a result is reached. */
 bool gpc_option_is_resource(const char *name);
-uint64_t gpc_memory_allowed(const gpc_settings *settings);
 
 /* Each of `own` that is set, and else `otherwise`. */
 gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise);

@@ -2,7 +2,7 @@
 #include "engine/search.h"
 
 typedef struct haul {
-    const gpc_search *search;
+    gpc_search *search;
     gpc_lane *lane;
     gpc_side obs, ref;
     gpc_consumer *consume;
@@ -20,6 +20,8 @@ static gpc_status haul_in(const haul *h, gpc_tile obs, gpc_window window, gpc_er
         &(gpc_pairing){*question, obs, h->ref.tile, h->ref.kept, h->obs.kept, {.first = true}, h->obs.work, window});
     GPC_TRY(gpc_lane_drain(lane, NULL, err));
     uint64_t found = lane->tally.pairs_found - before;
+    if (found <= window.capacity && h->search->direct)
+        return gpc_search_deliver_direct(h->search, lane, h->obs.kept, found, err);
     if (found <= window.capacity)
         return gpc_lane_deliver(lane, h->obs.kept, found, sizeof(gpc_pair), h->consume, h->context, err);
     uint64_t parts = gpc_ceil_div(found + found / 4, window.capacity);
@@ -32,7 +34,7 @@ static gpc_status haul_in(const haul *h, gpc_tile obs, gpc_window window, gpc_er
     return GPC_OK;
 }
 
-gpc_status gpc_search_haul(const gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_consumer *consume,
+gpc_status gpc_search_haul(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_consumer *consume,
                            void *context, gpc_error *err) {
     return haul_in(&(haul){s, lane, obs, ref, consume, context}, obs.tile, gpc_search_window(s, ref), err);
 }

@@ -172,6 +172,12 @@ gpc_status gpc_pipeline_run(gpc_pipeline *p, uint64_t count, gpc_lane_task *task
     p->status = GPC_OK;
     p->err = err;
     tick(p);
+    if (count == 1 && p->plan.brief) {
+        p->running = 1;
+        pthread_mutex_unlock(&p->lock);
+        serve(&p->workers[0].lane);
+        return p->status;
+    }
     /* If a thread cannot start, the others do its share. */
     unsigned started = 0;
     while (started < gpc_min(p->plan.lanes, count) &&

@@ -95,11 +95,11 @@ gpc_status gpc_run_place(gpc_run *run, gpc_planner planner, gpc_error *err) {
     run->kernel_seconds_before = gpc_run_kernel_seconds(run);
     if (job->settings.stats && !run->helps) GPC_TRY(gpc_sink_lock(&run->stats_sink, err));
     if (job->settings.stats && !run->helps) GPC_TRY(gpc_sink_create(&run->stats_sink, 0, err));
+    if (!job->settings.dry_run && !job->settings.verbose) return GPC_OK;
     describe(run, &tiling, &plan);
     if (job->settings.dry_run) return gpc_book_add(&job->report, plan.text, err);
     char *rest = NULL;
-    for (char *line = strtok_r(plan.text, "\n", &rest); job->settings.verbose && line;
-         line = strtok_r(NULL, "\n", &rest))
+    for (char *line = strtok_r(plan.text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
         gpc_note(&job->listener, "%s", line);
     return GPC_OK;
 }

@@ -70,6 +70,7 @@ static gpc_status open_inputs(gpc_query *q, gpc_goal goal, gpc_error *err) {
                                .self = settings->self,
                                .portable_kernels = settings->portable_kernels,
                                .without_slack = q->run.job->context->without_slack,
+                               .keeps_keys = q->run.job->keeps_keys,
                                .goal = goal};
     if (settings->reach >= 0) question->reach = gpc_reach_of(question->measure, settings->reach);
     GPC_TRY(open_input(q, 0, settings->self ? gpc_input_overlay(settings->obs, settings->ref) : settings->obs, err));
@@ -87,7 +88,8 @@ static void describe_side(gpc_page *page, const char *role, const gpc_reader *re
                  reader->rows, reader->columns, gpc_dtype_names[reader->dtype], side->tiles, side->tile_rows);
 }
 
-/* All that decides the bytes of REF's tile and index. Only a file can be known again. */
+/* All that decides the bytes of REF's tile and index. Only a file can be known again, and only within a job file: a
+ * program may rewrite one within a tick of its clock. */
 static void identify_ref(gpc_query *q) {
     const gpc_search_plan *plan = &q->search.plan;
     const gpc_question *question = &plan->question;
@@ -108,7 +110,24 @@ static void identify_ref(gpc_query *q) {
                               plan->ref.kept_bytes,
                               question->method == GPC_TREE && question->k == 1};
     q->run.ref_key = XXH3_128bits(facts, sizeof facts);
-    q->run.shares_ref = plan->ref_resident && !plan->cell_levels && file->st_mode && q->run.job->share.depot->most_idle;
+    q->run.shares_ref =
+        plan->ref_resident && !plan->cell_levels && file->st_mode && q->run.job->share.depot->host_limit;
+}
+
+static void describe_plan(const gpc_query *q, gpc_page *page) {
+    const gpc_search_plan *plan = &q->search.plan;
+    gpc_page_add(page, "method   %s, for %s", q->run.method, gpc_metric_names[plan->question.measure.metric]);
+    if (plan->question.goal == GPC_NEAREST) gpc_page_add(page, " with k = %u", q->request.question.k);
+    if (plan->question.reach.limited) gpc_page_add(page, " within %g", plan->question.reach.distance);
+    gpc_page_add(page, "\n");
+    describe_side(page, "OBS", q->search.obs, &plan->obs);
+    describe_side(page, "REF", q->search.ref, &plan->ref);
+    uint64_t passes = plan->ref_resident ? 1 : plan->obs.tiles;
+    if (plan->cell_levels)
+        gpc_page_add(page, "passes   1 over each, into %u spatial cells on scratch disk\n", 1U << plan->cell_levels);
+    else
+        gpc_page_add(page, "passes   1 over OBS and %" PRIu64 " over REF, which %s\n", passes,
+                     plan->ref_resident ? "stays on the device" : "streams");
 }
 
 static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
@@ -122,20 +141,9 @@ static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, g
     run->method = gpc_method_names[plan->question.method];
     run->obs_tiles = plan->obs.tiles;
     run->ref_tiles = plan->ref.tiles;
-    gpc_page_add(page, "method   %s, for %s", run->method, gpc_metric_names[plan->question.measure.metric]);
-    if (plan->question.goal == GPC_NEAREST) gpc_page_add(page, " with k = %u", q->request.question.k);
-    if (plan->question.reach.limited) gpc_page_add(page, " within %g", plan->question.reach.distance);
-    gpc_page_add(page, "\n");
-    describe_side(page, "OBS", q->search.obs, &plan->obs);
-    describe_side(page, "REF", q->search.ref, &plan->ref);
-    uint64_t passes = plan->ref_resident ? 1 : plan->obs.tiles;
     bool spools = gpc_reader_streams(q->search.ref) && gpc_search_rereads_ref(&q->search);
     run->scratch_bytes = plan->scratch_bytes + (spools ? q->search.ref->rows * gpc_reader_row_bytes(q->search.ref) : 0);
-    if (plan->cell_levels)
-        gpc_page_add(page, "passes   1 over each, into %u spatial cells on scratch disk\n", 1U << plan->cell_levels);
-    else
-        gpc_page_add(page, "passes   1 over OBS and %" PRIu64 " over REF, which %s\n", passes,
-                     plan->ref_resident ? "stays on the device" : "streams");
+    if (run->job->settings.dry_run || run->job->settings.verbose) describe_plan(q, page);
     return GPC_OK;
 }
 
@@ -181,6 +189,8 @@ gpc_status gpc_query_finish(gpc_query *q, gpc_error *err) {
         !q->search.beyond_radians)
         gpc_note(listener, "warning: every value would fit radians, but is read as degrees; give --radians if "
                            "that is what they are");
+    if (q->search.direct) summary.count = q->run.writer.cells_done;
+    q->run.omits_pairs = q->search.direct && q->request.question.goal == GPC_COUNTS;
     q->run.pairs = q->request.question.goal == GPC_COUNTS ? (uint64_t)summary.sum : summary.count;
     char what[160];
     snprintf(what, sizeof what, "searched %" PRIu64 " x %" PRIu64 " rows by %s", q->request.obs.rows,

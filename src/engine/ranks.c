@@ -1,18 +1,17 @@
 #include "engine/ranks.h"
 
 #include "backend/gpu.h"
-#include "base/system.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
 /* Ranks that may use the same cores divide them. */
-static void share_host(const gpc_network *network, gpc_settings *settings) {
+static void share_host(const gpc_network *network, gpc_machine machine, gpc_settings *settings) {
     cpu_set_t cores = {0};
     sched_getaffinity(0, sizeof cores, &cores);
     unsigned on_machine = network->count_alike(0), on_cores = network->count_alike(XXH3_64bits(&cores, sizeof cores));
-    if (!settings->memory) settings->memory = gpc_memory_allowed(settings) / on_machine;
-    if (!settings->threads) settings->threads = gpc_max(gpc_usable_cores() / on_cores, 1);
+    if (!settings->memory) settings->memory = machine.memory / on_machine;
+    if (!settings->threads) settings->threads = gpc_max(machine.cores / on_cores, 1);
 }
 
 /* A launcher may show each rank other cards under the same numbers, so only their ids tell which are shared. */
@@ -33,7 +32,7 @@ static void share_gpus(const gpc_network *network, gpc_job *job) {
 gpc_status gpc_ranks_join(gpc_ranks *ranks, gpc_job *job, gpc_error *err) {
     const gpc_network *network = job->context->network;
     *ranks = (gpc_ranks){network, .gathered = calloc(network->count, GPC_MOST_GATHERED_BYTES)};
-    share_host(network, &job->settings);
+    share_host(network, gpc_context_machine(job->context), &job->settings);
     share_gpus(network, job);
     for (size_t i = 0; i < job->operand_count; i++)
         if (strcmp(job->operands[i].text, "-") == 0)

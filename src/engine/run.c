@@ -14,6 +14,25 @@ static void *warm(void *argument) {
     return NULL;
 }
 
+/* The GPU that holds an array, or GPC_UNSET. */
+static int nearest_gpu(const gpc_job *job) {
+    for (size_t i = 0; i < job->operand_count; i++)
+        if (job->operands[i].gpu != GPC_HOST) return job->operands[i].gpu;
+    for (size_t i = 0; i < GPC_COUNT(job->arrays); i++)
+        if (job->wants_array[i] && job->arrays[i].gpu != GPC_HOST) return job->arrays[i].gpu;
+    return GPC_UNSET;
+}
+
+/* Also waits for the caller's work on that GPU. */
+static gpc_status reach(const gpc_run *run, int gpu, gpc_copier *copier, gpc_error *err) {
+    gpc_backend *backend;
+    *copier = (gpc_copier){0};
+    if (gpu == GPC_HOST) return GPC_OK;
+    GPC_TRY(gpc_context_backend(run->job->context, gpu, &backend, err));
+    *copier = (gpc_copier){backend->ops->copy, backend};
+    return copier->copy(backend, NULL, NULL, 0, err);
+}
+
 void gpc_run_begin(gpc_run *run, gpc_job *job) {
     const gpc_settings *settings = &job->settings;
     *run = (gpc_run){job, gpc_now(), .stats_sink = GPC_NO_SINK, .method = "none"};
@@ -23,11 +42,13 @@ void gpc_run_begin(gpc_run *run, gpc_job *job) {
     /* Jobs side by side take one device each. With `all`, only a lone job adds the CPU. */
     if (share->jobs_left && devices->count > 1)
         *devices = (gpc_devices){{devices->each[share->number % (devices->count - settings->devices.all)]}, 1};
-    run->device = devices->count ? devices->each[0] : GPC_UNSET;
+    run->device = devices->count ? devices->each[0] : nearest_gpu(job);
     /* CUDA is slow to start, so it starts while the inputs open. */
-    run->warming = run->device >= 0 && pthread_create(&run->warmer, NULL, warm, run) == 0;
-    uint64_t memory = share->depot->host_limit && !settings->memory ? UINT64_MAX : gpc_memory_allowed(settings);
-    uint64_t threads = settings->threads ? settings->threads : (share->threads ? share->threads : gpc_usable_cores());
+    run->warming = devices->count && run->device >= 0 && !job->context->gpu_started &&
+                   pthread_create(&run->warmer, NULL, warm, run) == 0;
+    gpc_machine machine = gpc_context_machine(job->context);
+    uint64_t memory = settings->memory ? settings->memory : (share->depot->host_limit ? UINT64_MAX : machine.memory);
+    uint64_t threads = settings->threads ? settings->threads : (share->threads ? share->threads : machine.cores);
     run->reading_bytes = gpc_min(memory, share->reading_bytes ? share->reading_bytes : memory);
     run->budget = (gpc_budget){
         .host_bytes = gpc_min(memory, share->depot->host_limit ? share->depot->host_limit : memory),
@@ -69,9 +90,10 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.memory = run->reading_bytes;
     options.team = gpc_run_team(run);
     options.listener = &job->listener;
-    GPC_TRY(operand->text
-                ? gpc_reader_open(reader, operand->text, &options, err)
-                : gpc_reader_of_array(reader, array_names[index], operand->values, operand->layout, &options, err));
+    gpc_source array = {array_names[index], -1, operand->values, .bytes = gpc_layout_bytes(&operand->layout)};
+    if (!operand->text) GPC_TRY(reach(run, operand->gpu, &array.copier, err));
+    GPC_TRY(operand->text ? gpc_reader_open(reader, operand->text, &options, err)
+                          : gpc_reader_of_array(reader, array, operand->layout, &options, err));
     run->budget.held_bytes += gpc_reader_held_bytes(*reader);
     return GPC_OK;
 }
@@ -89,11 +111,15 @@ static gpc_status check_sink(const gpc_run *run, const gpc_sink *sink, size_t ea
 }
 
 gpc_status gpc_run_name_outputs(gpc_run *run, const gpc_texts *paths, gpc_table table, gpc_error *err) {
-    const gpc_job *job = run->job;
+    gpc_job *job = run->job;
     gpc_writer *writer = &run->writer;
     writer->table = table;
     for (size_t i = 0; i < paths->count; i++) GPC_TRY(gpc_writer_add_file(writer, paths->items[i], err));
-    if (job->has_output_array) GPC_TRY(gpc_writer_add_array(writer, job->output_array, job->output_array_bytes, err));
+    for (size_t i = 0; i < GPC_COUNT(job->arrays); i++) {
+        if (!job->wants_array[i]) continue;
+        GPC_TRY(reach(run, job->arrays[i].gpu, &job->arrays[i].copier, err));
+        GPC_TRY(gpc_writer_add_array(writer, &job->arrays[i], gpc_field_names[i], err));
+    }
     if (!writer->count) GPC_TRY(gpc_writer_add_file(writer, "-", err));
     for (size_t i = 0; i < writer->count; i++) GPC_TRY(check_sink(run, &writer->outputs[i].sink, i, err));
     for (size_t i = 0; i < writer->count; i++) run->budget.packed_outputs += writer->outputs[i].packed;
@@ -145,7 +171,8 @@ static void write_stats(const gpc_run *run, double seconds, gpc_page *page) {
     if (run->ranks.all)
         gpc_page_add(page, "  \"ranks\": %u,\n  \"gpu_ranks\": %u,\n  \"shared_out\": \"%s\",\n", run->ranks.all,
                      run->ranks.on_gpus, run->ranks.share_ref ? "ref" : "obs");
-    if (run->job->command->id == GPC_RADIUS) gpc_page_add(page, "  \"pairs\": %" PRIu64 ",\n", run->pairs);
+    if (run->job->command->id == GPC_RADIUS && !run->omits_pairs)
+        gpc_page_add(page, "  \"pairs\": %" PRIu64 ",\n", run->pairs);
     gpc_page_add_decimal(page, "resumed_fraction", run->resumed_fraction);
     gpc_page_add_decimal(page, "seconds", seconds);
     gpc_page_add_decimal(page, "gpu_seconds", gpc_run_kernel_seconds(run) - run->kernel_seconds_before);

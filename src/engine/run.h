@@ -38,6 +38,7 @@ typedef struct gpc_run {
     gpc_pipeline *pipeline; /* NULL in a dry run */
     gpc_tally tally;        /* of the pipelines that have been closed */
     uint64_t pairs;
+    bool omits_pairs;
     gpc_page more_devices; /* the helpers' names, each after a comma */
     size_t more_device_bytes;
     gpc_rank_counts ranks; /* under MPI */

@@ -131,6 +131,7 @@ gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
         s->pairs_ref = start->ref_done;
     }
     GPC_TRY(make_runs(s, err));
+    s->direct = gpc_search_can_go_direct(s);
     if (s->score) GPC_TRY(gpc_reader_spool(s->obs, gpc_run_team(s->run), &s->run->job->listener, err));
     s->beyond_radians = start->beyond_radians;
     s->cells_to_skip = start->cells_done % s->question.k;

@@ -19,6 +19,7 @@ typedef struct gpc_search {
     _Atomic bool beyond_radians;
     uint64_t cells_to_skip; /* of a row that a checkpoint cut */
     bool writer_failed;
+    bool direct; /* see direct.c */
     gpc_histogram histogram;
 
     gpc_consumer *score; /* for recall: takes the neighbours in the writer's place */
@@ -69,10 +70,16 @@ gpc_status gpc_search_save_rows(gpc_search *search, gpc_error *err);
 /* `more_rows` is the worth, in OBS rows, of what the checkpoint holds beyond those written. */
 void gpc_search_note_start(gpc_search *search, double more_rows);
 
+/* ---- direct.c ---- */
+
+bool gpc_search_can_go_direct(const gpc_search *search);
+gpc_status gpc_search_deliver_direct(gpc_search *search, gpc_lane *lane, const void *cells, size_t count,
+                                     gpc_error *err);
+
 /* ---- pairs.c ---- */
 
 /* Searches, and hands the two tiles' pairs to `consume`, in order. */
-gpc_status gpc_search_haul(const gpc_search *search, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_consumer *consume,
+gpc_status gpc_search_haul(gpc_search *search, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_consumer *consume,
                            void *context, gpc_error *err);
 /* A gpc_consumer of pairs in their last order. The second says that the rows before this one have no more. */
 gpc_status gpc_search_emit_pairs(void *search, gpc_team team, const void *pairs, size_t count, gpc_error *err);

@@ -36,10 +36,11 @@ static gpc_status deliver(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_error
     /* The lane's turn comes first, since only that wait ends when an earlier task of its pipeline fails. */
     if (s->member) GPC_TRY(gpc_lane_await_turn(lane, err));
     GPC_TRY(gpc_crew_await_row(s->member, obs.tile.first_row, err));
+    size_t cells = (size_t)obs.tile.rows * s->question.k;
+    if (goal != GPC_PAIRS && s->direct) return gpc_search_deliver_direct(s, lane, obs.kept, cells, err);
     if (goal != GPC_PAIRS)
-        GPC_TRY(gpc_lane_deliver(lane, obs.kept, (size_t)obs.tile.rows * s->question.k,
-                                 goal == GPC_COUNTS ? sizeof(int64_t) : sizeof(gpc_neighbour), gpc_search_emit, lead,
-                                 err));
+        GPC_TRY(gpc_lane_deliver(lane, obs.kept, cells, goal == GPC_COUNTS ? sizeof(int64_t) : sizeof(gpc_neighbour),
+                                 gpc_search_emit, lead, err));
     if (s->runs) GPC_TRY(gpc_search_merge_pairs(s, lane, err));
     if (goal == GPC_PAIRS) gpc_search_end_pairs(lead, end);
     if (gpc_keeper_due(&lead->keeper)) GPC_TRY(gpc_search_save_rows(lead, err));

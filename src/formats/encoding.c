@@ -229,3 +229,31 @@ gpc_status gpc_encoding_for(gpc_encoding *encoding, const char *name, const gpc_
     }
     return (table->content == GPC_NEIGHBOUR_LISTS ? for_neighbours : for_radius)(encoding, name, format, table, err);
 }
+
+const char *const gpc_field_names[] = {"obs", "ref", "distance", "count", NULL};
+
+GPC_INLINE char *encode_field(char *to, gpc_cells cells, size_t place) {
+    const char *from = (const char *)cells.values + place * sizeof(uint64_t);
+    for (size_t i = 0, step = gpc_cell_bytes(cells.table); i < cells.count; i++)
+        to = mempcpy(to, from + i * step, sizeof(uint64_t));
+    return to;
+}
+
+static char *encode_first(char *to, gpc_cells cells) { return encode_field(to, cells, 0); }
+static char *encode_second(char *to, gpc_cells cells) { return encode_field(to, cells, 1); }
+static char *encode_third(char *to, gpc_cells cells) { return encode_field(to, cells, 2); }
+
+gpc_status gpc_encoding_keep_field(gpc_encoding *e, const gpc_table *table, const char *field, int *place,
+                                   gpc_error *err) {
+    static const char *const fields[][4] = {[GPC_NEIGHBOUR_LISTS] = {"ref", "distance"},
+                                            [GPC_PAIR_LIST] = {"obs", "ref", "distance"},
+                                            [GPC_ROW_COUNTS] = {"count"}};
+    char *(*const encoders[])(char *, gpc_cells) = {encode_first, encode_second, encode_third};
+    for (*place = 0; fields[table->content][*place]; ++*place) {
+        if (strcmp(field, fields[table->content][*place]) != 0) continue;
+        e->sections[0] = (gpc_section){encoders[*place], sizeof(uint64_t)};
+        e->bytes = e->bytes / gpc_cell_bytes(table) * sizeof(uint64_t);
+        return GPC_OK;
+    }
+    return GPC_FAIL(err, GPC_EINPUT, "this job's result has no field '%s'", field);
+}

@@ -59,3 +59,10 @@ void gpc_encoding_count_pairs(gpc_encoding *encoding, uint64_t pairs);
 /* Refuses a format that cannot hold the table. */
 gpc_status gpc_encoding_for(gpc_encoding *encoding, const char *name, const gpc_format *format, const gpc_table *table,
                             gpc_error *err);
+
+enum { GPC_FIELD_COUNT = 4 };
+extern const char *const gpc_field_names[];
+
+/* Narrows a raw encoding to one field, and gives that field's place in a cell. */
+gpc_status gpc_encoding_keep_field(gpc_encoding *encoding, const gpc_table *table, const char *field, int *place,
+                                   gpc_error *err);

@@ -76,7 +76,21 @@ static gpc_status place_column(const reading *r, const char *from, size_t stride
 }
 
 static bool keeps_values(const gpc_reader *reader) {
-    return !reader->picks.count && !reader->layout.swapped && reader->layout.type < GPC_DTYPE_COUNT;
+    return !reader->picks.count && !reader->layout.swapped && reader->layout.type < GPC_DTYPE_COUNT &&
+           !reader->layout.value_padding;
+}
+
+static bool is_straight(const gpc_reader *reader) {
+    return keeps_values(reader) && !reader->layout.prefix && !reader->layout.row_padding && !reader->layout.by_column;
+}
+
+/* Then rows need no buffer. An array's last gap may not even be there to read. */
+static bool is_at_hand(const gpc_reader *reader) { return reader->values->memory && !reader->values->copier.copy; }
+
+const void *gpc_reader_rows_on_gpu(gpc_reader *reader, uint64_t first, size_t count) {
+    if (!reader->values->copier.copy || reader->sieves || !is_straight(reader)) return NULL;
+    reader->bytes_read += count * gpc_reader_row_bytes(reader);
+    return reader->values->memory + first * gpc_reader_row_bytes(reader);
 }
 
 static gpc_status gather_columns(const reading *r, size_t begin, size_t count, char *buffer, gpc_error *err) {
@@ -90,11 +104,12 @@ static gpc_status gather_columns(const reading *r, size_t begin, size_t count, c
     return GPC_OK;
 }
 
-static gpc_status gather_rows(const reading *r, size_t begin, size_t count, char *buffer, gpc_error *err) {
+static gpc_status gather_rows(const reading *r, size_t begin, size_t count, char *room, gpc_error *err) {
     const gpc_reader *reader = r->reader;
     size_t prefix = reader->layout.prefix, row_bytes = gpc_reader_row_bytes(reader);
-    GPC_TRY(gpc_source_read(reader->values, buffer, count * r->stride,
-                            reader->layout.offset + (r->first + begin) * r->stride, err));
+    uint64_t offset = reader->layout.offset + (r->first + begin) * r->stride;
+    const char *buffer = is_at_hand(reader) ? reader->values->memory + offset : room;
+    if (buffer == room) GPC_TRY(gpc_source_read(reader->values, room, count * r->stride, offset, err));
     for (size_t i = 0; prefix && i < count; i++) {
         int32_t columns;
         memcpy(&columns, buffer + i * r->stride, sizeof columns);
@@ -118,7 +133,8 @@ static gpc_status gather_rows(const reading *r, size_t begin, size_t count, char
 static gpc_status read_buffered(void *context, size_t begin, size_t end, gpc_error *err) {
     const reading *r = context;
     bool by_column = r->reader->layout.by_column;
-    char *buffer = malloc(gpc_min(end - begin, r->buffer_rows) * (by_column ? r->value_bytes : r->stride));
+    char *buffer = malloc(gpc_min(end - begin, r->buffer_rows) *
+                          (by_column || is_at_hand(r->reader) ? r->value_bytes : r->stride));
     if (!buffer) return GPC_NO_MEMORY(err);
     gpc_status status = GPC_OK;
     for (; begin < end && status == GPC_OK; begin += r->buffer_rows)
@@ -138,7 +154,7 @@ gpc_status gpc_reader_gather(gpc_reader *reader, gpc_team team, uint64_t first, 
     if (gpc_reader_streams(reader)) team.threads = 1;
     /* Threads that shared a frame would wait for one another. */
     size_t frame_rows = reader->values->unpacker ? gpc_ceil_div(reader->values->unpacker->frame_bytes, r.stride) : 0;
-    if (keeps_values(reader) && !layout->prefix && !layout->by_column)
+    if (is_straight(reader))
         return gpc_parallel_try(team, count, gpc_max(gpc_ceil_div(STRAIGHT_BYTES, r.stride), frame_rows), read_straight,
                                 &r, err);
     r.buffer_rows = gpc_max(BUFFER_BYTES / r.stride, layout->by_column ? LEAST_COLUMN_RUN : 1);

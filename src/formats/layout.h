@@ -62,3 +62,5 @@ enum { GPC_MOST_HEADER_BYTES = 256 };
  * the rows. */
 size_t gpc_npy_header(char header[GPC_MOST_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns);
 const char *gpc_npy_descr(gpc_dtype dtype);
+/* Takes three characters, such as <f4. */
+bool gpc_npy_type(const char *text, gpc_layout *layout);

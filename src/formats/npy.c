@@ -45,19 +45,22 @@ static const char *value_of(const char *dictionary, const char *key) {
     return *at == ':' ? skip_spaces(at + 1) : "";
 }
 
+bool gpc_npy_type(const char *text, gpc_layout *layout) {
+    if (!strchr("<>|=", *text)) return false;
+    const char *code = strncmp(text + 1, "b1", 2) == 0 ? "u1" : text + 1;
+    layout->swapped = *text == '>';
+    for (layout->type = 0; layout->type < (int)GPC_COUNT(descrs); layout->type++)
+        if (strncmp(code, descrs[layout->type] + 2, 2) == 0) return layout->type != GPC_SCALED;
+    return false;
+}
+
 static bool parse_descr(const char *text, gpc_layout *layout) {
     if (strncmp(text, GPC_NEIGHBOUR_DESCR, strlen(GPC_NEIGHBOUR_DESCR)) == 0 && !layout->by_column) {
         layout->type = GPC_I64;
         layout->value_padding = sizeof(double);
         return layout->neighbours = true;
     }
-    if (strlen(text) < 5 || (*text != '\'' && *text != '"') || text[4] != *text || !strchr("<>|=", text[1]))
-        return false;
-    const char *code = strncmp(text + 2, "b1", 2) == 0 ? "u1" : text + 2;
-    layout->swapped = text[1] == '>';
-    for (layout->type = 0; layout->type < (int)GPC_COUNT(descrs); layout->type++)
-        if (strncmp(code, descrs[layout->type] + 2, 2) == 0) return layout->type != GPC_SCALED;
-    return false;
+    return strlen(text) >= 5 && (*text == '\'' || *text == '"') && text[4] == *text && gpc_npy_type(text + 1, layout);
 }
 
 /* Returns the number of dimensions, or -1. */

@@ -218,11 +218,11 @@ gpc_status gpc_reader_open(gpc_reader **reader, const char *path, const gpc_read
     return conclude(reader, open_file(*reader, options, err), options, err);
 }
 
-gpc_status gpc_reader_of_array(gpc_reader **reader, const char *name, const void *values, gpc_layout layout,
+gpc_status gpc_reader_of_array(gpc_reader **reader, gpc_source values, gpc_layout layout,
                                const gpc_read_options *options, gpc_error *err) {
-    *reader = new_reader(name, options);
+    *reader = new_reader(values.name, options);
     if (!*reader) return GPC_NO_MEMORY(err);
-    (*reader)->file = (gpc_source){.name = name, .fd = -1, .memory = values, .bytes = gpc_layout_bytes(&layout)};
+    (*reader)->file = values;
     (*reader)->layout = layout;
     return conclude(reader, choose_columns(*reader, options->columns, err), options, err);
 }

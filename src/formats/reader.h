@@ -61,9 +61,9 @@ typedef struct gpc_reader {
     bool sieves; /* its values still hold the skipped rows */
 } gpc_reader;
 
-/* `path` and `values` must outlive the reader. */
+/* `path` and the memory of `values` must outlive the reader. */
 gpc_status gpc_reader_open(gpc_reader **reader, const char *path, const gpc_read_options *options, gpc_error *err);
-gpc_status gpc_reader_of_array(gpc_reader **reader, const char *name, const void *values, gpc_layout layout,
+gpc_status gpc_reader_of_array(gpc_reader **reader, gpc_source values, gpc_layout layout,
                                const gpc_read_options *options, gpc_error *err);
 void gpc_reader_close(gpc_reader **reader);
 
@@ -91,3 +91,5 @@ gpc_status gpc_reader_find_skips(gpc_reader *reader, const gpc_read_options *opt
 gpc_status gpc_reader_read(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err);
 /* gather.c: rows as the file numbers them. */
 gpc_status gpc_reader_gather(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err);
+/* Their address, if they lie on a GPU just as a tile has them; else NULL. */
+const void *gpc_reader_rows_on_gpu(gpc_reader *reader, uint64_t first, size_t count);

@@ -46,8 +46,8 @@ gpc_status gpc_sink_locate(gpc_sink *sink, const char *name, gpc_error *err) {
     return GPC_OK;
 }
 
-void gpc_sink_of_memory(gpc_sink *sink, void *memory) {
-    *sink = (gpc_sink){.name = "the output array", .fd = -1, .lock_fd = -1, .seekable = true, .memory = memory};
+void gpc_sink_of_array(gpc_sink *sink, gpc_array *array) {
+    *sink = (gpc_sink){.name = "the output array", .fd = -1, .lock_fd = -1, .seekable = true, .array = array};
 }
 
 void gpc_sink_of_scratch(gpc_sink *sink, const char *folder, const char *path) {
@@ -136,8 +136,11 @@ gpc_status gpc_sink_create(gpc_sink *sink, uint64_t bytes, gpc_error *err) {
 }
 
 gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, uint64_t offset, gpc_error *err) {
-    if (sink->fd < 0) {
-        if (bytes) memcpy(sink->memory + offset, from, bytes);
+    const gpc_array *array = sink->array;
+    if (array && array->copier.copy)
+        return array->copier.copy(array->copier.device, array->memory + offset, from, bytes, err);
+    if (array) {
+        if (bytes) memcpy(array->memory + offset, from, bytes);
         return GPC_OK;
     }
     GPC_TRY(gpc_write_at(sink->fd, sink->name, from, bytes, sink->seekable ? offset : GPC_APPEND, err));

@@ -1,7 +1,7 @@
 /* Where an output's bytes go. A file appears whole or not at all; an older one of that name stays until then. */
 #pragma once
 
-#include "formats/source.h"
+#include "formats/array.h"
 
 #include <limits.h>
 
@@ -12,7 +12,7 @@ typedef struct gpc_sink {
     int fd, lock_fd;                   /* or -1 */
     bool seekable;                     /* else a pipe, a device or standard output, which takes its bytes in order */
     bool kept;                         /* a checkpoint needs the new file, so closing leaves it */
-    char *memory;                      /* for an output that is an array */
+    gpc_array *array;                  /* or NULL */
     struct stat older;                 /* of what has this name now; zero if nothing has */
     char path[PATH_MAX];               /* with links resolved */
     char temporary[GPC_SIBLING_BYTES]; /* the name that the new file has meanwhile, if any */
@@ -29,7 +29,7 @@ static inline bool gpc_sink_is_file(const gpc_sink *sink) { return sink->seekabl
 
 /* Looks, and creates nothing. "-" is standard output. Each sink must be closed, even if a step fails. */
 gpc_status gpc_sink_locate(gpc_sink *sink, const char *name, gpc_error *err);
-void gpc_sink_of_memory(gpc_sink *sink, void *memory);
+void gpc_sink_of_array(gpc_sink *sink, gpc_array *array);
 /* A private file that is also read, and is never published. */
 void gpc_sink_of_scratch(gpc_sink *sink, const char *folder, const char *path);
 bool gpc_sink_would_replace(const gpc_sink *sink, const gpc_source *input);

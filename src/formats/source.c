@@ -73,6 +73,7 @@ gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes
     if (source->unpacker) return source->unpacker->read(source->unpacker, to, bytes, offset, got, err);
     *got = offset < source->bytes ? gpc_min(bytes, source->bytes - offset) : 0;
     if (source->fd >= 0) return gpc_read_at(source->fd, source->name, to, *got, offset, err);
+    if (source->copier.copy) return source->copier.copy(source->copier.device, to, source->memory + offset, *got, err);
     if (*got) memcpy(to, source->memory + offset, *got);
     return GPC_OK;
 }

@@ -19,6 +19,12 @@ struct gpc_unpacker {
     uint64_t likely_size; /* or GPC_UNKNOWN_SIZE */
 };
 
+/* For memory on a GPU; else zeros. It copies either way, and waits. */
+typedef struct gpc_copier {
+    gpc_status (*copy)(void *device, void *to, const void *from, size_t bytes, gpc_error *err);
+    void *device;
+} gpc_copier;
+
 typedef struct gpc_source {
     const char *name;
     int fd; /* or -1 */
@@ -26,6 +32,7 @@ typedef struct gpc_source {
     gpc_unpacker *unpacker;
     uint64_t bytes; /* a packed stream's may be GPC_UNKNOWN_SIZE */
     struct stat opened;
+    gpc_copier copier;
 } gpc_source;
 
 #define GPC_NO_SOURCE ((gpc_source){.fd = -1})

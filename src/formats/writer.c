@@ -37,15 +37,14 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *
     return GPC_OK;
 }
 
-gpc_status gpc_writer_add_array(gpc_writer *writer, void *memory, size_t bytes, gpc_error *err) {
+gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char *field, gpc_error *err) {
     gpc_output *output = add_output(writer);
     if (!output) return GPC_NO_MEMORY(err);
-    gpc_sink_of_memory(&output->sink, memory);
+    gpc_sink_of_array(&output->sink, array);
     GPC_TRY(gpc_encoding_for(&output->encoding, output->sink.name, gpc_format_named("raw"), &writer->table, err));
-    output->array_bytes = bytes;
-    if (bytes >= output->encoding.bytes) return GPC_OK;
-    return GPC_FAIL(err, GPC_EINPUT, "%s has %zu bytes, but the result takes %" PRIu64, output->sink.name, bytes,
-                    output->encoding.bytes);
+    array->field = GPC_WHOLE_CELLS;
+    if (field) GPC_TRY(gpc_encoding_keep_field(&output->encoding, &writer->table, field, &array->field, err));
+    return array->grows ? GPC_OK : gpc_array_extend(array, output->encoding.bytes, err);
 }
 
 static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, bool helps, gpc_error *err) {
@@ -72,7 +71,8 @@ gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_erro
 
 gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++)
-        GPC_TRY(gpc_sink_create(&output->sink, output->grows ? 0 : output->encoding.bytes, err));
+        GPC_TRY(output->sink.array ? gpc_array_extend(output->sink.array, output->encoding.bytes, err)
+                                   : gpc_sink_create(&output->sink, output->grows ? 0 : output->encoding.bytes, err));
     return GPC_OK;
 }
 
@@ -172,9 +172,9 @@ static gpc_status put_headers(gpc_writer *writer, gpc_team team, gpc_error *err)
 static gpc_status put_everywhere(void *context, gpc_team team, gpc_cells cells, gpc_error *err) {
     const gpc_writer *writer = context;
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
-        if (!*output->sink.path && output->sink.seekable && writer->table.content == GPC_PAIR_LIST &&
-            (cells.first + cells.count) * sizeof(gpc_pair) > output->array_bytes)
-            return GPC_FAIL(err, GPC_EINPUT, "%s has no room for all pairs; count them first", output->sink.name);
+        if (output->sink.array && writer->table.content == GPC_PAIR_LIST)
+            GPC_TRY(gpc_array_extend(output->sink.array,
+                                     (cells.first + cells.count) * output->encoding.sections[0].most_cell_bytes, err));
         bool padded = cells.columns < writer->table.columns && !output->encoding.text;
         GPC_TRY((padded ? put_padded : put_cells)(writer, team, output, cells, err));
     }

@@ -9,8 +9,7 @@ typedef struct gpc_output {
     gpc_sink sink;
     gpc_encoding encoding;
     bool packed;
-    bool grows;         /* its size is known only at the end */
-    size_t array_bytes; /* if it is an array */
+    bool grows; /* its size is known only at the end */
     gpc_packer *packer;
     gpc_picture picture;
     gpc_track tracks[2]; /* one a section; the first has the header too */
@@ -31,7 +30,8 @@ typedef struct gpc_writer {
 
 /* A writer starts as zeros but for its table. Adding an output checks it, and creates nothing. */
 gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *err);
-gpc_status gpc_writer_add_array(gpc_writer *writer, void *memory, size_t bytes, gpc_error *err);
+/* Takes one of gpc_field_names, or NULL, and sets the array's field. */
+gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char *field, gpc_error *err);
 
 typedef struct gpc_writer_room {
     size_t staging_bytes; /* to encode in; 64 KiB is enough */

@@ -15,6 +15,8 @@ static const rates card = {8.5e-14, 8, 2.7e-15, 50, 2e-10, 1e-12, 7e-12, 3e-11, 
 
 static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second on one core, and bytes a second */
 
+static const double FRAMING_SECONDS = 3e-6; /* the CPU screen's, for each column */
+
 static double share(gpc_processor processor) { return processor.gpu ? GPC_USUAL_CARD : 1.0 / processor.threads; }
 
 double gpc_row_seconds(const gpc_question *question, gpc_processor processor, uint64_t ref_rows) {
@@ -52,7 +54,9 @@ double gpc_search_seconds(const gpc_search_request *request, gpc_processor proce
     double per_ref_row = question->columns * rate->value;
     if (question->method == GPC_SCREEN && !processor.gpu) per_ref_row *= 1.5;
     if (question->method == GPC_TREE) per_ref_row += log2((double)tile_rows + 1) * rate->tree_level;
-    return (double)gpc_max(request->obs.rows, busy) * (double)ref_tiles *
+    double framing = question->method == GPC_SCREEN && !processor.gpu ? question->columns * FRAMING_SECONDS : 0;
+    return framing +
+           (double)gpc_max(request->obs.rows, busy) * (double)ref_tiles *
                gpc_row_seconds(question, processor, tile_rows) +
            (double)passes * (double)request->ref.rows * per_ref_row * share(processor);
 }

@@ -24,6 +24,7 @@ typedef struct gpc_pipeline_plan {
     size_t slot_bytes, staging_bytes, packing_bytes;
     size_t lanes_offset, lane_bytes, device_bytes;
     uint64_t host_bytes;
+    bool brief; /* so that a thread's start would show in its time */
 } gpc_pipeline_plan;
 
 typedef struct gpc_shape {

@@ -158,7 +158,7 @@ GPC_INLINE gpc_entry gpc_list_bar(const gpc_entry *list, const gpc_question *que
 /* Makes it a gpc_neighbour. */
 GPC_INLINE gpc_entry gpc_entry_finish(const gpc_question *question, gpc_entry entry) {
     if (!gpc_reach_holds(&question->reach, question->measure, entry.key)) entry = gpc_missing_entry();
-    return gpc_make_entry(entry.row, gpc_key_to_distance(question->measure, entry.key));
+    return question->keeps_keys ? entry : gpc_make_entry(entry.row, gpc_key_to_distance(question->measure, entry.key));
 }
 
 GPC_INLINE void gpc_list_absorb(gpc_entry *list, const gpc_heap *heap, uint64_t first_row, gpc_list_use use,

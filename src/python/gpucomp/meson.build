@@ -1,0 +1,11 @@
+# The build folder gets the whole package, so that the tests can import it. Only a wheel installs it.
+package = files('__init__.py', '_arrays.py', '_engine.pyi', '_errors.py', '_job.py', '_search.py', 'dask.py', 'py.typed')
+foreach file : package
+  configure_file(input: file, output: '@PLAINNAME@', copy: true)
+endforeach
+if wheel
+  python.install_sources(package, subdir: 'gpucomp')
+endif
+
+extension = python.extension_module('_engine', '../engine.c', cli_meter, dependencies: [core, python_headers],
+  link_args: '-Wl,--exclude-libs,ALL', subdir: 'gpucomp', install: wheel)

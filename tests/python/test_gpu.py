@@ -1,0 +1,66 @@
+import importlib
+import os
+
+import numpy as np
+import pytest
+
+import gpucomp
+
+
+@pytest.fixture(params=["torch", "cupy"])
+def xp(request):
+    try:
+        module = importlib.import_module(request.param)
+        place(module, np.ones(1))
+    except Exception as error:
+        if os.environ.get("GPUCOMP_TEST_NEEDS_GPU") and not isinstance(error, ImportError):
+            raise
+        pytest.skip(f"no GPU with {request.param}: {error}")
+    return module
+
+
+def place(xp, rows):
+    return xp.asarray(rows, device="cuda") if xp.__name__ == "torch" else xp.asarray(rows)
+
+
+@pytest.mark.parametrize(("columns", "metric", "dtype"), [(2, "haversine", "f4"), (3, "l2", "i8"), (40, "ip", "f2")])
+def test_results_stay_on_the_gpu(program, same, rng, xp, columns, metric, dtype):
+    obs, ref = rng.uniform(-80, 80, (2, 3000, columns)).astype(dtype)
+    wanted = program("knn", obs, ref, "-k", 5, "--metric", metric)
+    for options in [{}, {"obs_tile": 700}, {"ref_tile": 700}, {"device": "cpu"}, {"device": "gpu,gpu"}]:
+        found = gpucomp.knn(place(xp, obs), place(xp, ref.T.copy()).T, 5, metric, **options)
+        assert all(array.__dlpack_device__()[0] == 2 and type(array).__module__ == xp.__name__ for array in found)
+        same(found, wanted)
+    same(gpucomp.knn(obs, place(xp, ref), 5, metric), wanted)
+    same(gpucomp.knn(place(xp, obs), "ref.npy", 5, metric), wanted)
+
+
+def test_radius_and_edges(program, same, rng, xp):
+    rows = rng.random((2000, 3))
+    for r, options in [(0, {}), (0.1, {"obs_tile": 300}), (0.5, {}), (0.1, {"ref_tile": 300})]:
+        same(
+            gpucomp.radius(place(xp, rows), None, r, **options),
+            program("radius", rows, None, "-r", r),
+            ("obs", "ref", "distance"),
+        )
+    same(gpucomp.knn(place(xp, rows[:0]), rows, 2), program("knn", rows[:0], rows, "-k", 2))
+    same(
+        gpucomp.knn(place(xp, rows[:, 0]), rows[:3, 0], 5, quiet=True), program("knn", rows[:, 0], rows[:3, 0], "-k", 5)
+    )
+    rows[77, 1] = np.nan
+    same(gpucomp.knn(place(xp, rows), skip_invalid=True, quiet=True), program("knn", rows, None, "--skip-invalid"))
+    with pytest.raises(gpucomp.InputError, match="OBS: row 77"):
+        gpucomp.knn(place(xp, rows))
+
+
+def test_work_on_the_callers_stream_comes_first(xp):
+    is_torch = xp.__name__ == "torch"
+    rows, busy = place(xp, np.zeros((10, 1))), place(xp, np.zeros(2**27, "f4"))
+    gpucomp.knn(rows, [0])
+    rows += 1
+    xp.cuda.synchronize() if is_torch else xp.cuda.Device().synchronize()
+    with xp.cuda.stream(xp.cuda.Stream()) if is_torch else xp.cuda.Stream(non_blocking=True):
+        for _ in range(500):
+            busy += 1
+        rows += 1
+        assert gpucomp.knn(rows, [0])[0].tolist() == [[2]] * 10
