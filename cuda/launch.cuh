@@ -38,6 +38,7 @@ struct Queue {
     // Waits for the stream's work. Waking takes longer than a small job does, so the thread first spins a little.
     void await() {
         using namespace std::chrono;
+        if (host.spins) return check(cudaStreamSynchronize(stream));
         cudaError_t state = cudaStreamQuery(stream);
         for (auto until = steady_clock::now() + 50us; state == cudaErrorNotReady && steady_clock::now() < until;)
             state = cudaStreamQuery(stream);

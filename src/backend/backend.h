@@ -81,6 +81,7 @@ typedef struct gpc_host {
     gpc_team team;
     bool (*cancelled)(const void *owner);
     const void *owner;
+    bool spins; /* see gpc_pipeline_plan */
 } gpc_host;
 
 /* Work on a stream runs in order, perhaps later; its failure shows at the next `await_slot` or `drain`.

@@ -57,6 +57,7 @@ void gpc_run_begin(gpc_run *run, gpc_job *job) {
         .obs_tile = settings->obs_tile,
         .ref_tile = settings->ref_tile,
         .always_cells = job->context->always_cells,
+        .stays_on_gpu = job->operand_count && job->operands[0].gpu != GPC_HOST && !settings->outputs.count,
     };
     run->budget.threads = gpc_budget_threads(&run->budget);
 }

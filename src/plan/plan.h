@@ -16,6 +16,7 @@ typedef struct gpc_budget {
     unsigned packed_outputs;
     bool always_cells; /* only for tests: then `ref_tile` is a cell's size */
     bool without_cells;
+    bool stays_on_gpu; /* OBS and the result do, so there are no transfers to hide */
 } gpc_budget;
 
 /* The device's memory is one allocation: what all lanes share, then each lane's own part. */
@@ -25,6 +26,7 @@ typedef struct gpc_pipeline_plan {
     size_t lanes_offset, lane_bytes, device_bytes;
     uint64_t host_bytes;
     bool brief; /* so that a thread's start would show in its time */
+    bool spins; /* its threads wait for the device without sleeping, as nothing else needs the cores */
 } gpc_pipeline_plan;
 
 typedef struct gpc_shape {
