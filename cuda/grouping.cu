@@ -1,5 +1,5 @@
 // Computes: the tree node that each row falls in, and the rows sorted by it.
-// Layout:   a thread a row, then CUB's radix sort on as many bits as the tree has levels.
+// Layout:   a thread a row, then CUB's radix sort on as many bits as the tree has levels, or a few more.
 // Why:      unlike a space-filling curve, this order needs no grid that an outlier could crush.
 #include "launch.cuh"
 
@@ -10,43 +10,79 @@ namespace {
 
 constexpr unsigned BLOCK = 256;
 
+// Halves the leaf's box, always across its widest axis. Only the speed depends on this, so float will do.
+template <int COLUMNS> __device__ uint32_t place_in_box(const gpc_word *box, const double *point, uint32_t bits) {
+    float offsets[COLUMNS], widths[COLUMNS];
+#pragma unroll
+    for (int c = 0; c < COLUMNS; c++) {
+        offsets[c] = (float)(point[c] - box[2 * c].value);
+        widths[c] = (float)(box[2 * c + 1].value - box[2 * c].value);
+    }
+    uint32_t place = 0;
+    for (uint32_t bit = 0; bit < bits; bit++) {
+        float widest = widths[0];
+#pragma unroll
+        for (int c = 1; c < COLUMNS; c++) widest = fmaxf(widest, widths[c]);
+        place *= 2;
+#pragma unroll
+        for (int c = 0; c < COLUMNS; c++) {
+            if (widths[c] != widest) continue;
+            widest = NAN;
+            widths[c] *= 0.5F;
+            bool upper = offsets[c] > widths[c];
+            offsets[c] -= upper ? widths[c] : 0;
+            place += upper;
+        }
+    }
+    return place;
+}
+
 template <int COLUMNS>
-__global__ void descend(gpc_points points, uint32_t count, const gpc_plane *__restrict__ planes, uint32_t depth,
-                        bool own_rows, uint32_t *nodes, uint32_t *rows) {
+__global__ void descend(gpc_points points, uint32_t count, gpc_tree tree, uint32_t depth, uint32_t finer_bits,
+                        bool own_rows, uint32_t *__restrict__ keys, uint32_t *__restrict__ rows) {
     size_t i = thread_index();
     if (i >= count) return;
     uint32_t row = gpc_sample_row((uint32_t)i, count, points.rows), node = 1;
     double point[COLUMNS];
     gpc_point_load(&points, row, COLUMNS, point);
     for (uint32_t level = 0; level < depth; level++)
-        node = gpc_tree_child(planes, node, point, own_rows ? row : 0, COLUMNS);
-    nodes[i] = node - (1U << depth);
+        node = gpc_tree_child(tree.planes, node, point, own_rows ? row : 0, COLUMNS);
+    uint32_t place = finer_bits ? place_in_box<COLUMNS>(gpc_box_at(&tree, node, COLUMNS), point, finer_bits) : 0;
+    keys[i] = (node - (1U << depth)) << finer_bits | place;
     rows[i] = row;
+}
+
+// Down to about a warp of rows. The sort takes a pass for each byte, which only several bits are worth.
+uint32_t bits_within_leaf(uint32_t count, uint32_t depth) {
+    uint32_t useful = 0, spare = (uint32_t)gpc_round_up(depth, 8) - depth;
+    while (useful < 8 && (uint64_t)WARP << useful <= count >> depth) useful++;
+    return useful >= 4 && spare < 3 ? useful : (uint32_t)gpc_min(useful, spare);
 }
 
 } // namespace
 
 Grouping::Grouping(gpc_arena &arena, uint32_t capacity) {
     for (int side = 0; side < 2; side++) {
-        nodes[side] = GPC_TAKE(&arena, uint32_t, capacity);
+        keys[side] = GPC_TAKE(&arena, uint32_t, capacity);
         rows[side] = GPC_TAKE(&arena, uint32_t, capacity);
     }
     temporary_bytes = sort_temporary_bytes(capacity);
     temporary = gpc_arena_take(&arena, temporary_bytes);
 }
 
-Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count,
-                     const gpc_plane *planes, uint32_t depth, bool own_rows) {
+Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count, const gpc_tree &tree,
+                     uint32_t depth, bool own_rows) {
+    uint32_t finer_bits = own_rows ? 0 : bits_within_leaf(count, depth);
 #define DESCEND(columns)                                                                                               \
-    descend<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(points, count, planes, depth, own_rows,     \
-                                                                           room.nodes[0], room.rows[0])
+    descend<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(points, count, tree, depth, finer_bits,     \
+                                                                           own_rows, room.keys[0], room.rows[0])
     GPC_WITH_TREE_COLUMNS(points.columns, DESCEND)
-    cub::DoubleBuffer<uint32_t> nodes(room.nodes[0], room.nodes[1]), rows(room.rows[0], room.rows[1]);
+    cub::DoubleBuffer<uint32_t> keys(room.keys[0], room.keys[1]), rows(room.rows[0], room.rows[1]);
     size_t bytes = room.temporary_bytes;
-    if (depth > 0)
-        queue.check(
-            cub::DeviceRadixSort::SortPairs(room.temporary, bytes, nodes, rows, count, 0, (int)depth, queue.stream));
-    return {nodes.Current(), rows.Current()};
+    if (depth + finer_bits > 0)
+        queue.check(cub::DeviceRadixSort::SortPairs(room.temporary, bytes, keys, rows, count, 0,
+                                                    (int)(depth + finer_bits), queue.stream));
+    return {keys.Current(), rows.Current(), finer_bits};
 }
 
 } // namespace gpc

@@ -80,6 +80,14 @@ __device__ inline uint32_t sum_warp(uint32_t value) {
 #endif
 }
 
+__device__ inline uint32_t min_warp(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(ALL_LANES, value);
+#else
+    return across_lanes(value, [](uint32_t a, uint32_t b) { return min(a, b); });
+#endif
+}
+
 // Eight neighbouring lanes hold the key's partial sums; the butterfly adds them in gpc_key_total's order.
 __device__ inline double key_total_of_lanes(double sum) { return sum_lanes(sum, GPC_KEY_SUMS); }
 
@@ -95,7 +103,7 @@ void unzip(Queue &queue, const gpc_unzipping &unzipping);
 
 // grouping.cu: sorts rows by the tree node that they fall in.
 struct Grouping {
-    uint32_t *nodes[2], *rows[2];
+    uint32_t *keys[2], *rows[2];
     void *temporary;
     size_t temporary_bytes;
 
@@ -103,12 +111,18 @@ struct Grouping {
 };
 
 struct Groups {
-    const uint32_t *nodes, *rows; // nodes count from 0 within their level
+    const uint32_t *keys, *rows;
+    uint32_t finer_bits; // of a key, below its node
+
+    // Nodes count from 0 within their level.
+    __device__ uint32_t node_at(size_t place) const { return keys[place] >> finer_bits; }
+    Groups from(uint32_t place) const { return {keys + place, rows + place, finer_bits}; }
 };
 
-// Takes `count` rows spread over `points`. With `own_rows` they are the tree's own, and rows break ties.
-Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count,
-                     const gpc_plane *planes, uint32_t depth, bool own_rows);
+// Takes `count` rows spread over `points`. With `own_rows` they are the tree's own, and rows break ties. Others go
+// down to the leaves, and where a leaf has many, they are sorted within it too.
+Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count, const gpc_tree &tree,
+                     uint32_t depth, bool own_rows);
 
 // Each method's share of gpc_footprint and gpc_backend_ops.
 struct Method {

@@ -1,7 +1,7 @@
 // Computes: a REF tile's search by the screen: stages of scores, a review after each, and scan for the rows that the
 //           bound cannot help.
-// Layout:   a block reviews an OBS row. Its first warp tightens the limit and prunes the candidates; then, if they are
-//           many or the tile is done, the whole block gives them keys.
+// Layout:   a block reviews an OBS row. It tightens the limit and prunes the candidates; then, if they are many or
+//           the tile is done, it gives them keys.
 // Bound:    the scoring kernels.
 // Why:      most candidates are beaten later. Their scores bound their keys, so those are never computed.
 #include "scan.cuh"
@@ -10,7 +10,7 @@
 namespace gpc {
 namespace {
 
-constexpr uint32_t GROWTH = 2, RADIUS_STAGES = 8, CACHED_SCORES = 512, SCANNED_AT_ONCE = 1 << 15;
+constexpr uint32_t GROWTH = 2, RADIUS_STAGES = 8, CACHED_IN_THREAD = 16, SCANNED_AT_ONCE = 1 << 15;
 constexpr uint64_t STAGE_STEPS = (uint64_t)1 << 38; // pairs x steps of 16 columns: well under a second on a small card
 
 struct Outcome {
@@ -68,51 +68,71 @@ __global__ void begin(const __grid_constant__ Review r) {
 __device__ uint32_t to_ordered(float x) { return __float_as_uint(x) ^ (uint32_t)(__float_as_int(x) >> 31 | INT32_MIN); }
 __device__ float from_ordered(uint32_t x) { return __uint_as_float(x >> 31 ? x ^ 1U << 31 : ~x); }
 
-// By a warp: a value that k of the `count` reach, and not many more. Needs k <= count.
+// Combines the values of a block's threads; all of them get the result.
+template <class InWarp> __device__ uint32_t across_block(uint32_t value, uint32_t neutral, InWarp in_warp) {
+    __shared__ uint32_t of_warps[Batch::MOST_THREADS / WARP];
+    value = in_warp(value);
+    if (blockDim.x == WARP) return value;
+    __syncthreads();
+    if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = value;
+    __syncthreads();
+    return in_warp(threadIdx.x % WARP < blockDim.x / WARP ? of_warps[threadIdx.x % WARP] : neutral);
+}
+
+__device__ uint32_t lowest_in_block(uint32_t value) {
+    return across_block(value, UINT32_MAX, [](uint32_t own) { return min_warp(own); });
+}
+
+// A value that k of the `count` reach, and not many more. Needs k <= count.
 template <class ValueAt> __device__ uint32_t near_kth_largest(uint32_t count, uint32_t k, ValueAt value_at) {
-    uint32_t lane = threadIdx.x % WARP, low = UINT32_MAX, high = 0;
-    for (uint32_t i = lane; i < count; i += WARP) low = min(low, value_at(i)), high = max(high, value_at(i));
-    low = across_lanes(low, [](uint32_t a, uint32_t b) { return min(a, b); });
-    high = across_lanes(high, [](uint32_t a, uint32_t b) { return max(a, b); });
+    uint32_t low = UINT32_MAX, high = 0;
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
+        low = min(low, value_at(i)), high = max(high, value_at(i));
+    low = lowest_in_block(low);
+    high = ~lowest_in_block(~high);
     while (low < high) {
         uint32_t middle = high - (high - low) / 2, reached = 0, lowest = UINT32_MAX;
-        for (uint32_t i = lane; i < count; i += WARP)
+        for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
             if (uint32_t value = value_at(i); value >= middle) reached++, lowest = min(lowest, value);
-        reached = sum_warp(reached);
+        reached = across_block(reached, 0, [](uint32_t own) { return sum_warp(own); });
         if (reached < k) {
             high = middle - 1;
             continue;
         }
-        low = across_lanes(lowest, [](uint32_t a, uint32_t b) { return min(a, b); });
+        low = lowest_in_block(lowest);
         if (reached <= k + k / 32) break;
     }
     return low;
 }
 
-// By a warp. Any k candidates' pessimistic scores bound the k-th key. Returns how many candidates remain.
-__device__ uint32_t prune(const Review &r, uint32_t row, Candidate *list, uint32_t count) {
-    __shared__ uint32_t cache[CACHED_SCORES];
-    uint32_t lane = threadIdx.x, own_row = gpc_own_row(&r.exact.pairing, row), kept = 0;
+// Any k candidates' pessimistic scores bound the k-th key. Returns how many candidates remain.
+__device__ uint32_t prune(const Review &r, uint32_t row, Candidate *list, uint32_t count, uint32_t *cache) {
+    __shared__ uint32_t kept;
+    uint32_t lane = threadIdx.x % WARP, own_row = gpc_own_row(&r.exact.pairing, row),
+             cached = CACHED_IN_THREAD * blockDim.x;
     auto pessimistic = [&](uint32_t i) {
         Candidate c = list[i];
         bool is_own = own_row != GPC_NO_TILE_ROW && r.exact.shuffle.row_at(c.place) == own_row;
         return to_ordered(is_own ? -INFINITY : __fsub_rd(c.score, r.widths[c.place]));
     };
+    if (threadIdx.x == 0) kept = 0;
 #pragma unroll 4
-    for (uint32_t i = lane; i < min(count, CACHED_SCORES); i += WARP) cache[i] = pessimistic(i);
+    for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
     uint32_t kth = near_kth_largest(count, r.exact.pairing.question.k,
-                                    [&](uint32_t i) { return i < CACHED_SCORES ? cache[i] : pessimistic(i); });
+                                    [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); });
     const gpc_obs_bound *bound = &r.work.obs.bounds[row];
     double threshold = gpc_lesser(gpc_key_limit(&r.rounding, bound, from_ordered(kth)), r.work.thresholds[row]);
     float limit = gpc_score_limit(&r.rounding, bound, threshold);
-    for (uint32_t base = 0; base < count; base += WARP) {
-        Candidate c = base + lane < count ? list[base + lane] : Candidate{0, -INFINITY};
-        __syncwarp();
-        uint32_t stay = __ballot_sync(ALL_LANES, c.score >= limit);
-        if (c.score >= limit) list[kept + __popc(stay & ((1U << lane) - 1))] = c;
-        kept += __popc(stay);
+    for (uint32_t base = 0; base < count; base += blockDim.x) {
+        bool listed = base + threadIdx.x < count;
+        Candidate c = listed ? list[base + threadIdx.x] : Candidate{};
+        __syncthreads();
+        uint32_t stay = __ballot_sync(ALL_LANES, listed && c.score >= limit);
+        uint32_t first = __shfl_sync(ALL_LANES, lane == 0 && stay ? atomicAdd(&kept, __popc(stay)) : 0, 0);
+        if (stay >> lane & 1) list[first + __popc(stay & ((1U << lane) - 1))] = c;
     }
-    if (lane == 0) {
+    __syncthreads();
+    if (threadIdx.x == 0) {
         r.work.thresholds[row] = threshold;
         r.work.obs.limits[row] = limit;
         r.work.candidates.counts[row] = kept;
@@ -147,7 +167,6 @@ __device__ void settle(const Review &r, Batch batch, uint32_t row, const Candida
 
 __global__ void __launch_bounds__(Batch::MOST_THREADS, 2) review(const __grid_constant__ Review r, bool last) {
     extern __shared__ __align__(16) char memory[];
-    __shared__ uint32_t remaining;
     const Candidates &candidates = r.work.candidates;
     uint32_t row = blockIdx.x, count = candidates.counts[row], k = r.exact.pairing.question.k;
     Candidate *list = candidates.lists + (size_t)row * candidates.capacity;
@@ -159,12 +178,7 @@ __global__ void __launch_bounds__(Batch::MOST_THREADS, 2) review(const __grid_co
         candidates.counts[row] = 0;
         return;
     }
-    if (count >= k && r.exact.nearest()) {
-        if (threadIdx.x < WARP) count = prune(r, row, list, count);
-        if (threadIdx.x == 0) remaining = count;
-        __syncthreads();
-        count = remaining;
-    }
+    if (count >= k && r.exact.nearest()) count = prune(r, row, list, count, (uint32_t *)memory);
     if (count > (last || !r.exact.nearest() ? 0 : k + k / 2 + 128)) settle(r, Batch(memory), row, list, count);
 }
 
@@ -187,8 +201,8 @@ Outcome run_stages(Queue &queue, const Review &r, Screening job) {
         if (!r.exact.nearest()) liked = gpc_max(panels / RADIUS_STAGES, r.work.candidates.capacity / REF_PANEL);
         job.panels = (uint32_t)gpc_min(gpc_min(liked, longest), panels - job.first_panel);
         (queue.hopper && !question.portable_kernels ? screen_by_wgmma : screen_by_mma)(queue, job);
-        review<<<job.obs_rows, threads, Batch::bytes(threads), queue.stream>>>(r,
-                                                                               job.first_panel + job.panels == panels);
+        review<<<job.obs_rows, threads, gpc_max(Batch::bytes(threads), threads * CACHED_IN_THREAD * sizeof(uint32_t)),
+                 queue.stream>>>(r, job.first_panel + job.panels == panels);
     }
     Outcome outcome = {};
     queue.fetch(&outcome, r.work.outcome, sizeof outcome);

@@ -10,7 +10,7 @@ namespace gpc {
 namespace {
 
 constexpr unsigned BLOCK = 256, SPLIT_BLOCK = 128;
-constexpr uint32_t LAST_ROUND_LEVELS = 6, ROUND_LEVELS = 4, SAMPLES_IN_NODE = 64, FIT_LEVELS = 8;
+constexpr uint32_t LAST_ROUND_LEVELS = 4, ROUND_LEVELS = 4, SAMPLES_IN_NODE = 64, FIT_LEVELS = 8;
 static_assert(BLOCK == 1U << FIT_LEVELS, "a block fits the boxes of a whole subtree");
 
 struct Work {
@@ -33,8 +33,8 @@ template <int COLUMNS>
 __global__ void gather(gpc_points ref, Groups groups, uint32_t count, gpc_tree tree, uint32_t level, gpc_word *to) {
     size_t place = thread_index();
     if (place > count) return;
-    uint32_t node = place < count ? groups.nodes[place] : 1U << level;
-    for (uint32_t opened = place ? groups.nodes[place - 1] + 1 : 0; opened <= node; opened++)
+    uint32_t node = place < count ? groups.node_at(place) : 1U << level;
+    for (uint32_t opened = place ? groups.node_at(place - 1) + 1 : 0; opened <= node; opened++)
         start_of(tree, level, opened) = (uint32_t)place;
     if (place == count) return;
     Point<COLUMNS> point = {};
@@ -149,7 +149,7 @@ template <int COLUMNS> void build(Queue &queue, const gpc_points &ref, const gpc
         uint32_t count = last ? ref.rows : (uint32_t)gpc_min((uint64_t)SAMPLES_IN_NODE << goal, ref.rows);
         // Each level moves the points to the other side; the last must leave them in the tree.
         gpc_word *sides[2] = {tree.points, work.spare_points};
-        Groups groups = group_by_node(queue, work.grouping, ref, count, tree.planes, level, true);
+        Groups groups = group_by_node(queue, work.grouping, ref, count, tree, level, true);
         gather<COLUMNS><<<blocks_for(count + 1, BLOCK), BLOCK, 0, queue.stream>>>(ref, groups, count, tree, level,
                                                                                   sides[(goal - level) % 2]);
         for (; level < goal; level++)

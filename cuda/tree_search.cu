@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(BLOCK)
         if (HEAPS != Heaps::NONE) __builtin_assume(pairing.question.k > 1);
         if (HEAPS == Heaps::SHARED) heap = warp_heap(shared_heaps, threadIdx.x / WARP, pairing.question.k);
         if (HEAPS == Heaps::GLOBAL) heap = warp_heap(heaps, i / WARP, pairing.question.k);
-        exact_pairs = gpc_tree_search_row(&pairing, &obs, &tree, groups.rows[i], groups.nodes[i], heap, COLUMNS);
+        exact_pairs = gpc_tree_search_row(&pairing, &obs, &tree, groups.rows[i], groups.node_at(i), heap, COLUMNS);
     }
     exact_pairs = sum_warp(exact_pairs);
     if (threadIdx.x % WARP == 0) tally->count_pairs(exact_pairs);
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(BLOCK)
                   uint32_t count, Net net, Tally *tally) {
     size_t i = gpc_min(thread_index(), count - 1);
     uint32_t row = groups.rows[i], first_leaf = 1U << tree.depth, pending = first_leaf - 1, found = 0;
-    uint32_t node = thread_index() < count ? first_leaf + groups.nodes[i] : 0;
+    uint32_t node = thread_index() < count ? first_leaf + groups.node_at(i) : 0;
     gpc_walk w;
     gpc_walk_begin_in_reach(&w, &pairing, &obs, row, COLUMNS);
     while (__any_sync(ALL_LANES, node)) {
@@ -95,7 +95,7 @@ void search_in_reach(Queue &queue, const gpc_pairing &pairing, const gpc_points 
         auto began = steady_clock::now();
 #define WALK_IN_REACH(columns)                                                                                         \
     walk_in_reach<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(                                      \
-        pairing, obs, tree, {groups.nodes + first, groups.rows + first}, count, Net::of(pairing), queue.tally)
+        pairing, obs, tree, groups.from(first), count, Net::of(pairing), queue.tally)
         GPC_WITH_TREE_COLUMNS(obs.columns, WALK_IN_REACH)
         if (first + count == obs.rows) break;
         queue.check(cudaStreamSynchronize(queue.stream));
@@ -121,7 +121,7 @@ void search(Queue &queue, const gpc_pairing &pairing) {
     gpc_tree tree = gpc_tree_carve(&index_arena, &question, pairing.ref.rows);
     gpc_points obs = gpc_tile_points(&question, &pairing.obs);
     Work work(work_arena, question, obs.rows);
-    Groups groups = group_by_node(queue, work.grouping, obs, obs.rows, tree.planes, tree.depth, false);
+    Groups groups = group_by_node(queue, work.grouping, obs, obs.rows, tree, tree.depth, false);
     if (question.goal != GPC_NEAREST) return search_in_reach(queue, pairing, obs, tree, groups);
 
     decltype(kernel_for<1>(1)) kernel;
@@ -129,10 +129,12 @@ void search(Queue &queue, const gpc_pairing &pairing) {
     GPC_WITH_TREE_COLUMNS(obs.columns, CHOOSE)
     unsigned block = question.k == 1 ? BLOCK : HEAP_BLOCK;
     size_t shared_bytes = question.k > 1 && question.k <= MOST_IN_SHARED ? block * question.k * HEAP_ENTRY_BYTES : 0;
-    for (uint32_t first = 0, step = rows_in_launch(question); first < obs.rows; first += step) {
+    // Each launch ends with idle multiprocessors, and Hopper has no display to keep alive.
+    uint32_t step = rows_in_launch(question) * (queue.hopper && !work.heaps ? 8 : 1);
+    for (uint32_t first = 0; first < obs.rows; first += step) {
         uint32_t count = (uint32_t)gpc_min(step, obs.rows - first);
-        kernel<<<blocks_for(count, block), block, shared_bytes, queue.stream>>>(
-            pairing, obs, tree, {groups.nodes + first, groups.rows + first}, count, work.heaps, queue.tally);
+        kernel<<<blocks_for(count, block), block, shared_bytes, queue.stream>>>(pairing, obs, tree, groups.from(first),
+                                                                                count, work.heaps, queue.tally);
     }
 }
 

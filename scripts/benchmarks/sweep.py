@@ -16,6 +16,7 @@ KS = (1, 10, 100, 1000, 10000)
 RATIOS = (1e-4, 1, 1e4)  # of OBS's rows to REF's
 MOST_TREE_COLUMNS = 8
 CLIFF = 1.3
+HOPELESS = 4  # a tree that loses by so much only loses more with a larger k
 LONG_SECONDS = 0.05  # a longer call runs once, since making its buffers does not show
 
 
@@ -38,16 +39,20 @@ def sweep(name: str, args: argparse.Namespace, folder: Path) -> None:
     gpucomp, on_gpu, stats = load_package(args.program), args.device == "gpu", folder / "stats.json"
     xp = importlib.import_module("cupy" if on_gpu else "numpy")
     rng, cliffs = xp.random.default_rng(0), 0
+    hopeless: set[tuple[int, float]] = set()
     print(f"{'columns':>7}{'k':>6}{'OBS':>9}{'REF':>9}{'scan':>9}{'screen':>9}{'tree ms':>9}  auto")
     for columns, k, ratio in itertools.product(COLUMNS, KS, RATIOS):
         rows = shape_of(columns, k, ratio, on_gpu)
         obs, ref = (rng.standard_normal((count, columns), dtype=xp.float32) for count in rows)
         wanted = gpucomp.knn(obs, ref, k, device=args.device, stats=stats)
         chosen, times = json.loads(stats.read_text())["method"], {}
-        for method in ["scan", "screen", "tree"][: 3 if columns <= MOST_TREE_COLUMNS else 2]:
+        tries_tree = chosen == "tree" or (columns <= MOST_TREE_COLUMNS and (columns, ratio) not in hopeless)
+        for method in ["scan", "screen", "tree"][: 2 + tries_tree]:
             times[method], found = time_method(gpucomp, obs, ref, k, device=args.device, method=method)
             if any((ours != theirs).any() for ours, theirs in zip(found, wanted, strict=True)):
                 sys.exit(f"{name}: {method} differs from {chosen}")
+        if times.get("tree", 0) > HOPELESS * min(times.values()):
+            hopeless.add((columns, ratio))
         loss = times[chosen] / min(times.values())
         cliffs += loss > CLIFF
         figures = "".join(f"{seconds * 1e3:>9.2f}" for seconds in times.values())

@@ -57,7 +57,8 @@ static gpc_status open_lanes(gpc_pipeline *p, gpc_pool *pool, gpc_pipeline_memor
                            .tally = GPC_EMPTY_TALLY};
         for (size_t slot = 0; memory.slots && slot < GPC_SLOTS; slot++)
             lane->slots[slot] = memory.slots + (i * GPC_SLOTS + slot) * plan->slot_bytes;
-        GPC_TRY(ops->open_stream(p->backend, (gpc_host){lane->team, is_cancelled, lane, plan->spins}, &lane->stream, err));
+        GPC_TRY(
+            ops->open_stream(p->backend, (gpc_host){lane->team, is_cancelled, lane, plan->spins}, &lane->stream, err));
     }
     return GPC_OK;
 }

@@ -96,7 +96,8 @@ static uint64_t liked_obs_tile(const draft *d) {
     bool gpu = d->budget->gpu, tree = request->question.method == GPC_TREE;
     uint64_t bytes = row_bytes(d, request->obs) + (uint64_t)request->question.k * NEIGHBOUR_BYTES +
                      pairs_for_row(&request->question) * 2 * sizeof(gpc_pair);
-    if (gpu && tree) return gpc_min(gpc_max(d->budget->stays_on_gpu ? 1 << 24 : 1 << 22, request->ref.rows), 8 * GPC_GIB / bytes);
+    if (gpu && tree)
+        return gpc_min(gpc_max(d->budget->stays_on_gpu ? 1 << 24 : 1 << 22, request->ref.rows), 8 * GPC_GIB / bytes);
     if (tree) return gpc_min(gpc_clamp(request->ref.rows / 2, 1 << 18, 1 << 20), 128 * GPC_MIB / bytes);
     uint64_t timely = gpc_clamp(rows_in_time(row_seconds(d, request->ref.rows)), gpu ? 1 << 12 : 192, 1 << 18);
     return gpc_min(timely, (gpu ? 512 : 64) * GPC_MIB / bytes);
