@@ -1,4 +1,5 @@
 subdir('fuzz')
+test('layers', find_program('check-layers'), args: meson.project_source_root())
 
 criterion = dependency('criterion', required: get_option('tests'))
 if not criterion.found()

@@ -187,7 +187,7 @@ Test(radius, formats_and_refusals) {
     gpc_pair one;
     gpc_job *job = new_job("radius a.csv --self -r 3");
     gpc_job_set_output_array(job, &one, sizeof one);
-    refuse(job, "no room for all pairs");
+    refuse(job, "has 24 bytes, but the result takes at least 48");
 }
 
 Test(radius, resumes_within_a_row) {

@@ -1,17 +1,20 @@
 #include "plan/cost.h"
 
-/* Seconds for each unit of work, as measured on one AVX2 core and on an H100. */
+/* Seconds for each unit of work, fitted to scripts/bench's sweep on one AVX2 core and on an H100. */
 typedef struct rates {
     double scan_step, scan_start;     /* one column of one pair, and how many columns a pair costs in any case */
     double screen_step, screen_start; /* the same */
     double survivor, survivor_step;   /* a pair that beats a threshold, and each of its columns */
+    double list;                      /* one row's start and end, in scan or screen */
     double tree_step;                 /* one column of one point met on a walk */
     double tree_level;                /* one level of one point, built or descended */
+    double tree_growth;               /* how many times more points a walk meets for each column */
+    double heap;                      /* one level of one neighbour in a walk's heap */
     double value;                     /* one value read, moved and checked */
 } rates;
 
-static const rates core = {1.1e-10, 24, 2.7e-11, 8, 7e-8, 3e-10, 2.5e-9, 8e-9, 1e-9};
-static const rates card = {8.5e-14, 8, 2.7e-15, 50, 2e-10, 1e-12, 7e-12, 3e-11, 5e-11};
+static const rates core = {1.2e-10, 8, 3.7e-11, 8, 1.3e-7, 8e-11, 3e-7, 4.5e-9, 9e-9, 1.7, 1.4e-8, 1.1e-9};
+static const rates card = {1.7e-13, 2, 3.1e-15, 58, 1.5e-10, 7.5e-13, 1.3e-8, 1.1e-12, 2.8e-11, 2.7, 1.1e-10, 4.1e-11};
 
 static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second on one core, and bytes a second */
 
@@ -27,25 +30,24 @@ double gpc_row_seconds(const gpc_question *question, gpc_processor processor, ui
     case GPC_TREE: {
         /* A walk meets more points with each column; places lie on a surface. */
         double spread = question->measure.metric == GPC_HAVERSINE ? 2 : columns;
-        double met = gpc_lesser(rows, 2 * k + 4.5 * pow(1.9, spread) * pow(k, 0.55));
-        seconds =
-            met * columns * rate->tree_step + k * log2(k) * rate->survivor / 8 + log2(rows + 1) * rate->tree_level / 4;
+        double met = gpc_lesser(rows, 2 * k + 4.5 * pow(rate->tree_growth, spread) * pow(k, 0.55));
+        seconds = met * columns * rate->tree_step + k * log2(k) * rate->heap + log2(rows + 1) * rate->tree_level / 4;
         break;
     }
     case GPC_SCREEN:
-        seconds = rows * (columns + rate->screen_start) * rate->screen_step +
+        seconds = rate->list + rows * (columns + rate->screen_start) * rate->screen_step +
                   survivors * (rate->survivor + columns * rate->survivor_step);
         break;
     default:
-        seconds = rows * (columns + rate->scan_start) * rate->scan_step +
-                  survivors * (rate->survivor + (processor.gpu ? 8 * columns * rate->survivor_step : 0));
+        seconds = rate->list + rows * (columns + rate->scan_start) * rate->scan_step +
+                  survivors * (rate->survivor * (1 + processor.gpu) + columns * rate->survivor_step);
     }
     return seconds * share(processor);
 }
 
 double gpc_search_seconds(const gpc_search_request *request, gpc_processor processor, uint64_t ref_tiles,
                           uint64_t passes) {
-    enum { ROWS_TO_FILL_A_CARD = 1 << 15, ROWS_IN_A_PANEL = 128 };
+    enum { ROWS_TO_FILL_A_CARD = 12000, ROWS_IN_A_PANEL = 128 };
     const gpc_question *question = &request->question;
     const rates *rate = processor.gpu ? &card : &core;
     uint64_t tile_rows = gpc_ceil_div(request->ref.rows, ref_tiles);
@@ -55,9 +57,12 @@ double gpc_search_seconds(const gpc_search_request *request, gpc_processor proce
     if (question->method == GPC_SCREEN && !processor.gpu) per_ref_row *= 1.5;
     if (question->method == GPC_TREE) per_ref_row += log2((double)tile_rows + 1) * rate->tree_level;
     double framing = question->method == GPC_SCREEN && !processor.gpu ? question->columns * FRAMING_SECONDS : 0;
-    return framing +
-           (double)gpc_max(request->obs.rows, busy) * (double)ref_tiles *
-               gpc_row_seconds(question, processor, tile_rows) +
+    /* Each tile costs a whole walk, but a scan's thresholds carry over. */
+    double row_seconds = question->method == GPC_TREE
+                             ? (double)ref_tiles * gpc_row_seconds(question, processor, tile_rows)
+                             : gpc_row_seconds(question, processor, request->ref.rows) +
+                                   (double)(ref_tiles - 1) * rate->list * share(processor);
+    return framing + (double)gpc_max(request->obs.rows, busy) * row_seconds +
            (double)passes * (double)request->ref.rows * per_ref_row * share(processor);
 }
 
