@@ -12,7 +12,7 @@ libgpucomp = shared_library('gpucomp', link_whole: core_library, dependencies: d
   version: meson.project_version(), install: not wheel, build_by_default: not wheel)
 
 python = import('python').find_installation(wheel ? '' : 'python3', required: get_option('python'), pure: false)
-python_headers = python.found() ? python.dependency(required: get_option('python')) : python
+python_headers = python.found() ? python.dependency(include_type: 'system', required: get_option('python')) : python
 if python_headers.found()
   subdir('python/gpucomp')
 endif

@@ -2,7 +2,8 @@
 
 gpucomp runs as a process, from cached .npy files to a synced .npy file; its GPU time is the gpu_seconds of --stats.
 gpucomp.knn and each peer get float32 arrays that are already on the device, and their time includes building the index.
-Each figure is the best of the runs. "wrong" is the share of sampled lists that differ from float64's.
+Each figure is the best of the runs. "wrong" is the share of sampled lists that differ from float64's. "of limit" is
+the least time that the hardware allows, as a share of the wall time.
 """
 
 import argparse
@@ -17,13 +18,15 @@ from pathlib import Path
 import numpy as np
 
 from .calls import time_call, time_small_call
+from .chart import draw, read_bars
 from .jobs import time_jobs
+from .limits import least_time
 from .operations import time_brownian, time_few_normals, time_filter, time_normals
 from .oracle import Oracle
 from .peers import PEERS
 from .sweep import sweep
-from .timing import show, time_process
-from .workloads import FASHION_MNIST, WORKLOADS, Array, Workload, make_inputs, on_host
+from .timing import show, show_line, time_process
+from .workloads import FASHION_MNIST, MOST_TREE_COLUMNS, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once
 OTHERS = {
@@ -44,7 +47,7 @@ def is_right(workload: Workload, result: Array, oracle: Oracle) -> bool:
     return not oracle.wrong_share(found["ref"]) and oracle.distances_agree(found["distance"])
 
 
-def time_gpucomp(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle) -> None:
+def time_gpucomp(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle, limit: float) -> None:
     workload = WORKLOADS[name]
     out, stats = inputs[0].with_name("out.npy"), inputs[0].with_name("stats.json")
     question = ["radius", "-r", str(workload.radius)] if workload.radius else ["knn", "-k", str(workload.k)]
@@ -57,10 +60,11 @@ def time_gpucomp(name: str, args: argparse.Namespace, inputs: list[Path], oracle
             sys.exit(f"{name}: gpucomp's result is wrong")
         figures = json.loads(stats.read_text())
         runs.append((figures["gpu_seconds"], seconds))
-    show(name, f"gpucomp {figures['device']} {figures['method']}", min(runs)[0], min(run[1] for run in runs), 0)
+    tool = f"gpucomp {figures['device']} {figures['method']}"
+    show(name, tool, min(runs)[0], min(run[1] for run in runs), 0, limit if workload.whole_process else 0)
 
 
-def time_peer(name: str, tool: str, repeat: int, inputs: list[Path], oracle: Oracle) -> None:
+def time_peer(name: str, tool: str, repeat: int, inputs: list[Path], oracle: Oracle, limit: float) -> None:
     workload, peer, out = WORKLOADS[name], PEERS[tool], inputs[0].with_name("out.npy")
     arrays = [] if workload.whole_process else [peer.place(np.load(path)) for path in inputs]
     times: list[float] = []
@@ -73,12 +77,13 @@ def time_peer(name: str, tool: str, repeat: int, inputs: list[Path], oracle: Ora
             began = time.perf_counter()
             ids = peer.run(arrays[0], arrays[1], workload.metric, workload.k)[1]
             times.append(time.perf_counter() - began)
-    show(name, tool, 0, min(times), oracle.wrong_share(on_host(ids[oracle.rows]).reshape(-1, workload.k)))
+    show(name, tool, 0, min(times), oracle.wrong_share(on_host(ids[oracle.rows]).reshape(-1, workload.k)), limit)
 
 
 def peers_for(workload: Workload, args: argparse.Namespace) -> list[str]:
     """Trees for few columns, and matrix products for many: the other way round, each would take hours."""
-    suited = [name for name, peer in PEERS.items() if peer.is_tree == (workload.columns <= 8) and name in args.peers]
+    few_columns = workload.columns <= MOST_TREE_COLUMNS
+    suited = [name for name, peer in PEERS.items() if peer.is_tree == few_columns and name in args.peers]
     usable = [name for name in suited if args.device == "gpu" or PEERS[name].arrays == "numpy"]
     return [name for name in usable if workload.with_peers and PEERS[name].installed()]
 
@@ -96,38 +101,49 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="for up to 26 GB of files; default: $TMPDIR")
+    parser.add_argument("--chart", action="store_true", help="time nothing; turn a run's table on stdin into an SVG")
     args = parser.parse_args()
     if unknown := set(args.names) - set(WORKLOADS) - set(OTHERS):
         parser.error(f"no workload is named {', '.join(unknown)}")
-    if not args.program.exists():
+    if not args.chart and not args.program.exists():
         parser.error(f"{args.program} is missing; run scripts/build")
     return args
 
 
+def time_workload(name: str, args: argparse.Namespace, folder: Path, has_gpu: bool) -> None:
+    workload, limit = WORKLOADS[name], 0.0
+    if workload.kind == "fashion-mnist" and not FASHION_MNIST.exists():
+        print(f"{name:<18}skipped: install dataset-fashion-mnist")
+        return
+    inputs = make_inputs(workload, args.program, folder)
+    oracle = Oracle(workload, np.load(inputs[0], "r"), np.load(inputs[1]), has_gpu and PEERS["cupy"].installed())
+    if args.device == "gpu" and not workload.radius and PEERS["torch"].installed():
+        limit, step = least_time(workload, inputs)
+        show_line(name, f"limit: {step}", "-", f"{limit * 1e3:.3f}", "", "")
+    time_gpucomp(name, args, inputs, oracle, limit)
+    time_call(name, args, inputs, oracle, limit)
+    for tool in peers_for(workload, args):
+        time_peer(name, tool, args.repeat, inputs, oracle, limit)
+
+
 def main() -> None:
     args = parse_arguments()
+    if args.chart:
+        draw(read_bars(sys.stdin) or sys.exit("the table has no workload with both gpucomp and a peer"), sys.stdout)
+        return
     devices = subprocess.run([args.program, "devices"], check=True, capture_output=True, text=True).stdout
-    args.device = args.device or ("gpu" if "gpu:0" in devices else "cpu")
-    print(f"{devices}\n{'workload':<18}{'tool':<22}{'GPU ms':>12}{'wall ms':>12}{'wrong':>8}", flush=True)
+    has_gpu = "gpu:0" in devices
+    args.device = args.device or ("gpu" if has_gpu else "cpu")
+    print(devices)
+    show_line("workload", "tool", "GPU ms", "wall ms", "wrong", "of limit")
     for name in args.names or (
         [*WORKLOADS, *OTHERS] if args.device == "gpu" else ["geo", "cloud-small", "embed-small", "fashion-mnist"]
     ):
-        if name in OTHERS:
-            with tempfile.TemporaryDirectory(prefix="gpucomp-bench-", dir=args.folder) as folder:
-                OTHERS[name](name, args, Path(folder))
-            continue
-        workload = WORKLOADS[name]
-        if workload.kind == "fashion-mnist" and not FASHION_MNIST.exists():
-            print(f"{name:<18}skipped: install dataset-fashion-mnist")
-            continue
         with tempfile.TemporaryDirectory(prefix="gpucomp-bench-", dir=args.folder) as folder:
-            inputs = make_inputs(workload, args.program, Path(folder))
-            gpu = "gpu:0" in devices and PEERS["cupy"].installed()
-            oracle = Oracle(workload, np.load(inputs[0], "r"), np.load(inputs[1]), gpu)
-            time_gpucomp(name, args, inputs, oracle)
-            time_call(name, args, inputs, oracle)
-            for tool in peers_for(workload, args):
-                time_peer(name, tool, args.repeat, inputs, oracle)
+            if name in OTHERS:
+                OTHERS[name](name, args, Path(folder))
+            else:
+                time_workload(name, args, Path(folder), has_gpu)
 
 
 if __name__ == "__main__":

@@ -32,10 +32,10 @@ def clock(gpucomp: Any, obs: Array, ref: Array, k: int, **options: object) -> tu
     return time.perf_counter() - began, found
 
 
-def time_call(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle) -> None:
+def time_call(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle, limit: float) -> None:
     workload, gpucomp = WORKLOADS[name], load_package(args.program)
     holder = PEERS["torch" if args.device == "gpu" else "scipy"]
-    if not gpucomp or not holder.installed() or workload.radius or workload.whole_process or workload.flags:
+    if not gpucomp or not holder.installed() or workload.radius or workload.whole_process:
         return
     obs, ref = (holder.place(np.load(path)) for path in inputs)
     options, stats = {"metric": workload.metric, "device": args.device}, inputs[0].with_name("stats.json")
@@ -48,7 +48,7 @@ def time_call(name: str, args: argparse.Namespace, inputs: list[Path], oracle: O
         times.append(seconds)
         del found
     gpucomp.knn(obs, ref, workload.k, stats=stats, **options)
-    show(name, "gpucomp.knn", json.loads(stats.read_text())["gpu_seconds"], min(times), 0)
+    show(name, "gpucomp.knn", json.loads(stats.read_text())["gpu_seconds"], min(times), 0, limit)
     gpucomp.release()
 
 

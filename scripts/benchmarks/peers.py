@@ -33,6 +33,12 @@ def by_torch(torch: Any, obs: Array, ref: Array, k: int) -> Found:
     return found
 
 
+def by_flashlib(flashlib: Any, obs: Array, ref: Array, k: int) -> Found:
+    found: Found = flashlib.flash_knn(obs.half(), ref.half(), k)
+    importlib.import_module("torch").cuda.synchronize()
+    return found
+
+
 def by_faiss(faiss: Any, obs: Array, ref: Array, k: int) -> Found:
     gpu = faiss.get_num_gpus() > 0
     found: Found = faiss.knn_gpu(faiss.StandardGpuResources(), obs, ref, k) if gpu else faiss.knn(obs, ref, k)
@@ -41,6 +47,7 @@ def by_faiss(faiss: Any, obs: Array, ref: Array, k: int) -> Found:
 
 @dataclass(frozen=True)
 class Peer:
+    title: str
     module: str
     arrays: str  # the library that holds its data
     is_tree: bool
@@ -65,10 +72,11 @@ class Peer:
 
 
 PEERS = {
-    "cupy": Peer("cupy", "cupy", True, by_cupy),
-    "scipy": Peer("scipy.spatial", "numpy", True, by_scipy),
-    "torch": Peer("torch", "torch", False, by_torch),
-    "faiss": Peer("faiss", "numpy", False, by_faiss),
+    "cupy": Peer("CuPy KDTree", "cupy", "cupy", True, by_cupy),
+    "scipy": Peer("SciPy KDTree", "scipy.spatial", "numpy", True, by_scipy),
+    "torch": Peer("PyTorch", "torch", "torch", False, by_torch),
+    "flashlib": Peer("FlashLib fp16", "flashlib", "torch", False, by_flashlib),
+    "faiss": Peer("FAISS", "faiss", "numpy", False, by_faiss),
 }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 Array = Any  # NumPy's, CuPy's or PyTorch's
+MOST_TREE_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Workload:
     dtype: str = "f32"
     reshape: Callable[[Array], Array] | None = None
     flags: tuple[str, ...] = ()
-    whole_process: bool = False  # peers too start as a process, read the files and write the result
+    whole_process: bool = False  # what counts is the process, with its files; also for the peers
     with_peers: bool = True
     radius: float | None = None  # then k is only how many of a row's pairs are checked
 
@@ -68,6 +69,7 @@ FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fa
 EMBED = Workload(10**5, 10**6, 128, 10, "normal")
 CLOUD = Workload(2**24, 2**24, 3, 16, "uniform")
 GEO_FILES = Workload(2**27, 2**16, 2, 1, "sphere", whole_process=True)
+TRUTH = Workload(10**4, 2 * 10**8, 128, 100, "uniform", "u8", whole_process=True, with_peers=False)
 WORKLOADS = {
     "geo": Workload(2**24, 2**16, 2, 1, "sphere"),
     "geo-square": Workload(2**22, 2**22, 2, 1, "sphere"),
@@ -89,7 +91,7 @@ WORKLOADS = {
     "embed-128-k100": Workload(10**5, 10**6, 128, 100, "normal"),
     "embed-768": Workload(10**5, 10**6, 768, 10, "normal"),
     "few-queries": Workload(100, 10**8, 128, 10, "uniform", "u8", with_peers=False),
-    "truth": Workload(10**4, 2 * 10**8, 128, 100, "uniform", "u8", flags=("--device-memory", "6G"), with_peers=False),
+    "truth": replace(TRUTH, flags=("--device-memory", "6G")),
     "fashion-mnist": Workload(10**4, 6 * 10**4, 784, 10, "fashion-mnist"),
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct parser {
     gpc_job *job;
@@ -27,7 +28,7 @@ static gpc_status take_option(parser *p, const char *name, const char *value) {
     const gpc_option_info *option = find_option(p, name);
     if (!option) return gpc_job_set(p->job, name, value);
     if (!value && option->value && *p->rest && strncmp(*p->rest, "--", 2) != 0) value = *p->rest++;
-    if (option->letter == 'q') p->found->quiet = !value || strchr("tTyY", *value);
+    if (option->letter == 'q') p->found->quiet = !value || strchr("tTyY", *value) || strcasecmp(value, "on") == 0;
     if (option->letter == 'o' && value) p->found->writes_file = strcmp(value, "-") != 0;
     return gpc_job_set(p->job, option->name, value);
 }

@@ -16,8 +16,8 @@ const char *const gpc_method_names[] = {"scan", "tree", "screen", NULL};
 static const char *const wall_words[] = {"none", "absorb", "reflect", "periodic", NULL};
 static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic", NULL};
 static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
-static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL}, *const yes_no_words[] = {"yes", "no",
-                                                                                                        NULL};
+static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
+static const char *const yes_no_words[] = {"yes", "no", NULL};
 static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
                                            "fvecs", "ivecs", "bvecs", "las", "gt",   NULL};
 
@@ -142,7 +142,6 @@ gpc_settings gpc_default_settings(void) {
     const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
     return (gpc_settings){.metric = GPC_L2,
                           .method = GPC_UNSET,
-
                           .boundary = GPC_UNSET,
                           .sigma = -1,
                           .box = -1,

@@ -3,7 +3,7 @@
 
 #include "formats/source.h"
 
-enum { GPC_WHOLE_CELLS = -1, GPC_MOST_FIELDS = 3 };
+enum { GPC_WHOLE_CELLS = -1 };
 
 typedef struct gpc_array {
     int field; /* which 8 bytes of each cell, or GPC_WHOLE_CELLS */

@@ -101,8 +101,7 @@ gpc_status gpc_bucket_file_append(gpc_bucket_file *f, gpc_team team, const char 
     return GPC_OK;
 }
 
-/* The kernel cannot foresee the jumps between extents. `from` may lie past the bucket's end, for the next one's start.
- */
+/* The kernel cannot foresee the jumps between extents. A `from` past the bucket's end is the next one's start. */
 static void read_ahead(const gpc_bucket_file *f, size_t bucket, uint64_t from) {
     if (from >= f->each[bucket].records * f->header.record_bytes) from = 0, bucket++;
     if (bucket == f->header.count) return;

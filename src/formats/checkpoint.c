@@ -159,7 +159,6 @@ gpc_status gpc_checkpoint_commit(gpc_checkpoint *c, gpc_error *err) {
 typedef struct loading {
     gpc_checkpoint *checkpoint;
     const gpc_listener *listener;
-
     char buffer[BUFFER_BYTES];
 } loading;
 

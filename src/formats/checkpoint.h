@@ -33,7 +33,6 @@ typedef struct gpc_checkpoint {
     gpc_sink sink; /* while saving */
     gpc_track track;
     unsigned kept_files; /* a bit for each */
-
 } gpc_checkpoint;
 
 /* For a writer whose outputs are all files. It must be closed. */

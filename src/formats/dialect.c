@@ -1,5 +1,4 @@
-/* Finds a table's separator, header, columns and decimal mark. Where they are in doubt it says so, and never guesses.
- */
+/* Finds a table's separator, header, columns and decimal mark. Where in doubt it says so, and never guesses. */
 #include "formats/dialect.h"
 
 #include "base/numbers.h"

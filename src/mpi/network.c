@@ -96,7 +96,7 @@ static void raise_alarm(void) {
         MPI_Request request;
         MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, ALARM_TAG, MPI_COMM_WORLD, &request);
         MPI_Request_free(&request);
-    } /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Request_free */
+    }
 }
 
 const gpc_network *gpc_mpi_start(void) {

@@ -24,14 +24,17 @@ static void free_context(PyObject *capsule) {
 }
 
 static PyObject *new_context(PyObject *module, PyObject *none) {
-    owned_context *owned = malloc(sizeof *owned);
-    if (owned) *owned = (owned_context){gpc_context_new(), getpid()};
-    PyObject *capsule = owned && owned->context ? PyCapsule_New(owned, CONTEXT, free_context) : PyErr_NoMemory();
-    if (capsule) {
-        gpc_context_keep_buffers(owned->context);
-        return capsule;
+    gpc_context *context = gpc_context_new();
+    owned_context *owned = context ? malloc(sizeof *owned) : NULL;
+    if (!owned) {
+        gpc_context_free(context);
+        return PyErr_NoMemory();
     }
-    if (owned) gpc_context_free(owned->context);
+    gpc_context_keep_buffers(context);
+    *owned = (owned_context){context, getpid()};
+    PyObject *capsule = PyCapsule_New(owned, CONTEXT, free_context);
+    if (capsule) return capsule;
+    gpc_context_free(context);
     free(owned);
     return NULL;
 }

@@ -36,6 +36,7 @@ void plain_check(bool passed, const char *file, int line, const char *condition,
 #define cr_assert_eq(a, b, ...) cr_assert((a) == (b), ##__VA_ARGS__)
 #define cr_assert_neq(a, b, ...) cr_assert((a) != (b))
 #define cr_assert_lt(a, b, ...) cr_assert((a) < (b))
+#define cr_assert_gt(a, b, ...) cr_assert((a) > (b))
 #define cr_assert_not(a, ...) cr_assert(!(a))
 #define cr_assert_null cr_assert_not
 #define cr_assert_not_null cr_assert
@@ -45,7 +46,7 @@ void plain_check(bool passed, const char *file, int line, const char *condition,
 #define cr_expect_neq cr_assert_neq
 #define cr_expect_lt cr_assert_lt
 #define cr_expect_leq(a, b, ...) cr_assert((a) <= (b))
-#define cr_expect_gt(a, b, ...) cr_assert((a) > (b))
+#define cr_expect_gt cr_assert_gt
 #define cr_expect_geq(a, b, ...) cr_assert((a) >= (b))
 #define cr_expect_not cr_assert_not
 #define cr_expect_null cr_assert_not
