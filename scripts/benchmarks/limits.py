@@ -14,6 +14,7 @@ from .workloads import MOST_TREE_COLUMNS, Workload
 
 CELL_BYTES = 16
 BLOCK_BYTES = 2**28
+WRITE_BYTES = 2**22
 SIDE = 8192
 
 
@@ -41,12 +42,13 @@ def gpu_rates() -> tuple[float, float, float]:
 
 
 def time_writing(size: int, path: Path) -> float:
-    block = memoryview(np.random.default_rng(0).bytes(min(size, BLOCK_BYTES)))
+    block = memoryview(np.random.default_rng(0).bytes(min(size, WRITE_BYTES)))
     began = time.perf_counter()
     with path.open("wb") as file:
         for first in range(0, size, len(block)):
             file.write(block[: size - first])
-        file.flush()
+            file.flush()
+            os.posix_fadvise(file.fileno(), first, len(block), os.POSIX_FADV_DONTNEED)  # sets the disk to work now
         os.fsync(file.fileno())
     seconds = time.perf_counter() - began
     path.unlink()
