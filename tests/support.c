@@ -129,6 +129,8 @@ void expect_shell(const char *script, const char *wanted) {
     free(errors);
 }
 
+int cancel_once_begun(void *user, const char *stage, double done, double total, const char *unit) { return done > 0; }
+
 gpc_job *new_job(const char *format, ...) {
     char line[1024], *words[64], *rest = NULL;
     va_list args;

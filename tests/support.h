@@ -36,6 +36,8 @@ void expect_same_files(const char *a, const char *b);
 /* Runs a shell script in which $G is the program, and demands what it prints. */
 void expect_shell(const char *script, const char *wanted);
 
+gpc_progress_callback cancel_once_begun;
+
 /* A command line without "gpucomp", cut at spaces. */
 gpc_job *new_job(const char *format, ...) GPC_PRINTF(1);
 

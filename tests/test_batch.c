@@ -165,10 +165,6 @@ Test(batch, a_ledger_of_version_1_still_opens) {
     expect_states("--resume", ": 1 unchanged");
 }
 
-static int cancel_once_begun(void *user, const char *stage, double done, double total, const char *unit) {
-    return done > 0;
-}
-
 Test(batch, a_cancel_saves_checkpoints_that_resume_uses_or_drops) {
     make_points(30000, 20000);
     for (int k = 2; k < 4; k++) {

@@ -89,10 +89,6 @@ Test(crew, a_failed_device_ends_the_run_and_any_crew_resumes_it) {
     }
 }
 
-static int cancel_once_begun(void *user, const char *stage, double done, double total, const char *unit) {
-    return done > 0;
-}
-
 Test(crew, a_cancel_saves_what_all_have_done) {
     succeed(new_job("gen uniform --rows 1e5 -o a.npy"));
     succeed(new_job("gen uniform --rows 6000 --seed 1 -o b.npy"));

@@ -91,7 +91,7 @@ Test(resume, in_the_middle_of_inputs_that_stream) {
     }
 }
 
-static int cancel_once_begun(void *user, const char *stage, double done, double total, const char *unit) {
+static int cancel_once_searching(void *user, const char *stage, double done, double total, const char *unit) {
     return strncmp(stage, "searching", strlen("searching")) == 0 && done > 0;
 }
 
@@ -102,12 +102,12 @@ static void a_cancel_saves_what_was_done(const char *device) {
     for (size_t i = 0; i < GPC_COUNT(ways); i++) {
         gpc_job *job =
             new_job("knn a.npy b.npy -k 5 --method scan --threads 2 --device %s %s " OUTPUTS, device, ways[i]);
-        gpc_job_on_progress(job, cancel_once_begun, NULL);
+        gpc_job_on_progress(job, cancel_once_searching, NULL);
         const outcome *result = finish(job);
         cr_assert(result->status == GPC_ECANCELLED && strstr(result->notes.text, "--resume") && !exists("o.npy"));
         /* Neither a forgotten --resume that is stopped, nor a mistyped folder, may cost that checkpoint. */
         job = new_job("knn a.npy b.npy -k 4 --method scan --threads 2 --device %s %s " OUTPUTS, device, ways[i]);
-        gpc_job_on_progress(job, cancel_once_begun, NULL);
+        gpc_job_on_progress(job, cancel_once_searching, NULL);
         cr_assert_eq(finish(job)->status, GPC_ECANCELLED);
         context->always_cells = true;
         refuse(new_job("knn a.npy b.npy -k 5 --resume --device cpu --method tree --scratch absent " OUTPUTS), "absent");

@@ -7,8 +7,6 @@ the least time that the hardware allows, as a share of the wall time.
 """
 
 import argparse
-import json
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -25,7 +23,7 @@ from .operations import time_brownian, time_few_normals, time_filter, time_norma
 from .oracle import Oracle
 from .peers import PEERS
 from .sweep import sweep
-from .timing import show, show_line, time_process
+from .timing import show, show_line, time_process, time_program
 from .workloads import FASHION_MNIST, MOST_TREE_COLUMNS, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once
@@ -49,19 +47,13 @@ def is_right(workload: Workload, result: Array, oracle: Oracle) -> bool:
 
 def time_gpucomp(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle, limit: float) -> None:
     workload = WORKLOADS[name]
-    out, stats = inputs[0].with_name("out.npy"), inputs[0].with_name("stats.json")
     question = ["radius", "-r", str(workload.radius)] if workload.radius else ["knn", "-k", str(workload.k)]
-    command = [args.program, *question, *inputs, "--metric", workload.metric, *workload.flags]
-    command += ["--device", args.device, *shlex.split(args.flags), "-q", "-o", out, "--stats", stats]
-    runs = []
-    for _ in range(args.repeat):
-        seconds = time_process(command, out)
-        if not is_right(workload, np.load(out, "r"), oracle):
-            sys.exit(f"{name}: gpucomp's result is wrong")
-        figures = json.loads(stats.read_text())
-        runs.append((figures["gpu_seconds"], seconds))
+    words: list[str | Path] = [*question, *inputs, "--metric", workload.metric, *workload.flags]
+    figures, gpu_seconds, seconds = time_program(
+        name, args, inputs[0].parent, words, lambda result: is_right(workload, result, oracle)
+    )
     tool = f"gpucomp {figures['device']} {figures['method']}"
-    show(name, tool, min(runs)[0], min(run[1] for run in runs), 0, limit if workload.whole_process else 0)
+    show(name, tool, gpu_seconds, seconds, 0, limit if workload.whole_process else 0)
 
 
 def time_peer(name: str, tool: str, repeat: int, inputs: list[Path], oracle: Oracle, limit: float) -> None:

@@ -2,46 +2,26 @@
 
 import argparse
 import importlib
-import json
-import shlex
 import subprocess
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .peers import PEERS
-from .timing import show, time_process
+from .timing import show, time_process, time_program
+from .workloads import Array
 
 Call = Callable[[], object]
 
 
-def time_program(name: str, args: argparse.Namespace, folder: Path, words: list[str | Path]) -> tuple[Any, Call]:
-    """Gives the result to check, and then what shows its time."""
-    out, stats = folder / "out.npy", folder / "stats.json"
-    command = [
-        args.program,
-        *words,
-        "--device",
-        args.device,
-        *shlex.split(args.flags),
-        "-q",
-        "-o",
-        out,
-        "--stats",
-        stats,
-    ]
-    runs = [(time_process(command, out), json.loads(stats.read_text())["gpu_seconds"]) for _ in range(args.repeat)]
-    return np.load(out, "r"), lambda: show(name, f"gpucomp {args.device}", min(run[1] for run in runs), min(runs)[0], 0)
-
-
-def conclude(name: str, right: bool, show_time: Call) -> None:
-    if not right:
-        sys.exit(f"{name}: gpucomp's result is wrong")
-    show_time()
+def time_gpucomp(
+    name: str, args: argparse.Namespace, folder: Path, words: Sequence[str | Path], is_right: Callable[[Array], bool]
+) -> None:
+    _, gpu_seconds, seconds = time_program(name, args, folder, words, is_right)
+    show(name, f"gpucomp {args.device}", gpu_seconds, seconds, 0)
 
 
 def time_peers(name: str, args: argparse.Namespace, runs: int, **prepare: Callable[[Any], Call]) -> None:
@@ -78,13 +58,11 @@ def time_few_normals(name: str, args: argparse.Namespace, folder: Path) -> None:
 
 
 def time_normals(name: str, args: argparse.Namespace, folder: Path) -> None:
-    values, show_time = time_program(name, args, folder, ["gen", "normal", "--rows", "2^28", "--dim", "1"])
-    sample = values[::61, 0].astype("f8")
-    conclude(
-        name,
-        abs(sample.mean()) < 0.003 and abs(sample.var() - 1) < 0.004 and abs((sample**4).mean() - 3) < 0.03,
-        show_time,
-    )
+    def is_right(values: Array) -> bool:
+        sample = values[::61, 0].astype("f8")
+        return bool(abs(sample.mean()) < 0.003 and abs(sample.var() - 1) < 0.004 and abs((sample**4).mean() - 3) < 0.03)
+
+    time_gpucomp(name, args, folder, ["gen", "normal", "--rows", "2^28", "--dim", "1"], is_right)
     time_normal_peers(name, args, 2**28)
 
 
@@ -93,9 +71,12 @@ def time_brownian(name: str, args: argparse.Namespace, folder: Path) -> None:
     words = (
         f"gen brownian --rows {particles} --dim 2 --steps {steps} --every {steps} --boundary reflect --box {2 * half}"
     )
-    last, show_time = time_program(name, args, folder, list(words.split()))
-    shares = np.histogram(last, 20, (-half, half))[0] / last.size
-    conclude(name, bool(abs(last).max() <= half and np.allclose(shares, 0.05, atol=0.001)), show_time)
+
+    def is_right(last: Array) -> bool:
+        shares = np.histogram(last, 20, (-half, half))[0] / last.size
+        return bool(abs(last).max() <= half and np.allclose(shares, 0.05, atol=0.001))
+
+    time_gpucomp(name, args, folder, words.split(), is_right)
 
     def by_cupy(cupy: Any) -> Call:
         generator = cupy.random.default_rng(0)
@@ -117,12 +98,14 @@ def time_filter(name: str, args: argparse.Namespace, folder: Path) -> None:
     for seed, (path, rows, columns) in enumerate(zip(paths, (side, side**2), (side, size**2), strict=True)):
         time_process([args.program, *f"gen uniform --rows {rows} --dim {columns} --seed {seed} -q -o".split(), path])
     image, filters = (np.load(path, "r") for path in paths)
-    result, show_time = time_program(name, args, folder, ["filter", *paths])
-    padded, right = np.pad(image, size // 2).astype("f8"), True
-    for row in (0, 1, *range(2, side, 97), side - 1):
+    padded = np.pad(image, size // 2).astype("f8")
+
+    def is_right_in(result: Array, row: int) -> bool:
         windows = np.lib.stride_tricks.sliding_window_view(padded[row : row + size], (size, size)).reshape(side, -1)
-        right &= np.allclose(result[row], (windows * filters[row * side : (row + 1) * side]).sum(1), rtol=1e-7, atol=0)
-    conclude(name, right, show_time)
+        return np.allclose(result[row], (windows * filters[row * side : (row + 1) * side]).sum(1), rtol=1e-7, atol=0)
+
+    checked = (0, 1, *range(2, side, 97), side - 1)
+    time_gpucomp(name, args, folder, ["filter", *paths], lambda result: all(is_right_in(result, y) for y in checked))
 
     def by_torch(torch: Any) -> Call:
         pixels, weights = (

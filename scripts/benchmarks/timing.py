@@ -1,9 +1,17 @@
-"""What all benchmarks share: timing a process, and the lines of the table."""
+"""What all benchmarks share: timing the program, and the lines of the table."""
 
+import argparse
+import json
+import shlex
 import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+import numpy as np
+
+from .workloads import Array
 
 
 def time_process(command: Sequence[str | Path], *outputs: Path) -> float:
@@ -12,6 +20,22 @@ def time_process(command: Sequence[str | Path], *outputs: Path) -> float:
     began = time.perf_counter()
     subprocess.run(command, check=True)
     return time.perf_counter() - began
+
+
+def time_program(
+    name: str, args: argparse.Namespace, folder: Path, words: Sequence[str | Path], is_right: Callable[[Array], bool]
+) -> tuple[dict[str, str], float, float]:
+    """Checks each run's result. Gives the last run's statistics, the best GPU time and the best wall time."""
+    out, stats = folder / "out.npy", folder / "stats.json"
+    command = [args.program, *words, "--device", args.device, *shlex.split(args.flags)]
+    gpu_times, times = [], []
+    for _ in range(args.repeat):
+        times.append(time_process([*command, "-q", "-o", out, "--stats", stats], out))
+        if not is_right(np.load(out, "r")):
+            sys.exit(f"{name}: gpucomp's result is wrong")
+        figures = json.loads(stats.read_text())
+        gpu_times.append(figures["gpu_seconds"])
+    return figures, min(gpu_times), min(times)
 
 
 def show_line(name: str, tool: str, gpu: str, wall: str, wrong: str, share: str) -> None:
