@@ -146,7 +146,7 @@ gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
               std::exchange(stream.pairs_found, 0)};
     for (unsigned long long pairs : found.exact_pairs) tally->exact_pairs += pairs;
     GPC_TRY(to_status(stream.error, stream.device->name, err));
-    return stream.host.cancelled(stream.host.owner) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
+    return gpc_host_cancelled(&stream.host) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
 }
 
 void close_stream(gpc_stream *handle) {
@@ -154,7 +154,7 @@ void close_stream(gpc_stream *handle) {
     Stream &stream = enter(handle);
     gpc_tally ignored;
     gpc_error why;
-    stream.host.cancelled = [](const void *) { return false; };
+    stream.host.cancelled = nullptr;
     bool sound = stream.error == cudaSuccess && drain(handle, &ignored, &why) == GPC_OK;
     stream.device->timeline.leave();
     if (!sound) return destroy(stream);

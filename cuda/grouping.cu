@@ -37,18 +37,24 @@ template <int COLUMNS> __device__ uint32_t place_in_box(const gpc_word *box, con
     return place;
 }
 
+struct KeyBits {
+    uint32_t segment, node, finer;
+    uint32_t segment_shift; // from a row to its segment
+};
+
 template <int COLUMNS>
-__global__ void descend(gpc_points points, uint32_t count, gpc_tree tree, uint32_t depth, uint32_t finer_bits,
-                        bool own_rows, uint32_t *__restrict__ keys, uint32_t *__restrict__ rows) {
+__global__ void descend(gpc_points points, uint32_t count, gpc_tree tree, KeyBits bits, bool own_rows,
+                        uint32_t *__restrict__ keys, uint32_t *__restrict__ rows) {
     size_t i = thread_index();
     if (i >= count) return;
     uint32_t row = gpc_sample_row((uint32_t)i, count, points.rows), node = 1;
     double point[COLUMNS];
     gpc_point_load(&points, row, COLUMNS, point);
-    for (uint32_t level = 0; level < depth; level++)
+    for (uint32_t level = 0; level < bits.node; level++)
         node = gpc_tree_child(tree.planes, node, point, own_rows ? row : 0, COLUMNS);
-    uint32_t place = finer_bits ? place_in_box<COLUMNS>(gpc_box_at(&tree, node, COLUMNS), point, finer_bits) : 0;
-    keys[i] = (node - (1U << depth)) << finer_bits | place;
+    uint32_t place = bits.finer ? place_in_box<COLUMNS>(gpc_box_at(&tree, node, COLUMNS), point, bits.finer) : 0;
+    uint32_t segment = (uint32_t)(i >> bits.segment_shift);
+    keys[i] = (segment << bits.node | (node - (1U << bits.node))) << bits.finer | place;
     rows[i] = row;
 }
 
@@ -57,6 +63,18 @@ uint32_t bits_within_leaf(uint32_t count, uint32_t depth) {
     uint32_t useful = 0, spare = (uint32_t)gpc_round_up(depth, 8) - depth;
     while (useful < 8 && (uint64_t)WARP << useful <= count >> depth) useful++;
     return useful >= 4 && spare < 3 ? useful : (uint32_t)gpc_min(useful, spare);
+}
+
+// Takes only the bits that the sort's last byte has to spare. A segment should fit the L2 cache with its lists, but
+// keep some warps of rows for each leaf.
+KeyBits key_bits(uint32_t count, uint32_t depth, Order order) {
+    KeyBits bits = {0, depth, order == Order::IN_LEAVES ? bits_within_leaf(count, depth) : 0, 0};
+    while ((uint64_t)1 << bits.segment_shift < count) bits.segment_shift++;
+    while (order == Order::IN_SEGMENTS && (depth + bits.segment) % 8 && bits.segment_shift > gpc_max(19, depth + 7)) {
+        bits.segment++;
+        bits.segment_shift--;
+    }
+    return bits;
 }
 
 } // namespace
@@ -71,18 +89,19 @@ Grouping::Grouping(gpc_arena &arena, uint32_t capacity) {
 }
 
 Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count, const gpc_tree &tree,
-                     uint32_t depth, bool own_rows) {
-    uint32_t finer_bits = own_rows ? 0 : bits_within_leaf(count, depth);
+                     uint32_t depth, Order order) {
+    KeyBits bits = key_bits(count, depth, order);
+    uint32_t all_bits = bits.segment + bits.node + bits.finer;
 #define DESCEND(columns)                                                                                               \
-    descend<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(points, count, tree, depth, finer_bits,     \
-                                                                           own_rows, room.keys[0], room.rows[0])
+    descend<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(                                            \
+        points, count, tree, bits, order == Order::OWN_ROWS, room.keys[0], room.rows[0])
     GPC_WITH_TREE_COLUMNS(points.columns, DESCEND)
     cub::DoubleBuffer<uint32_t> keys(room.keys[0], room.keys[1]), rows(room.rows[0], room.rows[1]);
     size_t bytes = room.temporary_bytes;
-    if (depth + finer_bits > 0)
-        queue.check(cub::DeviceRadixSort::SortPairs(room.temporary, bytes, keys, rows, count, 0,
-                                                    (int)(depth + finer_bits), queue.stream));
-    return {keys.Current(), rows.Current(), finer_bits};
+    if (all_bits)
+        queue.check(
+            cub::DeviceRadixSort::SortPairs(room.temporary, bytes, keys, rows, count, 0, (int)all_bits, queue.stream));
+    return {keys.Current(), rows.Current(), depth, bits.finer};
 }
 
 } // namespace gpc

@@ -33,7 +33,7 @@ struct Queue {
     bool hopper;
     bool breached; // the tensor cores broke the screen's bound, so they are not used again
 
-    bool cancelled() const { return error != cudaSuccess || host.cancelled(host.owner); }
+    bool cancelled() const { return error != cudaSuccess || gpc_host_cancelled(&host); }
 
     // Waits for the stream's work. Waking takes longer than a small job does, so the thread first spins a little.
     void await() {
@@ -110,19 +110,25 @@ struct Grouping {
     Grouping(gpc_arena &arena, uint32_t capacity);
 };
 
-struct Groups {
-    const uint32_t *keys, *rows;
-    uint32_t finer_bits; // of a key, below its node
-
-    // Nodes count from 0 within their level.
-    __device__ uint32_t node_at(size_t place) const { return keys[place] >> finer_bits; }
-    Groups from(uint32_t place) const { return {keys + place, rows + place, finer_bits}; }
+// How rows are sorted. A key is the row's segment of the tile, then its node, then its place within that node.
+enum class Order {
+    OWN_ROWS,    // of the tree that is being built, so that rows break ties
+    IN_SEGMENTS, // for short walks, whose cost is fetching the row and storing its list, far from the last
+    IN_LEAVES,   // for long walks, which should share their paths
 };
 
-// Takes `count` rows spread over `points`. With `own_rows` they are the tree's own, and rows break ties. Others go
-// down to the leaves, and where a leaf has many, they are sorted within it too.
+struct Groups {
+    const uint32_t *keys, *rows;
+    uint32_t depth, finer_bits;
+
+    // Nodes count from 0 within their level.
+    __device__ uint32_t node_at(size_t place) const { return keys[place] >> finer_bits & ((1U << depth) - 1); }
+    Groups from(uint32_t place) const { return {keys + place, rows + place, depth, finer_bits}; }
+};
+
+// Takes `count` rows spread over `points`.
 Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count, const gpc_tree &tree,
-                     uint32_t depth, bool own_rows);
+                     uint32_t depth, Order order);
 
 // Each method's share of gpc_footprint and gpc_backend_ops.
 struct Method {

@@ -42,14 +42,18 @@ __global__ void gather(gpc_points ref, Groups groups, uint32_t count, gpc_tree t
     ((Point<COLUMNS> *)to)[place] = point;
 }
 
-// One point a lane is sample enough.
-template <int COLUMNS> __device__ uint32_t widest_axis(const Point<COLUMNS> *points, uint32_t count, uint32_t lane) {
-    Point<COLUMNS> point = points[(uint64_t)lane * count / WARP];
+// The largest of the lanes' values, or 0, to the 20 bits of a double's upper word.
+__device__ double rough_max(double value) {
+    return __hiloint2double((int)~min_warp(~(uint32_t)max(__double2hiint(value), 0)), 0);
+}
+
+template <int COLUMNS> __device__ uint32_t widest_axis(Point<COLUMNS> sample) {
     uint32_t widest = 0;
     double most = 0;
 #pragma unroll
     for (int c = 0; c < COLUMNS; c++) {
-        double width = across_lanes(point.words[c].value, gpc_greater) - across_lanes(point.words[c].value, gpc_lesser);
+        double offset = sample.words[c].value - __shfl_sync(ALL_LANES, sample.words[c].value, 0);
+        double width = rough_max(offset) + rough_max(-offset);
         widest = width > most ? c : widest;
         most = gpc_greater(width, most);
     }
@@ -70,18 +74,30 @@ template <int COLUMNS> __device__ Rank rank_of(const Point<COLUMNS> &point, uint
     return {point.words[axis].value, point.words[COLUMNS].row};
 }
 
-// Some lane for which `eligible` holds, varying with `salt`.
-__device__ uint32_t pick_lane(bool eligible, uint32_t salt) {
-    uint32_t lanes = __ballot_sync(ALL_LANES, eligible), turn = gpc_scramble(salt) % WARP;
+// One of `lanes`, varying with `salt`.
+__device__ uint32_t pick_lane(uint32_t lanes, uint32_t salt) {
+    uint32_t turn = salt * 0x9E3779B1U >> 27;
     return (gpc_lowest_bit(__funnelshift_r(lanes, lanes, turn)) + turn) % WARP;
+}
+
+// Quickselect among the first `count` lanes, whose ranks all differ.
+__device__ Rank median_of_lanes(Rank own, uint32_t count) {
+    uint32_t taking_part = ALL_LANES >> (WARP - count);
+    for (uint32_t candidates = taking_part, round = 1;; round++) {
+        uint32_t chosen = pick_lane(candidates, round);
+        Rank pivot = own.of_lane(chosen);
+        uint32_t before = __ballot_sync(ALL_LANES, own < pivot) & taking_part;
+        if (__popc(before) == count / 2) return pivot;
+        candidates &= __popc(before) > count / 2 ? before : ~(before | 1U << chosen);
+    }
 }
 
 // Quickselect that moves nothing: a pass counts the points before the pivot, and each lane keeps a candidate on
 // either side for the next pivot. The median always lies strictly between `low` and `high`, so there is one.
 template <int COLUMNS>
-__device__ Rank near_median(const Point<COLUMNS> *points, uint32_t count, uint32_t axis, uint32_t lane,
+__device__ Rank near_median(const Point<COLUMNS> *points, uint32_t count, uint32_t axis, uint32_t lane, Rank pivot,
                             uint32_t &before) {
-    Rank low = {-INFINITY, 0}, high = {INFINITY, 0}, pivot = rank_of(points[count / 2], axis);
+    Rank low = {-INFINITY, 0}, high = {INFINITY, 0};
     for (uint32_t round = 0;; round++) {
         Rank below = low, above = high;
         // The candidate with the largest draw stays, which is a fair choice even if the points are sorted.
@@ -102,8 +118,20 @@ __device__ Rank near_median(const Point<COLUMNS> *points, uint32_t count, uint32
             high = pivot;
         else
             low = pivot;
-        pivot = (too_high ? below : above).of_lane(pick_lane(too_high ? below_draw : above_draw, round));
+        pivot = (too_high ? below : above)
+                    .of_lane(pick_lane(__ballot_sync(ALL_LANES, too_high ? below_draw : above_draw), round));
     }
+}
+
+// One point a lane is sample enough for the axis, and for a first pivot.
+template <int COLUMNS>
+__device__ gpc_plane choose_plane(const Point<COLUMNS> *points, uint32_t count, uint32_t lane, uint32_t &before) {
+    const Point<COLUMNS> &sample = points[count < WARP ? min(lane, count - 1) : (uint64_t)lane * count / WARP];
+    uint32_t axis = widest_axis(sample);
+    Rank pivot = median_of_lanes(rank_of(sample, axis), min(count, WARP));
+    before = count / 2;
+    if (count > WARP) pivot = near_median(points, count, axis, lane, pivot, before);
+    return {pivot.value, pivot.row, axis};
 }
 
 template <int COLUMNS>
@@ -113,15 +141,14 @@ __global__ void __launch_bounds__(SPLIT_BLOCK)
     if (number >> level) return;
     uint32_t begin = start_of(tree, level, number), count = start_of(tree, level, number + 1) - begin, before = 0;
     const Point<COLUMNS> *points = (const Point<COLUMNS> *)from + begin;
-    uint32_t axis = count ? widest_axis(points, count, lane) : 0;
-    Rank pivot = count ? near_median(points, count, axis, lane, before) : Rank{};
+    gpc_plane plane = count ? choose_plane(points, count, lane, before) : gpc_plane{};
     if (lane == 0) {
-        tree.planes[(1U << level) + number] = {pivot.value, pivot.row, axis};
+        tree.planes[(1U << level) + number] = plane;
         start_of(tree, level + 1, 2 * number + 1) = begin + before;
     }
     for (uint32_t base = 0, placed_left = 0; base < count; base += WARP) {
         uint32_t i = base + lane;
-        bool left = i < count && rank_of(points[i], axis) < pivot;
+        bool left = i < count && rank_of(points[i], plane.axis) < Rank{plane.value, plane.row};
         uint32_t lefts = __ballot_sync(ALL_LANES, left),
                  lefts_before = placed_left + __popc(lefts & ((1U << lane) - 1));
         if (i < count) ((Point<COLUMNS> *)to)[begin + (left ? lefts_before : before + i - lefts_before)] = points[i];
@@ -149,7 +176,7 @@ template <int COLUMNS> void build(Queue &queue, const gpc_points &ref, const gpc
         uint32_t count = last ? ref.rows : (uint32_t)gpc_min((uint64_t)SAMPLES_IN_NODE << goal, ref.rows);
         // Each level moves the points to the other side; the last must leave them in the tree.
         gpc_word *sides[2] = {tree.points, work.spare_points};
-        Groups groups = group_by_node(queue, work.grouping, ref, count, tree, level, true);
+        Groups groups = group_by_node(queue, work.grouping, ref, count, tree, level, Order::OWN_ROWS);
         gather<COLUMNS><<<blocks_for(count + 1, BLOCK), BLOCK, 0, queue.stream>>>(ref, groups, count, tree, level,
                                                                                   sides[(goal - level) % 2]);
         for (; level < goal; level++)

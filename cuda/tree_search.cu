@@ -1,6 +1,6 @@
 // Computes: each OBS row's k nearest rows of one REF tile, or all within reach, by the walk of backend/tree.h.
 // Layout:   a thread a row, in the order of their leaves, so that a warp walks together. Heaps are interleaved.
-// Bound:    instruction issue, under divergence.
+// Bound:    the L1 cache and instruction issue, under divergence; for k = 1, fetching rows and storing lists.
 #include "net.cuh"
 
 namespace gpc {
@@ -121,7 +121,8 @@ void search(Queue &queue, const gpc_pairing &pairing) {
     gpc_tree tree = gpc_tree_carve(&index_arena, &question, pairing.ref.rows);
     gpc_points obs = gpc_tile_points(&question, &pairing.obs);
     Work work(work_arena, question, obs.rows);
-    Groups groups = group_by_node(queue, work.grouping, obs, obs.rows, tree, tree.depth, false);
+    Order order = question.goal == GPC_NEAREST && question.k == 1 ? Order::IN_SEGMENTS : Order::IN_LEAVES;
+    Groups groups = group_by_node(queue, work.grouping, obs, obs.rows, tree, tree.depth, order);
     if (question.goal != GPC_NEAREST) return search_in_reach(queue, pairing, obs, tree, groups);
 
     decltype(kernel_for<1>(1)) kernel;

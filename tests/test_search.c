@@ -182,6 +182,19 @@ Test(gpu, large_searches_match_the_cpu) {
     }
 }
 
+/* With k = 1, so many rows are sorted in segments, of which the last is short. */
+Test(gpu, many_rows_against_few_match_the_cpu) {
+    rng r = {11};
+    const uint32_t ref_rows[] = {7, 150, 2000, 30000};
+    for (size_t i = 0; i < GPC_COUNT(ref_rows); i++) {
+        problem p = make_problem(&r, i % 2 ? GRID : EVEN, GPC_L2, (1 << 21) + 12345, ref_rows[i], 2 + i % 2, 1);
+        gpc_neighbour *wanted = solve(&p, "--device cpu --method tree");
+        expect_result(&p, "--device gpu --method tree", wanted);
+        free(wanted);
+        free_problem(&p);
+    }
+}
+
 Test(cpu, known_distances) {
     double obs[] = {3, 4}, ref[] = {0, 1, 6, 8, 3, 4};
     const struct {

@@ -10,8 +10,6 @@
 
 enum { RUNS = 200 };
 
-static bool never(const void *owner) { return false; }
-
 static gpc_status draw(gpc_context *context, int device, size_t count, float *to, double *best, gpc_error *err) {
     const gpc_recipe recipe = {GPC_NORMAL, GPC_F32};
     gpc_backend *backend;
@@ -21,7 +19,7 @@ static gpc_status draw(gpc_context *context, int device, size_t count, float *to
     GPC_TRY(gpc_context_backend(context, device, &backend, err));
     const gpc_backend_ops *ops = backend->ops;
     if (ops->download) GPC_TRY(ops->allocate(backend, count * sizeof *to, &values, err));
-    GPC_TRY(ops->open_stream(backend, (gpc_host){{NULL, 1}, never}, &stream, err));
+    GPC_TRY(ops->open_stream(backend, (gpc_host){{NULL, 1}}, &stream, err));
     *best = INFINITY;
     for (int run = 0; run < (ops->download ? RUNS : 1); run++) {
         double began = gpc_now();

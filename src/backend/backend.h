@@ -79,10 +79,12 @@ typedef struct gpc_unzipping {
 /* How a stream may use the host. Long work on the host asks `cancelled` now and then. */
 typedef struct gpc_host {
     gpc_team team;
-    bool (*cancelled)(const void *owner);
+    bool (*cancelled)(const void *owner); /* or NULL */
     const void *owner;
     bool spins; /* see gpc_pipeline_plan */
 } gpc_host;
+
+static inline bool gpc_host_cancelled(const gpc_host *host) { return host->cancelled && host->cancelled(host->owner); }
 
 /* Work on a stream runs in order, perhaps later; its failure shows at the next `await_slot` or `drain`.
  * One thread at a time uses a stream. */

@@ -1,12 +1,15 @@
 #include "backend/tree.h"
 
-/* Leaves hold between half this and this many points. */
-static uint32_t leaf_size(const gpc_question *question) { return question->k == 1 ? 16 : 24; }
+/* Leaves hold between half this and this many points. A shallow tree costs little to build or to descend, so it can
+ * afford the small leaves that suit k = 1. */
+static uint32_t leaf_size(const gpc_question *question, uint32_t depth) {
+    return question->k > 1 ? 24 : (depth < 16 ? 10 : 16);
+}
 
 gpc_tree gpc_tree_carve(gpc_arena *arena, const gpc_question *question, uint32_t rows) {
     int columns = (int)gpc_point_columns(question);
     gpc_tree tree = {0};
-    while ((uint64_t)leaf_size(question) << tree.depth < rows) tree.depth++;
+    while ((uint64_t)leaf_size(question, tree.depth) << tree.depth < rows) tree.depth++;
     size_t leaves = (size_t)1 << tree.depth;
     tree.points = GPC_TAKE(arena, gpc_word, rows * gpc_point_words(columns));
     tree.planes = GPC_TAKE(arena, gpc_plane, leaves);

@@ -49,12 +49,44 @@ gpc_tree gpc_tree_carve(gpc_arena *arena, const gpc_question *question, uint32_t
     default: ACTION(8); break;                                                                                         \
     }
 
-/* Telling the compiler of the alignment gets 16-byte loads. */
-GPC_INLINE gpc_word *gpc_point_at(gpc_word *points, uint32_t place, int columns) {
-    gpc_word *point = points + place * gpc_point_words(columns);
-    return columns % 2 ? (gpc_word *)__builtin_assume_aligned(point, 16) : point;
+/* From a finished part of the tree. Left to itself, the GPU's compiler would take a load for each word. */
+GPC_INLINE void gpc_load_two_words(void *to, const void *from) {
+#ifdef __CUDA_ARCH__
+    double2 words = __ldg((const double2 *)from);
+    from = &words;
+#endif
+    memcpy(to, from, 2 * sizeof(gpc_word));
 }
 
+GPC_INLINE gpc_plane gpc_plane_at(const gpc_plane *planes, uint32_t node) {
+    gpc_plane plane;
+    gpc_load_two_words(&plane, planes + node);
+    return plane;
+}
+
+GPC_INLINE gpc_word *gpc_point_at(gpc_word *points, uint32_t place, int columns) {
+    return points + place * gpc_point_words(columns);
+}
+
+typedef struct gpc_point {
+    gpc_word words[GPC_TREE_MAX_COLUMNS + 1];
+} gpc_point;
+
+/* Only with an odd number of columns are the pairs of words aligned. */
+GPC_INLINE gpc_point gpc_tree_point(const gpc_tree *tree, uint32_t place, int columns) {
+    const gpc_word *words = gpc_point_at(tree->points, place, columns);
+    gpc_point point;
+    GPC_UNROLL
+    for (int c = 0; c <= columns; c += 1 + columns % 2) {
+        if (columns % 2)
+            gpc_load_two_words(point.words + c, words + c);
+        else
+            point.words[c] = words[c];
+    }
+    return point;
+}
+
+/* Telling the compiler of the alignment gets 16-byte loads. */
 GPC_INLINE gpc_word *gpc_box_at(const gpc_tree *tree, uint32_t node, int columns) {
     return (gpc_word *)__builtin_assume_aligned(tree->boxes + node * gpc_box_words(columns), 16);
 }
@@ -84,7 +116,7 @@ GPC_INLINE void gpc_point_store(gpc_word *to, const gpc_points *from, uint32_t r
 /* An OBS point passes row 0, so that among equal coordinates it meets the lowest rows first. */
 GPC_INLINE uint32_t gpc_tree_child(const gpc_plane *planes, uint32_t node, const double *point, uint32_t row,
                                    int columns) {
-    gpc_plane plane = planes[node];
+    gpc_plane plane = gpc_plane_at(planes, node);
     return 2 * node + !gpc_precedes(gpc_coordinate(point, plane.axis, columns), row, plane.value, plane.row);
 }
 
@@ -131,11 +163,21 @@ typedef struct gpc_walk {
     gpc_heap heap;
 } gpc_walk;
 
-GPC_INLINE double gpc_walk_key(const gpc_walk *walk, const gpc_word *point, int columns) {
+/* The key before its ceiling. */
+GPC_INLINE double gpc_walk_square(const gpc_walk *walk, const gpc_word *point, int columns) {
     double gaps[GPC_TREE_MAX_COLUMNS];
     GPC_UNROLL
     for (int c = 0; c < columns; c++) gaps[c] = walk->point[c] - point[c].value;
-    return gpc_lesser(gpc_key_of_gaps(gaps, columns), walk->ceiling);
+    return gpc_key_of_gaps(gaps, columns);
+}
+
+GPC_INLINE double gpc_walk_key(const gpc_walk *walk, const gpc_word *point, int columns) {
+    return gpc_lesser(gpc_walk_square(walk, point, columns), walk->ceiling);
+}
+
+/* The largest square whose key is no worse than the worst so far. */
+GPC_INLINE double gpc_walk_horizon(const gpc_walk *walk) {
+    return walk->heap.worst_key < walk->ceiling ? walk->heap.worst_key : (double)INFINITY;
 }
 
 GPC_INLINE bool gpc_walk_wants_box(const gpc_walk *walk, const gpc_tree *tree, uint32_t node, int columns) {
@@ -147,23 +189,33 @@ GPC_INLINE bool gpc_walk_wants_box(const gpc_walk *walk, const gpc_tree *tree, u
     return gpc_heap_wants(&walk->heap, gpc_walk_key(walk, nearest, columns), box[2 * columns].row);
 }
 
-GPC_INLINE bool gpc_walk_may_cross(const gpc_walk *walk, double gap) {
-    return (gap * gap <= walk->heap.worst_key) | (walk->heap.worst_key >= walk->ceiling);
+/* From the node's plane; positive on its right. */
+GPC_INLINE double gpc_walk_gap(const gpc_walk *walk, const gpc_tree *tree, uint32_t node, int columns) {
+    gpc_plane plane = gpc_plane_at(tree->planes, node);
+    return gpc_coordinate(walk->point, plane.axis, columns) - plane.value;
 }
 
-GPC_INLINE void gpc_walk_offer(gpc_walk *walk, const gpc_word *point, int columns) {
-    double key = gpc_walk_key(walk, point, columns);
-    uint32_t row = point[columns].row;
+GPC_INLINE bool gpc_walk_may_cross(const gpc_walk *walk, double gap) { return gap * gap <= gpc_walk_horizon(walk); }
+
+GPC_INLINE void gpc_walk_offer(gpc_walk *walk, const gpc_tree *tree, uint32_t place, int columns) {
+    gpc_point point = gpc_tree_point(tree, place, columns);
+    double key = gpc_walk_key(walk, point.words, columns);
+    uint32_t row = point.words[columns].row;
     if (gpc_heap_wants(&walk->heap, key, row) & (row != walk->own_row)) gpc_heap_take(&walk->heap, key, row);
 }
 
-/* A bit for each of at most 32 points whose key is no worse than the worst so far. */
+/* A bit for each of at most 32 points whose key is no worse than the worst so far. They go two at a time, so that
+ * their loads overlap. */
 GPC_INLINE uint32_t gpc_walk_mark(const gpc_walk *walk, const gpc_tree *tree, uint32_t begin, uint32_t end,
                                   int columns) {
     uint32_t marks = 0, count = end - begin < 32 ? end - begin : 32;
-    for (uint32_t i = 0; i < count; i++) {
-        double key = gpc_walk_key(walk, gpc_point_at(tree->points, begin + i, columns), columns);
-        marks |= (uint32_t)(key <= walk->heap.worst_key) << i;
+    double horizon = gpc_walk_horizon(walk);
+    GPC_KEEP_LOOP
+    for (uint32_t i = 0; i < count; i += 2) {
+        uint32_t j = i + 1 < count ? i + 1 : i;
+        gpc_point one = gpc_tree_point(tree, begin + i, columns), other = gpc_tree_point(tree, begin + j, columns);
+        marks |= (uint32_t)(gpc_walk_square(walk, one.words, columns) <= horizon) << i;
+        marks |= (uint32_t)(gpc_walk_square(walk, other.words, columns) <= horizon) << j;
     }
     return marks;
 }
@@ -172,13 +224,13 @@ GPC_INLINE void gpc_walk_leaf(gpc_walk *walk, const gpc_tree *tree, uint32_t lea
     uint32_t begin = tree->starts[leaf], end = tree->starts[leaf + 1];
     walk->exact_pairs += end - begin;
     if (walk->heap.k == 1) {
-        for (; begin < end; begin++) gpc_walk_offer(walk, gpc_point_at(tree->points, begin, columns), columns);
+        for (; begin < end; begin++) gpc_walk_offer(walk, tree, begin, columns);
         return;
     }
     /* Marking first keeps a warp's threads together in the costly heap code, and spares a CPU its mispredictions. */
     for (; begin < end; begin += 32) {
         for (uint32_t marks = gpc_walk_mark(walk, tree, begin, end, columns); marks; marks &= marks - 1)
-            gpc_walk_offer(walk, gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns), columns);
+            gpc_walk_offer(walk, tree, begin + gpc_lowest_bit(marks), columns);
     }
 }
 
@@ -191,18 +243,25 @@ GPC_INLINE void gpc_walk_advance(const gpc_walk *walk, const gpc_tree *tree, uin
         uint32_t up = gpc_lowest_bit(*pending);
         *node = *node >> up ^ 1;
         *pending = *pending >> up ^ 1;
-        gpc_plane plane = tree->planes[*node / 2];
-        if (!gpc_walk_may_cross(walk, gpc_coordinate(walk->point, plane.axis, columns) - plane.value)) continue;
+        if (!gpc_walk_may_cross(walk, gpc_walk_gap(walk, tree, *node / 2, columns))) continue;
         if (*node < first_leaf && !gpc_walk_wants_box(walk, tree, *node, columns)) continue;
         while (*node < first_leaf) {
-            plane = tree->planes[*node];
-            double gap = gpc_coordinate(walk->point, plane.axis, columns) - plane.value;
+            double gap = gpc_walk_gap(walk, tree, *node, columns);
             *node = 2 * *node + (gap > 0);
             *pending = 2 * *pending + gpc_walk_may_cross(walk, gap);
         }
         if (gpc_walk_wants_box(walk, tree, *node, columns)) return;
     }
     *node = 0;
+}
+
+/* The bits of `pending` that can still matter at a leaf. gpc_walk_advance would drop the others too, but a warp's
+ * threads would do so at different times, and wait for each other. */
+GPC_INLINE uint32_t gpc_walk_crossings(const gpc_walk *walk, const gpc_tree *tree, uint32_t leaf_node, int columns) {
+    uint32_t crossings = 0;
+    for (uint32_t up = tree->depth; up > 0; up--)
+        crossings = 2 * crossings + gpc_walk_may_cross(walk, gpc_walk_gap(walk, tree, leaf_node >> up, columns));
+    return crossings;
 }
 
 GPC_INLINE void gpc_walk_begin(gpc_walk *walk, const gpc_pairing *pairing, const gpc_points *obs, uint32_t row,
@@ -230,8 +289,10 @@ GPC_INLINE uint32_t gpc_tree_search_row(const gpc_pairing *pairing, const gpc_po
     gpc_walk walk;
     gpc_walk_begin(&walk, pairing, obs, row, heap, gpc_list_bar(list, &pairing->question, pairing->use), columns);
     uint32_t first_leaf = 1U << tree->depth, node = first_leaf + home_leaf, pending = first_leaf - 1;
-    while (node) {
+    uint32_t visits_to_fill = 1 + heap.k / 8;
+    for (uint32_t visits = 1; node; visits++) {
         gpc_walk_leaf(&walk, tree, node - first_leaf, columns);
+        if (visits == visits_to_fill) pending &= gpc_walk_crossings(&walk, tree, node, columns);
         gpc_walk_advance(&walk, tree, &node, &pending, columns);
     }
     gpc_list_absorb(list, &walk.heap, pairing->ref.first_row, pairing->use, &pairing->question);

@@ -56,7 +56,7 @@ typedef struct gpc_cpu {
     gpc_host host;
 } gpc_cpu;
 
-static inline bool gpc_cpu_cancelled(const gpc_cpu *cpu) { return cpu->host.cancelled(cpu->host.owner); }
+static inline bool gpc_cpu_cancelled(const gpc_cpu *cpu) { return gpc_host_cancelled(&cpu->host); }
 
 static inline gpc_heap gpc_heap_carve(gpc_arena *arena, uint32_t k) {
     gpc_heap heap = {.stride = 1, .k = k};

@@ -5,11 +5,9 @@
 
 enum { SAMPLES_IN_CELL = 256, SAMPLE_BYTES = 256, ROWS_GRAIN = 2048, MOST_BATCH_ROWS = 1 << 20 };
 
-static bool never(const void *owner) { return false; }
-
 static gpc_status open_host_stream(const gpc_cells_search *c, gpc_backend **cpu, gpc_stream **stream, gpc_error *err) {
     GPC_TRY(gpc_context_backend(c->search->run->job->context, GPC_DEVICE_CPU, cpu, err));
-    return (*cpu)->ops->open_stream(*cpu, (gpc_host){c->team, never}, stream, err);
+    return (*cpu)->ops->open_stream(*cpu, (gpc_host){c->team}, stream, err);
 }
 
 gpc_status gpc_cells_load_on_host(const gpc_cells_search *c, const gpc_tile *tile, uint64_t *bad_row, gpc_error *err) {

@@ -35,7 +35,7 @@ typedef struct gpc_heap {
     double *keys;
     uint32_t *rows;
     uint32_t stride, k;
-    uint32_t found; /* how many entries are real */
+    uint32_t found; /* pairs taken; so many entries are real, or all */
     uint32_t worst_row;
     double worst_key;
 } gpc_heap;
@@ -77,7 +77,7 @@ GPC_INLINE void gpc_heap_sift(const gpc_heap *heap, uint32_t size, double key, u
 
 /* For a pair that the heap wants. */
 GPC_INLINE void gpc_heap_take(gpc_heap *heap, double key, uint32_t row) {
-    heap->found += heap->found < heap->k;
+    heap->found++;
     if (heap->k > 1) {
         gpc_heap_sift(heap, heap->k, key, row);
         key = heap->keys[0];
