@@ -3,21 +3,31 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static gpc_side side_at(const gpc_search *s, const gpc_side_plan *plan, gpc_dtype dtype, char *memory, uint64_t first,
-                        uint64_t end) {
+/* A caller's rows on this very device need no copy. No kernel writes to a tile's stored rows. */
+static void *rows_in_place(const gpc_search *s, const gpc_reader *reader, uint64_t first) {
+    const void *rows = s->plan.cell_levels ? NULL : gpc_reader_rows_on_gpu(reader, first);
+    bool usable = rows && reader->values->copier.device == s->run->backend && (uintptr_t)rows % GPC_ALIGNMENT == 0;
+    return usable ? (void *)rows : NULL;
+}
+
+static gpc_side side_at(const gpc_search *s, const gpc_side_plan *plan, const gpc_reader *reader, char *memory,
+                        uint64_t first, uint64_t end) {
     gpc_arena arena = gpc_arena_at(memory);
-    gpc_side side = {gpc_tile_carve(&arena, &s->plan.question, dtype, (uint32_t)gpc_min(plan->tile_rows, end - first)),
-                     memory + plan->tile_bytes, memory + plan->tile_bytes + plan->kept_bytes};
+    uint32_t rows = (uint32_t)gpc_min(plan->tile_rows, end - first);
+    gpc_side side = {gpc_tile_carve(&arena, &s->plan.question, reader->dtype, rows), memory + plan->tile_bytes,
+                     memory + plan->tile_bytes + plan->kept_bytes};
+    void *in_place = rows_in_place(s, reader, first);
+    if (in_place) side.tile.stored = in_place;
     side.tile.first_row = first;
     return side;
 }
 
 gpc_side gpc_obs_side(const gpc_search *s, char *memory, uint64_t first, uint64_t end) {
-    return side_at(s, &s->plan.obs, s->obs->dtype, memory, first, end);
+    return side_at(s, &s->plan.obs, s->obs, memory, first, end);
 }
 
 gpc_side gpc_ref_side(const gpc_search *s, char *memory, uint64_t first, uint64_t end) {
-    return side_at(s, &s->plan.ref, s->ref->dtype, memory, first, end);
+    return side_at(s, &s->plan.ref, s->ref, memory, first, end);
 }
 
 gpc_status gpc_search_load(gpc_search *s, gpc_lane *lane, gpc_reader *reader, const gpc_tile *tile, gpc_error *err) {

@@ -46,12 +46,12 @@ gpc_status gpc_lane_upload_by(gpc_lane *lane, const gpc_reader *reader, uint64_t
 }
 
 gpc_status gpc_lane_upload(gpc_lane *lane, gpc_reader *reader, uint64_t first, size_t rows, void *to, gpc_error *err) {
-    const void *on_gpu = lane->ops->upload ? gpc_reader_rows_on_gpu(reader, first, rows) : NULL;
-    if (on_gpu) {
-        lane->ops->upload(lane->stream, to, on_gpu, rows * gpc_reader_row_bytes(reader), take_slot(lane));
-        return GPC_OK;
-    }
-    return gpc_lane_upload_by(lane, reader, first, rows, gpc_reader_row_bytes(reader), to, read_rows, reader, err);
+    const void *on_gpu = lane->ops->upload ? gpc_reader_rows_on_gpu(reader, first) : NULL;
+    size_t row_bytes = gpc_reader_row_bytes(reader);
+    if (!on_gpu) return gpc_lane_upload_by(lane, reader, first, rows, row_bytes, to, read_rows, reader, err);
+    reader->bytes_read += rows * row_bytes;
+    if (to != on_gpu) lane->ops->upload(lane->stream, to, on_gpu, rows * row_bytes, take_slot(lane));
+    return GPC_OK;
 }
 
 gpc_status gpc_lane_drain(gpc_lane *lane, uint64_t *bad_row, gpc_error *err) {

@@ -87,9 +87,8 @@ static bool is_straight(const gpc_reader *reader) {
 /* Then rows need no buffer. An array's last gap may not even be there to read. */
 static bool is_at_hand(const gpc_reader *reader) { return reader->values->memory && !reader->values->copier.copy; }
 
-const void *gpc_reader_rows_on_gpu(gpc_reader *reader, uint64_t first, size_t count) {
+const void *gpc_reader_rows_on_gpu(const gpc_reader *reader, uint64_t first) {
     if (!reader->values->copier.copy || reader->sieves || !is_straight(reader)) return NULL;
-    reader->bytes_read += count * gpc_reader_row_bytes(reader);
     return reader->values->memory + first * gpc_reader_row_bytes(reader);
 }
 

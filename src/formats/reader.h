@@ -91,5 +91,5 @@ gpc_status gpc_reader_find_skips(gpc_reader *reader, const gpc_read_options *opt
 gpc_status gpc_reader_read(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err);
 /* gather.c: rows as the file numbers them. */
 gpc_status gpc_reader_gather(gpc_reader *reader, gpc_team team, uint64_t first, size_t count, void *to, gpc_error *err);
-/* Their address, if they lie on a GPU just as a tile has them; else NULL. */
-const void *gpc_reader_rows_on_gpu(gpc_reader *reader, uint64_t first, size_t count);
+/* The address of the rows from `first` on, if they lie on a GPU just as a tile has them; else NULL. */
+const void *gpc_reader_rows_on_gpu(const gpc_reader *reader, uint64_t first);

@@ -168,7 +168,8 @@ static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request,
         if (d.lanes == 1) return false;
     plan->seconds = gpc_search_seconds(request, (gpc_processor){budget->gpu, d.threads}, plan->ref.tiles,
                                        plan->ref_resident ? 1 : plan->obs.tiles);
-    plan->pipeline.brief = plan->seconds < (budget->gpu ? 0.05 : 0.005);
+    /* The estimate counts transfers, even where there are none. */
+    plan->pipeline.brief = plan->seconds < (!budget->gpu ? 0.005 : (budget->stays_on_gpu ? 0.2 : 0.05));
     return true;
 }
 

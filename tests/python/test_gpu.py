@@ -35,6 +35,17 @@ def test_results_stay_on_the_gpu(program, same, rng, xp, columns, metric, dtype)
     same(gpucomp.knn(place(xp, obs), "ref.npy", 5, metric), wanted)
 
 
+@pytest.mark.parametrize("method", ["tree", "scan", "screen"])
+def test_rows_are_read_where_they_lie_and_left_alone(program, same, rng, xp, method):
+    rows = rng.standard_normal((3000, 7)).astype("f4")
+    on_gpu = place(xp, rows)
+    for first in (0, 1, 64):
+        wanted = program("knn", rows[first:], rows[first:2999], "-k", 3, "--metric", "cosine")
+        for options in [{}, {"obs_tile": 640, "ref_tile": 1001}]:
+            same(gpucomp.knn(on_gpu[first:], on_gpu[first:2999], 3, "cosine", method=method, **options), wanted)
+    assert on_gpu.tolist() == rows.tolist()
+
+
 def test_radius_and_edges(program, same, rng, xp):
     rows = rng.random((2000, 3))
     for r, options in [(0, {}), (0.1, {"obs_tile": 300}), (0.5, {}), (0.1, {"ref_tile": 300})]:

@@ -42,6 +42,10 @@ def as_table(array: Array, role: str) -> Array:
     return array if array.ndim == 2 else array[:, None]
 
 
+def rows_of(array: Array, role: str) -> int:
+    return len(as_table(array, role))
+
+
 def view_of(given: object, role: str) -> View:
     array: Array = given
     if is_tensor(array):
@@ -93,6 +97,11 @@ def empty_beside(array: Array, shape: tuple[int, ...], dtype: str) -> Array:
         return array.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
     with on_device_of(array):
         return sys.modules["cupy"].empty(shape, dtype)
+
+
+def place_of(array: Array) -> tuple[int, int]:
+    """The address and the GPU of an array from `empty_beside`."""
+    return (array.data_ptr(), array.get_device()) if is_tensor(array) else (array.data.ptr, array.device.id)
 
 
 class Lender:

@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import DTypeLike, NDArray
 
 from . import _engine
-from ._arrays import Array, adopt, gpu_view_of, view_of
+from ._arrays import Array, adopt, place_of, view_of
 from ._errors import BY_STATUS, Error, Note
 
 FRAMES_TO_CALLER = 4
@@ -61,9 +61,9 @@ class Job:
         self.check(_engine.add_view(self.handle, view.address, view.type, view.shape, view.strides, view.gpu))
 
     def fill(self, field: str, gpu_array: Array) -> None:
-        view = gpu_view_of(gpu_array)
-        self.borrowed.append(view.owner)
-        self.check(_engine.set_field(self.handle, field, view.address, gpu_array.nbytes, view.gpu))
+        address, gpu = place_of(gpu_array)
+        self.borrowed.append(gpu_array)
+        self.check(_engine.set_field(self.handle, field, address, gpu_array.nbytes, gpu))
 
     def collect(self, field: str | None) -> None:
         self.check(_engine.collect_field(self.handle, field))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal, overload
 
-from ._arrays import Array, empty_beside, is_on_gpu
+from ._arrays import Array, empty_beside, is_on_gpu, rows_of
 from ._job import Job
 
 Path = str | os.PathLike[str]
@@ -14,29 +14,36 @@ Operand = Path | Array
 TYPES = {"obs": "int64", "ref": "int64", "distance": "float64", "count": "int64"}
 
 
-def begin(command: str, obs: Operand, ref: Operand | None, options: dict[str, object]) -> Job:
-    job = Job(command, {"self": ref is None, **options})
+def begin(command: str, ref: Operand | None, options: dict[str, object]) -> Job:
+    return Job(command, {"self": ref is None, **options})
+
+
+def add_operands(job: Job, obs: Operand, ref: Operand | None) -> None:
     job.add(obs, "OBS")
     if ref is not None:
         job.add(ref, "REF")
-    return job
 
 
 def fields_wanted(options: dict[str, object], *fields: str) -> tuple[str, ...]:
     return () if options.get("output") or options.get("dry_run") else fields
 
 
-def search_into_host(job: Job, fields: Sequence[str], progress: bool) -> list[Array]:
+def search_into_host(job: Job, obs: Operand, ref: Operand | None, fields: Sequence[str], progress: bool) -> list[Array]:
+    add_operands(job, obs, ref)
     for field in fields:
         job.collect(field)
     job.run(progress)
     return [job.take(field, TYPES[field]) for field in fields]
 
 
-def search_into_gpu(job: Job, fields: Sequence[str], progress: bool, obs: Array, shape: tuple[int, ...]) -> list[Array]:
+def search_into_gpu(
+    job: Job, obs: Array, ref: Operand | None, fields: Sequence[str], progress: bool, shape: tuple[int, ...]
+) -> list[Array]:
+    """The results are made first, so that the wait for `obs`'s stream also covers their memory's last use."""
     arrays = [empty_beside(obs, shape, TYPES[field]) for field in fields]
     for field, array in zip(fields, arrays, strict=True):
         job.fill(field, array)
+    add_operands(job, obs, ref)
     job.run(progress)
     return arrays
 
@@ -72,12 +79,11 @@ def knn(
     does. Options are the flags of `gpucomp knn`, with _ for -. With `output` or `dry_run`, it gives None.
     """
     k = operator.index(k)
-    job = begin("knn", obs, ref, {"k": k, "metric": metric, **options})
+    job = begin("knn", ref, {"k": k, "metric": metric, **options})
     fields = fields_wanted(options, "distance", "ref")
     if is_on_gpu(obs):
-        obs_array: Array = obs
-        return tuple(search_into_gpu(job, fields, progress, obs, (len(obs_array), k))) or None
-    return tuple([array.reshape(-1, k) for array in search_into_host(job, fields, progress)]) or None
+        return tuple(search_into_gpu(job, obs, ref, fields, progress, (rows_of(obs, "OBS"), k))) or None
+    return tuple([array.reshape(-1, k) for array in search_into_host(job, obs, ref, fields, progress)]) or None
 
 
 @overload
@@ -131,17 +137,16 @@ def radius(
     Gives (obs_indices, ref_indices, distances), in order of obs and then ref; or with `count`, each row's number of
     pairs. The rest is as for `knn`.
     """
-    job = begin("radius", obs, ref, {"radius": r, "metric": metric, "count": count, **options})
+    job = begin("radius", ref, {"radius": r, "metric": metric, "count": count, **options})
     fields = fields_wanted(options, "count") if count else fields_wanted(options, "obs", "ref", "distance")
     if fields and is_on_gpu(obs):
-        obs_array: Array = obs
         # The caller's library makes the arrays, so the pairs must be counted first.
         size = (
-            len(obs_array)
+            rows_of(obs, "OBS")
             if count
             else int(radius(obs, ref, r, metric, count=True, **{**options, "quiet": True}).sum())
         )
-        arrays = search_into_gpu(job, fields, progress, obs, (size,))
+        arrays = search_into_gpu(job, obs, ref, fields, progress, (size,))
     else:
-        arrays = search_into_host(job, fields, progress)
+        arrays = search_into_host(job, obs, ref, fields, progress)
     return arrays[0] if count and arrays else tuple(arrays) or None
