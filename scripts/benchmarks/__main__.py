@@ -22,11 +22,13 @@ from .limits import least_time
 from .operations import time_brownian, time_few_normals, time_filter, time_normals
 from .oracle import Oracle
 from .peers import PEERS
+from .processes import time_devices, time_ranks, time_text
 from .sweep import sweep
-from .timing import show, show_line, time_process, time_program
+from .timing import show, show_line, skip, time_process, time_program
 from .workloads import FASHION_MNIST, MOST_TREE_COLUMNS, WORKLOADS, Array, Workload, make_inputs, on_host
 
-PATIENCE_SECONDS = 5  # a slower peer runs once
+PATIENCE_SECONDS = 5  # a slower peer runs once, unless that may have gone into compiling
+ON_DISK = ("geo-files", "geo-files-capped", "jobs")
 OTHERS = {
     "jobs": time_jobs,
     "few-normals": time_few_normals,
@@ -34,6 +36,9 @@ OTHERS = {
     "brownian": time_brownian,
     "filter": time_filter,
     "small-call": time_small_call,
+    "text": time_text,
+    "devices": time_devices,
+    "ranks": time_ranks,
     "sweep": sweep,
 }
 
@@ -60,7 +65,7 @@ def time_peer(name: str, tool: str, repeat: int, inputs: list[Path], oracle: Ora
     workload, peer, out = WORKLOADS[name], PEERS[tool], inputs[0].with_name("out.npy")
     arrays = [] if workload.whole_process else [peer.place(np.load(path)) for path in inputs]
     times: list[float] = []
-    while len(times) < repeat and not (times and peer.arrays == "numpy" and times[0] > PATIENCE_SECONDS):
+    while len(times) < repeat and not (times and not peer.compiles and times[0] > PATIENCE_SECONDS):
         if workload.whole_process:
             script = [sys.executable, "-Bm", "benchmarks.peers", tool, workload.metric, str(workload.k)]
             times.append(time_process([*script, *inputs, out], out))
@@ -93,6 +98,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="for up to 26 GB of files; default: $TMPDIR")
+    parser.add_argument("--disk", type=Path, help=f"for the files of {', '.join(ON_DISK)}; default: as --folder")
     parser.add_argument("--chart", action="store_true", help="time nothing; turn a run's table on stdin into an SVG")
     args = parser.parse_args()
     if unknown := set(args.names) - set(WORKLOADS) - set(OTHERS):
@@ -105,8 +111,7 @@ def parse_arguments() -> argparse.Namespace:
 def time_workload(name: str, args: argparse.Namespace, folder: Path, has_gpu: bool) -> None:
     workload, limit = WORKLOADS[name], 0.0
     if workload.kind == "fashion-mnist" and not FASHION_MNIST.exists():
-        print(f"{name:<18}skipped: install dataset-fashion-mnist")
-        return
+        return skip(name, "install dataset-fashion-mnist")
     inputs = make_inputs(workload, args.program, folder)
     oracle = Oracle(workload, np.load(inputs[0], "r"), np.load(inputs[1]), has_gpu and PEERS["cupy"].installed())
     if args.device == "gpu" and not workload.radius and PEERS["torch"].installed():
@@ -131,7 +136,8 @@ def main() -> None:
     for name in args.names or (
         [*WORKLOADS, *OTHERS] if args.device == "gpu" else ["geo", "cloud-small", "embed-small", "fashion-mnist"]
     ):
-        with tempfile.TemporaryDirectory(prefix="gpucomp-bench-", dir=args.folder) as folder:
+        parent = args.disk if args.disk and name in ON_DISK else args.folder
+        with tempfile.TemporaryDirectory(prefix="gpucomp-bench-", dir=parent) as folder:
             if name in OTHERS:
                 OTHERS[name](name, args, Path(folder))
             else:

@@ -13,8 +13,10 @@ import numpy as np
 
 from .oracle import Oracle
 from .peers import PEERS
-from .timing import show
+from .timing import show, skip
 from .workloads import WORKLOADS, Array, on_host
+
+NO_PACKAGE = "build or install the Python package"
 
 
 def load_package(program: Path) -> Any:
@@ -56,7 +58,7 @@ def time_small_call(name: str, args: argparse.Namespace, folder: Path) -> None:
     """10 rows against 100, in 3 columns, on the CPU."""
     gpucomp, calls = load_package(args.program), 1000
     if not gpucomp:
-        return
+        return skip(name, NO_PACKAGE)
     obs, ref = np.split(np.random.default_rng(0).random((110, 3)), [10])
     if (gpucomp.knn(obs, ref, 3)[1] != ((obs[:, None] - ref) ** 2).sum(2).argsort()[:, :3]).any():
         sys.exit(f"{name}: the call's result is wrong")

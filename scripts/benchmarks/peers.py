@@ -52,6 +52,7 @@ class Peer:
     arrays: str  # the library that holds its data
     is_tree: bool
     search: Callable[[Any, Array, Array, int], Found]
+    compiles: bool = False  # in its first call
 
     def installed(self) -> bool:
         try:
@@ -72,10 +73,10 @@ class Peer:
 
 
 PEERS = {
-    "cupy": Peer("CuPy KDTree", "cupy", "cupy", True, by_cupy),
+    "cupy": Peer("CuPy KDTree", "cupy", "cupy", True, by_cupy, compiles=True),
     "scipy": Peer("SciPy KDTree", "scipy.spatial", "numpy", True, by_scipy),
     "torch": Peer("PyTorch", "torch", "torch", False, by_torch),
-    "flashlib": Peer("FlashLib fp16", "flashlib", "torch", False, by_flashlib),
+    "flashlib": Peer("FlashLib fp16", "flashlib", "torch", False, by_flashlib, compiles=True),
     "faiss": Peer("FAISS", "faiss", "numpy", False, by_faiss),
 }
 

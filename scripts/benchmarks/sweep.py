@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .calls import clock, load_package
+from .calls import NO_PACKAGE, clock, load_package
+from .timing import skip
 from .workloads import MOST_TREE_COLUMNS, Array
 
 COLUMNS = (2, 3, 4, 6, 8, 16, 64, 256, 4096)
@@ -36,6 +37,8 @@ def time_method(gpucomp: Any, obs: Array, ref: Array, k: int, **options: object)
 
 def sweep(name: str, args: argparse.Namespace, folder: Path) -> None:
     gpucomp, on_gpu, stats = load_package(args.program), args.device == "gpu", folder / "stats.json"
+    if not gpucomp:
+        return skip(name, NO_PACKAGE)
     xp = importlib.import_module("cupy" if on_gpu else "numpy")
     rng, cliffs = xp.random.default_rng(0), 0
     hopeless: set[tuple[int, float]] = set()

@@ -42,6 +42,10 @@ def show_line(name: str, tool: str, gpu: str, wall: str, wrong: str, share: str)
     print(f"{name:<18}{tool:<22}{gpu:>12}{wall:>12}{wrong:>8}{share:>10}".rstrip(), flush=True)
 
 
+def skip(name: str, cure: str) -> None:
+    print(f"{name:<18}skipped: {cure}", flush=True)
+
+
 def show(name: str, tool: str, gpu_seconds: float, seconds: float, wrong: float, limit: float = 0) -> None:
     gpu, share = f"{gpu_seconds * 1e3:.3f}" if gpu_seconds else "-", f"{limit / seconds:.1%}" if limit else ""
     show_line(name, tool, gpu, f"{seconds * 1e3:.3f}", f"{wrong:.1%}", share)

@@ -68,6 +68,7 @@ def unresolvable(rows: Array) -> Array:
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 EMBED = Workload(10**5, 10**6, 128, 10, "normal")
 CLOUD = Workload(2**24, 2**24, 3, 16, "uniform")
+LARGE_CLOUD = Workload(2**27, 2**27, 3, 1, "uniform", whole_process=True, with_peers=False)
 GEO_FILES = Workload(2**27, 2**16, 2, 1, "sphere", whole_process=True)
 TRUTH = Workload(10**4, 2 * 10**8, 128, 100, "uniform", "u8", whole_process=True, with_peers=False)
 WORKLOADS = {
@@ -80,6 +81,8 @@ WORKLOADS = {
     "cloud-sorted": replace(CLOUD, reshape=in_order, with_peers=False),
     "cloud-outlier": replace(CLOUD, reshape=with_an_outlier, with_peers=False),
     "cloud-radius": replace(CLOUD, radius=0.00612, k=48, with_peers=False),
+    "cloud-large": LARGE_CLOUD,
+    "cloud-cells": replace(LARGE_CLOUD, obs_rows=2**24, ref_rows=2**24, flags=("--device-memory=32M", "--memory=32M")),
     "geo-files": GEO_FILES,
     "geo-files-capped": replace(GEO_FILES, flags=("--device-memory", "256M", "--memory", "512M"), with_peers=False),
     "mid-16": Workload(10**6, 10**6, 16, 10, "normal"),
