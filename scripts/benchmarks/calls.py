@@ -41,14 +41,14 @@ def time_call(name: str, args: argparse.Namespace, inputs: list[Path], oracle: O
         return
     obs, ref = (holder.place(np.load(path)) for path in inputs)
     options, stats = {"metric": workload.metric, "device": args.device}, inputs[0].with_name("stats.json")
-    times = []
+    times, samples = [], []
     for _ in range(args.repeat + 1):  # the first makes the buffers
         seconds, found = clock(gpucomp, obs, ref, workload.k, **options)
-        distances, ids = (on_host(array[oracle.rows]) for array in found)
-        if oracle.wrong_share(ids) or not oracle.distances_agree(distances):
-            sys.exit(f"{name}: the call's result is wrong")
         times.append(seconds)
+        samples.append([on_host(array[oracle.rows]) for array in found])
         del found
+    if any(oracle.wrong_share(ids) or not oracle.distances_agree(distances) for distances, ids in samples):
+        sys.exit(f"{name}: the call's result is wrong")
     gpucomp.knn(obs, ref, workload.k, stats=stats, **options)
     show(name, "gpucomp.knn", json.loads(stats.read_text())["gpu_seconds"], min(times), 0, limit)
     gpucomp.release()
