@@ -37,7 +37,7 @@ def clock(gpucomp: Any, obs: Array, ref: Array, k: int, **options: object) -> tu
 def time_call(name: str, args: argparse.Namespace, inputs: list[Path], oracle: Oracle, limit: float) -> None:
     workload, gpucomp = WORKLOADS[name], load_package(args.program)
     holder = PEERS["torch" if args.device == "gpu" else "scipy"]
-    if not gpucomp or not holder.installed() or workload.radius or workload.whole_process:
+    if not gpucomp or not holder.installed() or workload.radius or workload.whole_process or args.flags:
         return
     obs, ref = (holder.place(np.load(path)) for path in inputs)
     options, stats = {"metric": workload.metric, "device": args.device}, inputs[0].with_name("stats.json")
