@@ -108,3 +108,19 @@ Test(base, a_parent_cgroup_limits_its_child) {
     save_text("memory/memory.limit_in_bytes", "4096\n");
     cr_expect_eq(gpc_cgroup_limits("v1", ".").bytes, 4096);
 }
+
+Test(base, the_lower_of_memory_high_and_memory_max_is_the_limit) {
+    const struct {
+        const char *high, *max;
+        uint64_t room;
+    } cases[] = {{"800\n", "max\n", 500},  {"800\n", "1000\n", 500}, {"2000\n", "1000\n", 700},
+                 {"max\n", "1000\n", 700}, {"200\n", "max\n", 0},    {"max\n", "max\n", UINT64_MAX}};
+    cr_assert_eq(mkdir("job", 0700), 0);
+    save_text("v2", "0::/job\n");
+    save_text("job/memory.stat", "anon 300\nfile 600\n");
+    for (size_t i = 0; i < GPC_COUNT(cases); i++) {
+        save_text("job/memory.high", cases[i].high);
+        save_text("job/memory.max", cases[i].max);
+        cr_expect_eq(gpc_cgroup_limits("v2", ".").bytes, cases[i].room, "case %zu", i);
+    }
+}

@@ -60,6 +60,8 @@ static uint64_t read_figure(const char *folder, const char *name, const char *la
 static void tighten(gpc_cgroup_room *room, const char *folder) {
     uint64_t limit = read_figure(folder, "memory.max", "", 0, UINT64_MAX);
     limit = read_figure(folder, "memory.limit_in_bytes", "", 0, limit);
+    /* Past memory.high a process is not killed, but slowed to a crawl. */
+    limit = gpc_min(limit, read_figure(folder, "memory.high", "", 0, UINT64_MAX));
     if (limit != UINT64_MAX) {
         uint64_t used = read_figure(folder, "memory.stat", "anon ", 0, 0) +
                         read_figure(folder, "memory.stat", "total_rss ", 0, 0) +
