@@ -1,6 +1,8 @@
 /* gpucomp recall. */
 #include "support.h"
 
+#include "formats/layout.h"
+
 #include <stdio.h>
 
 TestSuite(recall, .init = set_up, .fini = tear_down);
@@ -35,6 +37,22 @@ Test(recall, a_tie_counts_and_a_repeat_does_not) {
     save_text("obs.csv", "1\n");
     save_text("found.txt", "3 4\n");
     expect_report(new_job("recall obs.csv ref.csv found.txt --metric ip"), "recall@2 1\n");
+}
+
+Test(recall, minus_one_means_none_in_unsigned_types_too) {
+    const char *wanted = "recall@1 0.5\nrows that miss a neighbour: 1 of 2; the worst are\nrow 1: 0 of 1 right\n";
+    save_text("a.csv", "0\n1\n");
+    const uint64_t nones[] = {UINT64_MAX, UINT32_MAX};
+    for (size_t i = 0; i < GPC_COUNT(nones); i++) {
+        const uint64_t ids[] = {0, nones[i]};
+        char file[GPC_MOST_HEADER_BYTES + sizeof ids];
+        size_t header_bytes = gpc_npy_header(file, "'<u8'", 2, 1);
+        memcpy(file + header_bytes, ids, sizeof ids);
+        save("found.npy", file, header_bytes + sizeof ids);
+        expect_report(new_job("recall a.csv a.csv found.npy"), wanted);
+    }
+    save_text("found.csv", "0\n18446744073709551615\n");
+    expect_report(new_job("recall a.csv a.csv found.csv"), wanted);
 }
 
 Test(recall, own_rows_skipped_rows_and_missing_lines_count_for_nothing) {

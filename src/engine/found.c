@@ -21,9 +21,14 @@ static bool is_whole(double value, double least, double end) {
     return value >= least && value < end && value == floor(value);
 }
 
+/* Whether a value is -1 as an unsigned type shows it, also after that was widened or written as text. */
+static bool is_unsigned_minus_one(const gpc_found *f, double value) {
+    return value == 0x1p64 || (value == UINT32_MAX && (f->reader->layout.type == GPC_U32 || f->ref_rows <= UINT32_MAX));
+}
+
 static gpc_status id_at(const gpc_found *f, uint64_t row, uint64_t column, int64_t *id, gpc_error *err) {
     double value = value_at(f, row, column);
-    if (f->reader->layout.type == GPC_U32 && value == UINT32_MAX) value = -1;
+    if (is_unsigned_minus_one(f, value)) value = -1;
     /* SciPy marks a missing neighbour with the number of rows. */
     if (!is_whole(value, -1, (double)f->ref_rows + 1))
         return GPC_FAIL(err, GPC_EINPUT,
@@ -53,7 +58,9 @@ static gpc_status measure_lines(gpc_found *f, const gpc_listener *listener, gpc_
 }
 
 gpc_status gpc_found_open(gpc_found *f, const gpc_listener *listener, gpc_error *err) {
-    const gpc_reader *reader = f->reader;
+    gpc_reader *reader = f->reader;
+    /* 2^64 - 1 has no exact float64, but its bits are those of -1, and every real id is the same in both types. */
+    if (reader->layout.type == GPC_U64) reader->layout.type = GPC_I64;
     size_t row_bytes = gpc_max(gpc_reader_row_bytes(reader), 1);
     f->capacity = gpc_ceil_div(BUFFER_BYTES, row_bytes);
     f->buffer = calloc(f->capacity, row_bytes);
