@@ -119,6 +119,16 @@ Test(program, pipes_and_standard_input_read_like_files) {
         "gpucomp: standard input: this is a NumPy file; give --format npy\n1\n2\n130\n");
 }
 
+Test(program, a_full_device_is_named_by_every_command_that_prints) {
+    save_text("a.csv", "0\n1\n");
+    expect_shell(
+        "for words in 'info a.csv' \"info $(yes a.csv | head -99)\" 'recall a.csv a.csv a.csv --device cpu' \\\n"
+        "    'knn a.csv --self --dry-run --device cpu' 'knn --help' --help --version; do\n"
+        "  $G $words 2>&1 >/dev/full | grep -c 'standard output: No space left'; echo ${PIPESTATUS[0]}\n"
+        "done | tr -d '\\n'",
+        "11111111111111");
+}
+
 Test(program, a_mistyped_word_gets_the_nearest) {
     refuse(new_job("knn --metirc l2"), "did you mean --metric?");
     refuse(new_job("knn --max_distance 1"), "did you mean --max-distance?");

@@ -50,5 +50,5 @@ int main(void) {
          "    [[ $files ]] || compopt +o default 2>/dev/null\n"
          "    return 0\n"
          "}\ncomplete -o default -F _gpucomp gpucomp");
-    return fflush(stdout) != 0;
+    return fflush(stdout) != 0 || ferror(stdout);
 }

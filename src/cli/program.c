@@ -55,7 +55,16 @@ static int bar_width(int errors_fd, const gpc_arguments *arguments) {
     return ioctl(errors_fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
-static gpc_status run(const gpc_program *program, gpc_job *job, const gpc_arguments *arguments) {
+/* Reports a failed write, and returns the exit code. It must follow the writing at once, while errno holds the cause.
+ */
+static int flush_stdout(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_SUCCESS;
+    perror("gpucomp: standard output");
+    return EXIT_FAILURE;
+}
+
+/* Runs the job and prints its report. `output_code` becomes the exit code of that printing. */
+static gpc_status run(const gpc_program *program, gpc_job *job, const gpc_arguments *arguments, int *output_code) {
     gpc_meter meter = {stderr, bar_width(program->errors_fd, arguments)};
     watcher w = {program, arguments->quiet ? NULL : &meter};
     gpc_job_on_progress(job, on_progress, &w);
@@ -66,17 +75,11 @@ static gpc_status run(const gpc_program *program, gpc_job *job, const gpc_argume
     if (status == GPC_EPIPE) return status;
     signal(SIGPIPE, SIG_DFL);
     fputs(gpc_job_report(job), stdout);
-    fflush(stdout);
+    *output_code = flush_stdout();
     if (status != GPC_OK) return status;
     if (!arguments->quiet && *gpc_job_summary(job)) on_note(&meter, gpc_job_summary(job));
     if (!arguments->quiet && isatty(program->errors_fd)) fputs(gpc_job_histogram(job), stderr);
     return GPC_OK;
-}
-
-static int flush_stdout(void) {
-    if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_SUCCESS;
-    perror("gpucomp: standard output");
-    return EXIT_FAILURE;
 }
 
 /* A job file's errors come as a list, and then each line starts alike. */
@@ -103,12 +106,15 @@ static int run_command(const gpc_program *program, gpc_job *job, const gpc_comma
     gpc_arguments arguments = {.writes_file = !takes_output(command)};
     gpc_status status = gpc_parse_arguments(job, command->name, words, &arguments);
     if (arguments.version) return print_version();
-    if (arguments.help)
+    int output_code = EXIT_SUCCESS;
+    if (arguments.help) {
         gpc_print_command_help(stdout, command);
-    else if (status == GPC_OK)
-        status = run(program, job, &arguments);
+        output_code = flush_stdout();
+    } else if (status == GPC_OK) {
+        status = run(program, job, &arguments, &output_code);
+    }
     if (stop_signal) return end_by_signal(stop_signal);
-    if (status == GPC_OK) return flush_stdout();
+    if (status == GPC_OK) return output_code;
     if (status == GPC_EPIPE) return end_by_signal(SIGPIPE);
     print_message(gpc_job_message(job));
     return status == GPC_EINPUT ? GPC_EXIT_BAD_INPUT : EXIT_FAILURE;
