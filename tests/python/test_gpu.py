@@ -9,13 +9,17 @@ import gpucomp
 
 @pytest.fixture(params=["torch", "cupy"])
 def xp(request):
+    name = request.param
+    if name in os.environ.get("GPUCOMP_TEST_WITHOUT", "").split():
+        pytest.skip(f"GPUCOMP_TEST_WITHOUT names {name}")
     try:
-        module = importlib.import_module(request.param)
+        module = importlib.import_module(name)
         place(module, np.ones(1))
     except Exception as error:
-        if os.environ.get("GPUCOMP_TEST_NEEDS_GPU") and not isinstance(error, ImportError):
-            raise
-        pytest.skip(f"no GPU with {request.param}: {error}")
+        why = f"no GPU with {name}: {error}"
+        if os.environ.get("GPUCOMP_TEST_NEEDS_GPU"):
+            pytest.fail(f"{why}; install it in build-python, or set GPUCOMP_TEST_WITHOUT={name}", pytrace=False)
+        pytest.skip(why)
     return module
 
 
