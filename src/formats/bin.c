@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { HEADER_BYTES = 8, SHOWN_VALUES = 8 };
+enum { HEADER_BYTES = 8, SHOWN_VALUES = 8, SAMPLED_WORDS = 1024 };
 
 gpc_status gpc_layout_check_size(const gpc_source *source, const gpc_layout *layout, gpc_error *err) {
     uint64_t wanted = gpc_layout_bytes(layout);
@@ -59,12 +59,55 @@ static bool fits_as(const gpc_source *source, gpc_layout *layout, int dtype) {
     return gpc_layout_bytes(layout) == source->bytes;
 }
 
+/* Whether words are uint32 ids. An id below 2e8 as the high half of a float64 makes it less than 1e-248, which is no
+ * coordinate. Even among 3e9 rows, one id in 16 is that low. */
+static bool look_like_ids(const uint32_t *words, size_t count) {
+    size_t nonzero = 0, telling = 0;
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        if (!words[i] && !words[i + 1]) continue;
+        nonzero++;
+        telling += words[i + 1] < 200000000 || words[i + 1] == UINT32_MAX;
+    }
+    return telling > nonzero / 16;
+}
+
+/* Whether values are lists of k distances, which all rise, or all fall as inner products do. */
+static bool look_like_distances(const float *values, size_t count, uint64_t k) {
+    bool rise = true, fall = true;
+    for (size_t i = 0; i < count; i++) {
+        float size = fabsf(values[i]);
+        if (!(size == 0 || isinf(size) || (size > 1e-30F && size < 1e30F))) return false;
+        if (i % k == 0) continue;
+        rise &= values[i] >= values[i - 1];
+        fall &= values[i] <= values[i - 1];
+    }
+    return rise || fall;
+}
+
+/* Ground truth has the header and the size of a float64 array, so only the values tell the two apart. */
+static gpc_status tell_truth_from_float64(const gpc_source *source, gpc_layout_hints hints, gpc_layout *layout,
+                                          gpc_error *err) {
+    uint32_t ids[SAMPLED_WORDS];
+    float distances[SAMPLED_WORDS];
+    uint64_t cells = layout->rows * layout->columns;
+    size_t count = gpc_min(cells, SAMPLED_WORDS);
+    GPC_TRY(gpc_source_read(source, ids, count * sizeof *ids, HEADER_BYTES, err));
+    if (!look_like_ids(ids, count)) return GPC_OK;
+    GPC_TRY(gpc_source_read(source, distances, count * sizeof *distances, HEADER_BYTES + cells * sizeof *ids, err));
+    if (!look_like_distances(distances, count, layout->columns)) return GPC_OK;
+    if (!hints.command_line) return gpc_truth_layout(source, layout, err);
+    return GPC_FAIL(err, GPC_EINPUT,
+                    "%s: it holds ground truth (neighbours' ids, then distances), not points; name the points' file, "
+                    "or give --dtype f64 if these really are float64 points",
+                    source->name);
+}
+
 /* Plain .bin has a header only if that agrees with the file's size. */
 static gpc_status untyped_layout(const gpc_source *source, gpc_layout_hints hints, gpc_layout *layout, gpc_error *err) {
     if (layout->columns == 0 || layout->columns > GPC_MAX_COLUMNS) return raw_layout(source, hints, layout, err);
     if (hints.dtype != GPC_UNSET && fits_as(source, layout, hints.dtype)) return GPC_OK;
-    if (fits_as(source, layout, GPC_F32) || fits_as(source, layout, GPC_F64) || fits_as(source, layout, GPC_F16))
-        return GPC_OK;
+    if (fits_as(source, layout, GPC_F32) || fits_as(source, layout, GPC_F16)) return GPC_OK;
+    if (fits_as(source, layout, GPC_F64)) return tell_truth_from_float64(source, hints, layout, err);
     if (fits_as(source, layout, GPC_U8))
         return GPC_FAIL(err, GPC_EINPUT, "%s: its values take 1 byte each; give --dtype u8 or --dtype i8",
                         source->name);

@@ -1,28 +1,60 @@
 /* ASPRS LAS 1.0 to 1.4. Every point format starts with x, y and z as int32, which the header scales and shifts. */
-#include "formats/layout.h"
+#include "formats/las.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 
-typedef struct __attribute__((packed)) header {
-    char signature[4], provenance[20];
-    uint8_t major, minor;
-    char makers[68];
-    uint16_t header_bytes;
-    uint32_t points_offset, variable_records;
-    uint8_t point_format;
-    uint16_t point_bytes;
-    uint32_t legacy_points, by_return[5];
-    double scale[3], shift[3], bounds[6];
-    char extensions[20]; /* from here on, 1.3 and 1.4 */
-    uint64_t points;
-} header;
+enum { LEAST_HEADER_BYTES = 227, LEAST_POINT_BYTES = 20, MOST_PADDING_BYTES = 4096 };
+enum { COMPRESSED = 0xC0 };                            /* bits of the point format */
+enum { WAVEFORMS_INSIDE = 2, WAVEFORMS_OUTSIDE = 4 };  /* bits of the encoding */
+enum { FLAGS_OFFSET = 15, FIRST_EXTENDED_FORMAT = 6 }; /* of a point */
+enum { BLOCK_BYTES = 128 << 10, MOST_BLOCKS = 2048 };  /* read to count withheld points */
 
-enum { LEAST_HEADER_BYTES = 227, LEAST_POINT_BYTES = 20, COMPRESSED = 0xC0 };
-_Static_assert(offsetof(header, extensions) == LEAST_HEADER_BYTES && offsetof(header, points) == 247, "LAS 1.4");
+_Static_assert(offsetof(gpc_las_header, waveform_offset) == LEAST_HEADER_BYTES &&
+                   offsetof(gpc_las_header, points) == 247,
+               "LAS 1.4");
+
+gpc_status gpc_las_read_header(const gpc_source *source, gpc_las_header *h, gpc_error *err) {
+    *h = (gpc_las_header){0};
+    GPC_TRY(gpc_source_read(source, h, gpc_min(sizeof *h, source->bytes), 0, err));
+    if (h->minor < 3 || h->header_bytes < offsetof(gpc_las_header, evlr_offset)) h->waveform_offset = 0;
+    if (h->minor < 4 || h->header_bytes < sizeof *h) h->points = h->evlr_offset = h->evlr_count = 0;
+    return GPC_OK;
+}
+
+/* Where the points must end: at the waveform data, the first extended record (EVLR), or the end of the file. */
+static uint64_t end_of_points(const gpc_las_header *h, uint64_t file_bytes) {
+    int format = h->point_format;
+    bool has_waveforms = format == 4 || format == 5 || format == 9 || format == 10;
+    bool holds_waveforms = h->encoding & WAVEFORMS_INSIDE || (has_waveforms && !(h->encoding & WAVEFORMS_OUTSIDE));
+    uint64_t end = file_bytes;
+    if (holds_waveforms && h->waveform_offset >= h->points_offset) end = gpc_min(end, h->waveform_offset);
+    if (h->evlr_count && h->evlr_offset >= h->points_offset) end = gpc_min(end, h->evlr_offset);
+    return end;
+}
+
+/* Fails unless the counted points fill their room. Padding may follow them: less than a point, or a block of zeros. */
+static gpc_status check_count(const gpc_source *source, const gpc_las_header *h, const gpc_layout *layout,
+                              gpc_error *err) {
+    uint64_t needed = gpc_layout_bytes(layout), end = end_of_points(h, source->bytes);
+    if (needed > source->bytes) return gpc_layout_check_size(source, layout, err);
+    if (needed <= end && end - needed < h->point_bytes) return GPC_OK;
+    if (needed <= end && end - needed <= MOST_PADDING_BYTES && layout->rows) {
+        static const char zeros[MOST_PADDING_BYTES];
+        char padding[MOST_PADDING_BYTES];
+        GPC_TRY(gpc_source_read(source, padding, end - needed, needed, err));
+        if (memcmp(padding, zeros, end - needed) == 0) return GPC_OK;
+    }
+    return GPC_FAIL(err, GPC_EINPUT,
+                    "%s: the header counts %" PRIu64 " points, but the file holds %" PRIu64
+                    "; correct the header, as 'lasinfo -i IN.las -repair' does, or export it again",
+                    source->name, layout->rows, (end - h->points_offset) / h->point_bytes);
+}
 
 gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err) {
-    header h = {0};
-    GPC_TRY(gpc_source_read(source, &h, gpc_min(sizeof h, source->bytes), 0, err));
+    gpc_las_header h;
+    GPC_TRY(gpc_las_read_header(source, &h, err));
     if (memcmp(h.signature, "LASF", sizeof h.signature) != 0)
         return GPC_FAIL(err, GPC_EINPUT, "%s: this is no LAS file; export it as LAS, or give --format", source->name);
     if (h.point_format & COMPRESSED)
@@ -33,8 +65,7 @@ gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
     if (h.major != 1 || h.minor > 4)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it is LAS %u.%u, and only 1.0 to 1.4 can be read; export it as 1.4",
                         source->name, h.major, h.minor);
-    bool wide = h.minor == 4 && h.header_bytes >= sizeof h && h.points;
-    *layout = (gpc_layout){h.points_offset, wide ? h.points : h.legacy_points, 3, GPC_SCALED,
+    *layout = (gpc_layout){h.points_offset, h.points ? h.points : h.legacy_points, 3, GPC_SCALED,
                            .row_padding = h.point_bytes - 3U * (uint32_t)sizeof(int32_t)};
     bool sound = source->bytes >= LEAST_HEADER_BYTES &&
                  h.points_offset >= gpc_max(h.header_bytes, LEAST_HEADER_BYTES) && h.point_bytes >= LEAST_POINT_BYTES;
@@ -45,8 +76,58 @@ gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
     }
     if (!sound)
         return GPC_FAIL(err, GPC_EINPUT, "%s: the LAS header is damaged or cut short; export it again", source->name);
-    /* Only 1.3 and 1.4 have records after the points. In the others, more points show a count that was never set. */
-    uint64_t needed = gpc_layout_bytes(layout);
-    if (needed <= source->bytes && (h.minor >= 3 || source->bytes - needed < h.point_bytes)) return GPC_OK;
-    return gpc_layout_check_size(source, layout, err);
+    return check_count(source, &h, layout, err);
+}
+
+/* A count of withheld points, in blocks that are spread evenly over the file. */
+typedef struct withheld_count {
+    const gpc_source *source;
+    const gpc_layout *layout;
+    size_t point_bytes, block_points;
+    uint64_t spacing; /* points from one block's start to the next one's */
+    uint8_t flag;
+    _Atomic uint64_t seen, withheld;
+} withheld_count;
+
+static gpc_status count_block(void *context, size_t block, size_t end, gpc_error *err) {
+    withheld_count *c = context;
+    uint64_t first = block * c->spacing, withheld = 0;
+    size_t points = gpc_min(c->block_points, c->layout->rows - first);
+    uint8_t *bytes = malloc(points * c->point_bytes);
+    if (!bytes) return GPC_NO_MEMORY(err);
+    gpc_status status =
+        gpc_source_read(c->source, bytes, points * c->point_bytes, c->layout->offset + first * c->point_bytes, err);
+    for (size_t i = 0; i < points && status == GPC_OK; i++)
+        withheld += (bytes[i * c->point_bytes + FLAGS_OFFSET] & c->flag) != 0;
+    free(bytes);
+    c->seen += points;
+    c->withheld += withheld;
+    return status;
+}
+
+gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_team team,
+                                 const gpc_listener *listener, gpc_error *err) {
+    if (!listener || !listener->note || !layout->rows) return GPC_OK;
+    gpc_las_header h;
+    GPC_TRY(gpc_las_read_header(source, &h, err));
+    if (h.minor == 0) return GPC_OK; /* LAS 1.0 has no such flag */
+    withheld_count c = {.source = source,
+                        .layout = layout,
+                        .point_bytes = h.point_bytes,
+                        .block_points = BLOCK_BYTES / h.point_bytes,
+                        .flag = h.point_format < FIRST_EXTENDED_FORMAT ? 0x80 : 0x04};
+    c.spacing = gpc_max(c.block_points, gpc_ceil_div(layout->rows, MOST_BLOCKS));
+    /* To skip ahead in a compressed file is to decompress it, so its sample is its beginning. */
+    if (source->unpacker) {
+        c.spacing = c.block_points;
+        team.threads = 1;
+    }
+    size_t blocks = gpc_min(gpc_ceil_div(layout->rows, c.spacing), MOST_BLOCKS);
+    GPC_TRY(gpc_parallel_try(team, blocks, 1, count_block, &c, err));
+    if (c.withheld)
+        gpc_note(listener,
+                 "%s: %" PRIu64 " of %s%" PRIu64 " points are marked as withheld, and are used like the others; "
+                 "'las2las -drop_withheld' removes them",
+                 source->name, c.withheld, c.seen < layout->rows ? "a sample of " : "", c.seen);
+    return GPC_OK;
 }

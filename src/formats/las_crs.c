@@ -1,0 +1,142 @@
+/* Compares the coordinate systems of two LAS files. A file states its system as GeoTIFF keys, as WKT, or as both. */
+#include "formats/las.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, WKT = 2112 };                                      /* record ids */
+enum { GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072, VERTICAL_KEY = 4096, USER_DEFINED = 32767 }; /* GeoTIFF's */
+enum { VLR_HEADER_BYTES = 54, EVLR_HEADER_BYTES = 60, MOST_RECORD_BYTES = 1 << 16, MOST_RECORDS = 1024 };
+enum { USES_WKT = 16 }; /* a bit of the header's encoding */
+
+/* A coordinate system. Whatever the file does not state is zero. */
+typedef struct crs {
+    unsigned long horizontal, vertical; /* EPSG codes */
+    uint64_t hash;                      /* of the definition, for a system without a code */
+} crs;
+
+/* How a VLR and an EVLR both start. In a VLR, only the low 16 bits of `bytes` are the length. */
+typedef struct __attribute__((packed)) record_header {
+    uint16_t reserved;
+    char user[16];
+    uint16_t id;
+    uint64_t bytes;
+} record_header;
+
+/* What one file states in each of the two ways. */
+typedef struct statements {
+    crs keys, wkt;
+} statements;
+
+/* Each entry of a key directory is an id, a location (0 for "here"), a count and a value. The first is a heading. */
+static void parse_keys(const char *bytes, size_t size, crs *system) {
+    uint16_t key[4];
+    for (size_t at = sizeof key; at + sizeof key <= size; at += sizeof key) {
+        memcpy(key, bytes + at, sizeof key);
+        unsigned long code = key[1] == 0 && key[3] < USER_DEFINED ? key[3] : 0;
+        /* Keys are sorted, so a projected system replaces the geographic one that it is based on. */
+        if (key[0] == GEOGRAPHIC_KEY || key[0] == PROJECTED_KEY) system->horizontal = code;
+        if (key[0] == VERTICAL_KEY) system->vertical = code;
+    }
+}
+
+/* The EPSG code of the node for the first of `keywords` that the text has, or 0. Codes of inner nodes do not count. */
+static unsigned long wkt_code(const char *text, const char *const *keywords) {
+    const char *at = NULL;
+    while (*keywords && !at) at = strstr(text, *keywords++);
+    int depth = 0;
+    for (bool quoted = false; at && *at; at++) {
+        quoted ^= *at == '"';
+        if (quoted) continue;
+        depth += (*at == '[') - (*at == ']');
+        if (*at == ']' && depth == 0) break;
+        static const char authority[] = "[\"EPSG\",";
+        if (depth == 2 && strncmp(at, authority, strlen(authority)) == 0) {
+            at += strlen(authority);
+            return strtoul(at + strspn(at, " \""), NULL, 10);
+        }
+    }
+    return 0;
+}
+
+static void parse_wkt(const char *text, crs *system) {
+    static const char *const horizontal[] = {"PROJCS[", "PROJCRS[", "GEOCCS[", "GEOGCS[", "GEOGCRS[", "GEODCRS[", NULL};
+    static const char *const vertical[] = {"VERT_CS[", "VERTCRS[", NULL};
+    if (!strchr(text, '[')) return; /* some writers leave an empty record */
+    *system = (crs){wkt_code(text, horizontal), wkt_code(text, vertical), XXH3_64bits(text, strlen(text))};
+}
+
+static gpc_status parse_record(const gpc_source *source, const record_header *record, uint64_t offset,
+                               statements *stated, gpc_error *err) {
+    if (strncmp(record->user, "LASF_Projection", sizeof record->user) != 0 || record->bytes > MOST_RECORD_BYTES)
+        return GPC_OK;
+    char *bytes = calloc(record->bytes + 1, 1);
+    if (!bytes) return GPC_NO_MEMORY(err);
+    gpc_status status = gpc_source_read(source, bytes, record->bytes, offset, err);
+    if (record->id == WKT) parse_wkt(bytes, &stated->wkt);
+    if (record->id == GEO_KEYS) parse_keys(bytes, record->bytes, &stated->keys);
+    if ((record->id == GEO_KEYS || record->id == GEO_DOUBLES) && record->bytes > 4 * sizeof(uint16_t))
+        stated->keys.hash ^= XXH3_64bits(bytes, record->bytes);
+    free(bytes);
+    return status;
+}
+
+/* Walks a list of VLRs or EVLRs. A damaged list ends the walk and is no error, since the points are still sound. */
+static gpc_status parse_records(const gpc_source *source, uint64_t offset, uint32_t count, size_t header_bytes,
+                                statements *stated, gpc_error *err) {
+    for (uint32_t i = 0; i < gpc_min(count, MOST_RECORDS); i++) {
+        record_header record;
+        if (offset > source->bytes || source->bytes - offset < header_bytes) break;
+        GPC_TRY(gpc_source_read(source, &record, sizeof record, offset, err));
+        if (header_bytes == VLR_HEADER_BYTES) record.bytes &= UINT16_MAX;
+        offset += header_bytes;
+        if (record.bytes > source->bytes - offset) break;
+        GPC_TRY(parse_record(source, &record, offset, stated, err));
+        offset += record.bytes;
+    }
+    return GPC_OK;
+}
+
+/* Sets `system` to the statement that the header points to, with codes that only the other one has filled in. */
+static gpc_status read_crs(const gpc_source *source, crs *system, gpc_error *err) {
+    gpc_las_header h;
+    statements stated = {0};
+    GPC_TRY(gpc_las_read_header(source, &h, err));
+    GPC_TRY(parse_records(source, h.header_bytes, h.vlr_count, VLR_HEADER_BYTES, &stated, err));
+    GPC_TRY(parse_records(source, h.evlr_offset, h.evlr_count, EVLR_HEADER_BYTES, &stated, err));
+    bool by_wkt = stated.wkt.hash && (h.encoding & USES_WKT || !stated.keys.hash);
+    crs other = by_wkt ? stated.keys : stated.wkt;
+    *system = by_wkt ? stated.wkt : stated.keys;
+    if (!system->horizontal) system->horizontal = other.horizontal;
+    if (!system->vertical) system->vertical = other.vertical;
+    return GPC_OK;
+}
+
+typedef struct crs_name {
+    char text[64];
+} crs_name;
+
+static crs_name name_of(crs system) {
+    crs_name name = {"a system without an EPSG code"};
+    if (system.horizontal)
+        snprintf(name.text, sizeof name.text, system.vertical ? "EPSG:%lu+%lu" : "EPSG:%lu", system.horizontal,
+                 system.vertical);
+    return name;
+}
+
+gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_listener *listener, gpc_error *err) {
+    crs x, y;
+    GPC_TRY(read_crs(a, &x, err));
+    GPC_TRY(read_crs(b, &y, err));
+    if (!x.hash || !y.hash) return GPC_OK;
+    bool coded = x.horizontal && y.horizontal;
+    bool differ = coded ? x.horizontal != y.horizontal || (x.vertical && y.vertical && x.vertical != y.vertical)
+                        : x.hash != y.hash;
+    if (differ)
+        gpc_note(listener,
+                 "warning: the coordinate systems %s: %s is in %s, and %s in %s; coordinates are compared as they "
+                 "stand, so reproject one file first, as PDAL's filters.reprojection does",
+                 coded ? "differ" : "may differ", a->name, name_of(x).text, b->name, name_of(y).text);
+    return GPC_OK;
+}
