@@ -48,5 +48,5 @@ install_man('man/gpucomp.1', 'man/gpucomp.5')
 
 subdir('tests')
 
-summary({'CUDA': nvcc.found(), 'MPI': mpi.found(), 'Python': python_headers.found(),
+summary({'CUDA': cuda_found, 'MPI': mpi.found(), 'Python': python_headers.found(),
   'tests': criterion.found()}, bool_yn: true)

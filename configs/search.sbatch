@@ -12,5 +12,7 @@
 #SBATCH --signal=TERM@120
 set -eu
 
+# --mpi must suit the MPI library: pmix for Open MPI, pmi2 for MPICH and Intel MPI. "srun --mpi=list" shows the choice.
 # --resume starts afresh where there is no checkpoint, so the same command serves a job that is submitted again.
-srun --kill-on-bad-exit=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" gpucomp-mpi "$@" --device gpu --resume
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+    gpucomp-mpi "$@" --device gpu --resume

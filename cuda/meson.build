@@ -1,13 +1,44 @@
 # nvcc runs as a custom target: before 1.8, Meson's own CUDA support misses header changes and links cudart shared.
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-if not nvcc.found()
+# An nvcc before 12 has no C++20, so it counts as absent. Debian 12 and Ubuntu 22.04 ship one.
+cuda_found = false
+cuda_problem = 'no nvcc is on the path or in /usr/local/cuda'
+foreach name : get_option('cuda').disabled() ? [] : ['nvcc', '/usr/local/cuda/bin/nvcc']
+  nvcc = find_program(name, required: false)
+  if nvcc.found()
+    nvcc_release = run_command(nvcc, '--version', check: true).stdout().split('release ')[-1].split(',')[0]
+    cuda_found = nvcc_release.version_compare('>=12')
+    if cuda_found
+      break
+    endif
+    cuda_problem = '@0@ is of CUDA @1@, which is too old'.format(nvcc.full_path(), nvcc_release)
+  endif
+endforeach
+if not cuda_found
+  cuda_problem += '; for GPUs, put the nvcc of CUDA 12 or later first on the path'
+  if get_option('cuda').enabled()
+    error(cuda_problem)
+  elif get_option('cuda').auto()
+    message('Building for the CPU only:', cuda_problem)
+  endif
   sources += files('absent.c')
   subdir_done()
 endif
 
-toolkit = run_command(nvcc, '--dryrun', 'x.cu', check: true).stderr().split('#$ TOP=')[1].split('\n')[0]
+# nvcc prints its settings under --dryrun. Debian's and Ubuntu's have no TOP, and pip's keeps its libraries in TOP/lib.
+cuda_library_dirs = []
+foreach line : run_command(nvcc, '--dryrun', 'x.cu', check: true).stderr().replace('"', '').split('\n')
+  if line.startswith('#$ TOP=')
+    cuda_library_dirs += line.split('#$ TOP=')[1].strip() / 'lib'
+  elif line.startswith('#$ LIBRARIES=')
+    foreach word : line.replace('=-L', '= -L').split(' -L')
+      if word.startswith('/')
+        cuda_library_dirs += word.strip()
+      endif
+    endforeach
+  endif
+endforeach
 dependencies += [
-  cc.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']),
+  cc.find_library('cudart_static', dirs: cuda_library_dirs),
   cc.find_library('rt'),
   cc.find_library('dl'),
 ]

@@ -1,5 +1,6 @@
 subdir('fuzz')
 test('layers', find_program('check-layers'), args: meson.project_source_root())
+test('nvcc', find_program('check-nvcc'), args: meson.project_source_root(), timeout: 300)
 
 criterion = dependency('criterion', required: get_option('tests'))
 if not criterion.found()
@@ -23,6 +24,7 @@ test_program = executable('gpucomp-tests',
   'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_memory.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_resume.c', 'test_screen.c', 'test_search.c', 'test_text.c',
+  'test_binary.c', mpi.found() ? ['test_slurm.c'] : [],
   cli_sources, mpi.found() ? ['test_mpi.c'] : [],
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),

@@ -22,6 +22,16 @@ static bool is_shared_out(const char *word) {
     return true; /* it is no command, as the program will say */
 }
 
+/* How many processes the launcher started. mpirun's figure comes first, since mpirun may itself run in a Slurm step. */
+static long launched_processes(void) {
+    const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < GPC_COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value) return strtol(value, NULL, 10);
+    }
+    return 1;
+}
+
 int main(int argc, char **argv) {
     gpc_tune_cuda();
     const gpc_network *network = gpc_mpi_start();
@@ -30,7 +40,13 @@ int main(int argc, char **argv) {
     gpc_program program = {gpc_context_new(), gpc_mpi_alarmed, open_launchers_errors()};
     if (program.context && network->count > 1) program.context->network = network;
     int code = GPC_EXIT_BAD_INPUT;
-    if (is_shared_out(argv[1]))
+    /* Singletons would each do the whole search, and write the same output. */
+    if (network->count == 1 && launched_processes() > 1)
+        fprintf(stderr,
+                "gpucomp: %ld tasks were started, but MPI sees each as a job of one rank; start them with "
+                "'srun --mpi=pmix' (or pmi2; see 'srun --mpi=list'), or with this MPI library's own mpirun\n",
+                launched_processes());
+    else if (is_shared_out(argv[1]))
         code = gpc_program_run(&program, argc, argv);
     else
         fprintf(stderr, "gpucomp: only knn and radius run on ranks; use gpucomp %s\n", argv[1]);
