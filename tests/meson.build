@@ -21,7 +21,7 @@ test_environment = {
 test_program = executable('gpucomp-tests',
   'late_backend.c', 'reference.c', 'samples.c', 'support.c',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_crew.c', 'test_filter.c',
-  'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_memory.c',
+  'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_resume.c', 'test_screen.c', 'test_search.c', 'test_text.c',
   'test_binary.c', mpi.found() ? ['test_slurm.c'] : [],

@@ -34,6 +34,7 @@ Test(labels, pass_as_bytes_and_never_as_formulas) {
                                     {"\" =1\"", "\"' =1\""},
                                     {"\"\t=1\"", "\"'\t=1\""},
                                     {"-inf", "'-inf"},
+                                    {"-1D2", "'-1D2"},
                                     {"-5.5", "-5.5"},
                                     {"007", "007"}};
     for (size_t i = 0; i < GPC_COUNT(cases); i++) expect_label(cases[i][0], cases[i][1]);
@@ -135,5 +136,5 @@ Test(labels, only_missing_values_are_skipped) {
     refuse(new_job("knn a.csv b.csv --skip-invalid"), "no valid rows");
     const float values[] = {NAN, 1, 1, 1, 0, 0};
     save("c.raw", values, sizeof values);
-    refuse(new_job("knn c.raw --self --dim 2 --metric cosine --skip-invalid"), "row 2: a zero row");
+    refuse(new_job("knn c.raw --self --dim 2 --metric cosine --columns 2"), "row 2: a zero row");
 }

@@ -2,15 +2,22 @@
 
 const char *const gpc_dtype_names[] = {"f32", "f64", "f16", "u8", "i8", "i16", "u16", "i32", NULL};
 
+enum { FILL_LATITUDE = 360 };
+
 static gpc_status check_place(double latitude, double longitude, bool radians, gpc_error *err) {
     if (gpc_place_is_valid(latitude, longitude, radians)) return GPC_OK;
     if (radians)
         return GPC_FAIL(err, GPC_EINPUT,
                         "latitude %.10g, longitude %.10g is past pi/2 or 2 pi; for degrees, leave out --radians",
                         latitude, longitude);
-    if (fabs(latitude) > 90)
+    if (fabs(latitude) > FILL_LATITUDE)
         return GPC_FAIL(err, GPC_EINPUT,
-                        "latitude %.10g is past 90 degrees; if longitude comes first, swap them with --columns 2,1",
+                        "latitude %.10g is past 90 degrees; convert the coordinates to degrees, or give "
+                        "--skip-invalid if it is a fill value",
+                        latitude);
+    if (!gpc_place_is_valid(latitude, 0, false))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "latitude %.12g is past 90 degrees; if longitude comes first, swap them with --columns 2,1",
                         latitude);
     return GPC_FAIL(err, GPC_EINPUT, "longitude %.10g is past 360 degrees; correct or remove this row", longitude);
 }
@@ -30,12 +37,25 @@ void gpc_widen(void *values, gpc_dtype from, gpc_dtype to, size_t count) {
     }
 }
 
-bool gpc_row_is_finite(const void *row, gpc_dtype dtype, uint32_t columns) {
+static bool is_finite(const void *row, gpc_dtype dtype, uint32_t columns) {
     uint32_t others = 0;
 #define COUNT_OTHERS(type)                                                                                             \
     for (uint32_t c = 0; c < columns; c++) others += !(fabs(gpc_value(row, type, c)) < INFINITY)
     GPC_WITH_DTYPE(dtype, COUNT_OTHERS)
     return others == 0;
+}
+
+/* The first value nearly always settles it. */
+static bool is_zero(const void *row, gpc_dtype dtype, uint32_t columns) {
+    for (uint32_t c = 0; c < columns; c++)
+        if (fabs(gpc_value(row, dtype, c)) > 1 / GPC_MAX_MAGNITUDE) return false;
+    return gpc_squared_norm(row, dtype, 0, columns) < GPC_MIN_SQUARED_NORM;
+}
+
+bool gpc_row_is_skippable(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns) {
+    if (!is_finite(row, dtype, columns)) return true;
+    if (measure.metric == GPC_HAVERSINE) return columns == 2 && fabs(gpc_value(row, dtype, 0)) > FILL_LATITUDE;
+    return measure.metric == GPC_COSINE && is_zero(row, dtype, columns);
 }
 
 gpc_status gpc_row_check(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, gpc_error *err) {
@@ -49,7 +69,9 @@ gpc_status gpc_row_check(gpc_measure measure, const void *row, gpc_dtype dtype, 
     }
     if (measure.metric == GPC_HAVERSINE && columns == 2)
         return check_place(gpc_value(row, dtype, 0), gpc_value(row, dtype, 1), measure.radians, err);
-    if (measure.metric == GPC_COSINE && gpc_squared_norm(row, dtype, 0, columns) < GPC_MIN_SQUARED_NORM)
-        return GPC_FAIL(err, GPC_EINPUT, "a zero row has no direction; remove it, or use another metric than cosine");
+    if (measure.metric == GPC_COSINE && is_zero(row, dtype, columns))
+        return GPC_FAIL(
+            err, GPC_EINPUT,
+            "a zero row has no direction; remove it, give --skip-invalid, or use another metric than cosine");
     return GPC_OK;
 }

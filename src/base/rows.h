@@ -8,6 +8,7 @@
 GPC_C_BEGIN
 
 #define GPC_MAX_MAGNITUDE 1e100
+#define GPC_POLE_SLACK 1e-9         /* in degrees; a grid's last latitude misses 90 by its rounding errors */
 #define GPC_MIN_SQUARED_NORM 1e-300 /* below it a row has no direction that float64 can hold */
 
 /* Points, row after row. Cosine's stay as stored, with a factor each; haversine's are mapped to 3 float64. */
@@ -59,10 +60,11 @@ GPC_INLINE double gpc_latitude_limit(bool radians) { return radians ? (double)(f
 
 GPC_INLINE bool gpc_place_is_valid(double latitude, double longitude, bool radians) {
     double limit = gpc_latitude_limit(radians);
-    return (fabs(latitude) <= limit) & (fabs(longitude) <= 4 * limit);
+    return (fabs(latitude) <= (radians ? limit : limit + GPC_POLE_SLACK)) & (fabs(longitude) <= 4 * limit);
 }
 
 GPC_INLINE void gpc_place_to_unit(double latitude, double longitude, bool radians, double unit[3]) {
+    if (!radians) latitude = fabs(latitude) >= 90 - GPC_POLE_SLACK ? copysign(90.0, latitude) : latitude;
     gpc_sincos up = radians ? gpc_sincos_radians(latitude) : gpc_sincos_degrees(latitude);
     gpc_sincos round = radians ? gpc_sincos_radians(longitude) : gpc_sincos_degrees(longitude);
     unit[0] = up.cos * round.cos;
@@ -74,7 +76,9 @@ GPC_INLINE void gpc_place_to_unit(double latitude, double longitude, bool radian
 void gpc_row_to_point(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, double *point);
 /* In place, to f32 or f64, which must hold them. */
 void gpc_widen(void *values, gpc_dtype from, gpc_dtype to, size_t count);
-bool gpc_row_is_finite(const void *row, gpc_dtype dtype, uint32_t columns);
+/* Whether --skip-invalid leaves it out: a value is not finite, it is zero under cosine, or its latitude is past 360 and
+ * so a fill value. One from 90 to 360 more likely shows swapped columns, and stays an error. */
+bool gpc_row_is_skippable(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns);
 /* Checks one row on the host. The message gives the cause and the cure; the caller adds the place. */
 gpc_status gpc_row_check(gpc_measure measure, const void *row, gpc_dtype dtype, uint32_t columns, gpc_error *err);
 

@@ -1,6 +1,7 @@
 /* gpucomp info. */
 #include "engine/run.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -93,8 +94,11 @@ static void describe_format(const gpc_reader *reader, gpc_page *page) {
     static const char *const separators[128] = {
         [','] = "commas", [';'] = "semicolons", ['\t'] = "tabs", ['|'] = "bars", [' '] = "spaces"};
     const gpc_layout *layout = &reader->layout;
-    if (reader->outline.separator)
-        gpc_page_add(page, "  format   text, separated by %s%s", separators[(int)reader->outline.separator],
+    char separator = reader->outline.separator;
+    const char quoted[] = {'\'', isprint((unsigned char)separator) ? separator : '?', '\'', 0};
+    if (separator)
+        gpc_page_add(page, "  format   text, separated by %s%s",
+                     separators[(int)separator] ? separators[(int)separator] : quoted,
                      reader->outline.decimal_comma ? ", with decimal commas" : "");
     else
         gpc_page_add(page, "  format   %s%s", reader->format ? reader->format->extension : "text",
@@ -106,6 +110,14 @@ static void describe_format(const gpc_reader *reader, gpc_page *page) {
     if (layout->type >= GPC_DTYPE_COUNT) gpc_page_add(page, "%s, read as ", wide_types[layout->type - GPC_DTYPE_COUNT]);
     gpc_page_add(page, "%s%s%s\n", gpc_dtype_names[reader->dtype], layout->swapped ? ", big-endian" : "",
                  layout->by_column ? ", in Fortran order" : "");
+}
+
+static void describe_lines(const gpc_line_tally *tally, gpc_page *page) {
+    for (int kind = 0; kind < GPC_LINE_KINDS; kind++) {
+        gpc_page line = {""};
+        if (gpc_line_tally_describe(tally, (gpc_line_kind)kind, &line))
+            gpc_page_add(page, "  note     %s\n", line.text);
+    }
 }
 
 static void describe_range(const survey *s, range r, gpc_page *page) {
@@ -152,6 +164,7 @@ static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *p
         s.outline.names[c].text[0] = "xyz"[s.reader->picks.count ? s.reader->picks.columns[c] : c];
     GPC_TRY(find_ranges(&s, run, err));
     describe_format(s.reader, page);
+    describe_lines(&s.outline.lines, page);
     if (s.rows) describe_values(&s, page);
     return GPC_OK;
 }

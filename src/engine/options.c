@@ -18,6 +18,7 @@ static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic",
 static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
 static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
 static const char *const yes_no_words[] = {"yes", "no", NULL};
+static const char *const mark_words[] = {"auto", "none", NULL}; /* in the order of gpc_mark_use */
 static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
                                            "fvecs", "ivecs", "bvecs", "las", "gt",   NULL};
 
@@ -33,7 +34,11 @@ typedef enum kind {
     YES_NO,
     FORMAT,
     DEVICE,
+    DELIMITER,
+    MARK,
+    SKIPPED_LINES,
     TEXT,
+    INPUT_TEXT, /* a text that users may expect to add up when it is repeated */
     TEXTS
 } kind;
 
@@ -46,6 +51,7 @@ typedef struct option {
 } option;
 
 #define AT(field) offsetof(gpc_settings, field)
+#define TEXT_AT(input, field) (AT(input) + offsetof(gpc_input_settings, text) + offsetof(gpc_text_options, field))
 #define ANY UINT64_MAX
 #define MOST_STEPS ((uint64_t)1 << 53)
 enum {
@@ -58,6 +64,14 @@ enum {
 };
 
 // clang-format off
+/* The options that say how a text is written, for one input only. */
+#define TEXT_OPTIONS_FOR(input, prefix, operand, commands) \
+    {{prefix "-delimiter", 0, "C", "--delimiter for " operand " only"}, commands, DELIMITER, TEXT_AT(input, delimiter)}, \
+    {{prefix "-quote", 0, "auto|none", "--quote for " operand " only", mark_words}, commands, MARK, TEXT_AT(input, quote)}, \
+    {{prefix "-comment", 0, "auto|none", "--comment for " operand " only", mark_words}, commands, MARK, TEXT_AT(input, comment)}, \
+    {{prefix "-skip-lines", 0, "N", "--skip-lines for " operand " only"}, commands, SKIPPED_LINES, TEXT_AT(input, first_line), 0, MOST_STEPS}, \
+    {{prefix "-missing", 0, "VALUE", "--missing for " operand " only"}, commands, INPUT_TEXT, TEXT_AT(input, missing)}
+
 static const option options[] = {
     {{"k", 'k', "N", "neighbours for each row (default 1)"}, GPC_KNN, COUNT, AT(k), 1, GPC_MAX_K},
     {{"k", 'k', "N", "neighbours to score for each row (default: all that FOUND has)"}, GPC_RECALL, COUNT, AT(k), 1, GPC_MAX_K},
@@ -80,6 +94,7 @@ static const option options[] = {
     {{"filters-dtype", 0, "T", "--dtype for FILTERS only", gpc_dtype_names}, GPC_FILTER, WORD, AT(ref.dtype)},
     {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", format_words}, GPC_FILTER, FORMAT, AT(ref.format)},
     {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words}, GPC_FILTER, YES_NO, AT(ref.header)},
+    TEXT_OPTIONS_FOR(ref, "filters", "FILTERS", GPC_FILTER),
     {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
     {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs)},
     {{"dim", 0, "D", "columns of a headerless file"}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
@@ -89,20 +104,28 @@ static const option options[] = {
     {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, WORD, AT(obs.dtype)},
     {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", format_words}, READS | GPC_GEN, FORMAT, AT(both.format)},
     {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS | GPC_GEN, YES_NO, AT(both.header)},
-    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, TEXT, AT(both.columns)},
+    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, INPUT_TEXT, AT(both.columns)},
+    {{"skip-invalid", 0, NULL, "leave out rows with a missing, non-finite or fill value"}, SEARCHES, SWITCH, AT(skip_invalid)},
+    {{"delimiter", 0, "C", "what separates a text's fields: a character, tab or space"}, READS | GPC_GEN, DELIMITER, AT(both.text.delimiter)},
+    {{"quote", 0, "auto|none", "with none, a text's quotes are ordinary characters", mark_words}, READS | GPC_GEN, MARK, AT(both.text.quote)},
+    {{"comment", 0, "auto|none", "with none, a line that starts with # is a row", mark_words}, READS | GPC_GEN, MARK, AT(both.text.comment)},
+    {{"skip-lines", 0, "N", "pass over a text's first N lines"}, READS | GPC_GEN, SKIPPED_LINES, AT(both.text.first_line), 0, MOST_STEPS},
+    {{"missing", 0, "VALUE", "a number or word that marks a missing value, such as -999"}, READS | GPC_GEN, INPUT_TEXT, AT(both.text.missing)},
     {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, WORD, AT(obs.dtype)},
     {{"obs-format", 0, "F", "--format for OBS only", format_words}, SEARCHES, FORMAT, AT(obs.format)},
     {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
-    {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, TEXT, AT(obs.columns)},
+    {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns)},
+    TEXT_OPTIONS_FOR(obs, "obs", "OBS", SEARCHES),
     {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, WORD, AT(ref.dtype)},
     {{"ref-format", 0, "F", "--format for REF only", format_words}, SEARCHES, FORMAT, AT(ref.format)},
     {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
-    {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, TEXT, AT(ref.columns)},
+    {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns)},
+    TEXT_OPTIONS_FOR(ref, "ref", "REF", SEARCHES),
     {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", format_words}, GPC_RECALL, FORMAT, AT(found.format)},
     {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words}, GPC_RECALL, YES_NO, AT(found.header)},
-    {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, TEXT, AT(labels[0])},
-    {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, TEXT, AT(labels[1])},
-    {{"skip-invalid", 0, NULL, "leave out rows with a missing or non-finite value"}, SEARCHES, SWITCH, AT(skip_invalid)},
+    TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
+    {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, INPUT_TEXT, AT(labels[0])},
+    {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, INPUT_TEXT, AT(labels[1])},
     /* From here on, none changes a result. */
     {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices)},
     {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
@@ -154,9 +177,11 @@ gpc_settings gpc_default_settings(void) {
 }
 
 gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise) {
-    return (gpc_input_settings){
-        own.dtype != GPC_UNSET ? own.dtype : otherwise.dtype, own.header != GPC_UNSET ? own.header : otherwise.header,
-        own.format ? own.format : otherwise.format, own.columns ? own.columns : otherwise.columns};
+    return (gpc_input_settings){.dtype = own.dtype != GPC_UNSET ? own.dtype : otherwise.dtype,
+                                .header = own.header != GPC_UNSET ? own.header : otherwise.header,
+                                .format = own.format ? own.format : otherwise.format,
+                                .columns = own.columns ? own.columns : otherwise.columns,
+                                .text = gpc_text_options_overlay(own.text, otherwise.text)};
 }
 
 gpc_status gpc_texts_add(gpc_texts *texts, const char *text, gpc_error *err) {
@@ -177,7 +202,10 @@ void gpc_texts_free(gpc_texts *texts) {
 void gpc_settings_free(gpc_settings *settings) {
     for (size_t i = 0; i < GPC_COUNT(options); i++) {
         void *field = (char *)settings + options[i].offset;
-        if (options[i].kind == TEXT) free(*(char **)field);
+        if (options[i].kind == TEXT || options[i].kind == INPUT_TEXT) {
+            free(*(char **)field);
+            *(char **)field = NULL; /* two options may share a field */
+        }
         if (options[i].kind == TEXTS) gpc_texts_free(field);
     }
 }
@@ -294,8 +322,24 @@ static gpc_status set_text(const char *text, char **field, gpc_error *err) {
     return GPC_OK;
 }
 
+/* A character of a number, or a quote, could not be told from the fields. */
+static gpc_status set_delimiter(const char *flag, const char *text, char *field, gpc_error *err) {
+    if (strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) text = "\t";
+    if (strcasecmp(text, "space") == 0) text = " ";
+    if (text[1] || (unsigned char)*text > '~' || isalnum((unsigned char)*text) || strchr(".+-\"\r\n", *text))
+        return refuse(flag, text, "tab, space, or one character that is no quote and no part of a number", err);
+    *field = *text;
+    return GPC_OK;
+}
+
+static void note_replaced(gpc_settings *settings, const char *flag, const char *old, const char *value) {
+    if (!old || strcmp(old, value) == 0) return;
+    snprintf(settings->replaced, sizeof settings->replaced, "%.32s is given more than once, so '%s' replaces '%s'",
+             flag, gpc_excerpt(value, strchr(value, 0)).text, gpc_excerpt(old, strchr(old, 0)).text);
+}
+
 static gpc_status set_field(const option *o, const char *flag, const char *text, void *field, gpc_error *err) {
-    int yes;
+    int yes, word;
     switch (o->kind) {
     case SWITCH:
         GPC_TRY(parse_yes_no(flag, text, &yes, err));
@@ -324,6 +368,16 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
         return parse_devices(text, field)
                    ? GPC_OK
                    : refuse(flag, text, "auto, cpu, gpu, gpu:N, all, or a list such as gpu:0,gpu:1,cpu", err);
+    case DELIMITER: return set_delimiter(flag, text, field, err);
+    case MARK:
+        GPC_TRY(gpc_parse_word(flag, text, mark_words, &word, err));
+        *(gpc_mark_use *)field = (gpc_mark_use)(GPC_MARK_AUTO + word);
+        return GPC_OK;
+    case SKIPPED_LINES:
+        GPC_TRY(set_count(o, flag, text, field, err));
+        ++*(uint64_t *)field; /* it holds the first line that is read */
+        return GPC_OK;
+    case INPUT_TEXT:
     case TEXT: return set_text(text, field, err);
     default: return gpc_texts_add(field, text, err);
     }
@@ -337,7 +391,9 @@ gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, cons
         if (!(o->commands & command) || strcmp(name, o->info.name) != 0) continue;
         if (!value && o->kind == SWITCH) value = "true";
         if (!value || !*value) return GPC_FAIL(err, GPC_EINPUT, "%s needs a value: %s", flag, o->info.help);
-        GPC_TRY(set_field(o, flag, value, (char *)settings + o->offset, err));
+        void *field = (char *)settings + o->offset;
+        if (o->kind == INPUT_TEXT) note_replaced(settings, flag, *(char **)field, value);
+        GPC_TRY(set_field(o, flag, value, field, err));
         settings->has_device |= o->offset == AT(devices);
         settings->has_rows |= o->offset == AT(rows);
         return GPC_OK;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "formats/format.h"
+#include "formats/text_options.h"
 
 /* Bits, so that an option can name the commands that take it. */
 typedef enum gpc_command_id {
@@ -27,6 +28,7 @@ typedef struct gpc_input_settings {
     int dtype, header;
     const gpc_format *format;
     char *columns;
+    gpc_text_options text;
 } gpc_input_settings;
 
 enum { GPC_DEVICE_CPU = -2 }; /* a device is this, GPC_UNSET, or a GPU's number */
@@ -52,6 +54,7 @@ typedef struct gpc_settings {
     double checkpoint_seconds, reach, sigma, box; /* negative when not set */
     char *scratch, *stats, *start, *labels[2];
     gpc_texts outputs;
+    char replaced[256]; /* a note on the last value that a repeated option replaced, or empty */
 } gpc_settings;
 
 extern const char *const gpc_metric_names[], *const gpc_method_names[];

@@ -51,14 +51,20 @@ static gpc_status check_shapes(const gpc_reader *obs, const gpc_reader *ref, gpc
 static gpc_status open_input(gpc_query *q, size_t index, gpc_input_settings own, gpc_error *err) {
     const gpc_job *job = q->run.job;
     const gpc_settings *settings = &job->settings;
-    gpc_read_options wanted = {.measure = q->request.question.measure, .skip_invalid = settings->skip_invalid};
+    gpc_read_options wanted = {.measure = q->request.question.measure,
+                               .skip_invalid = settings->skip_invalid,
+                               .may_skip = true,
+                               .order = index ? &q->run.inputs[0]->names : NULL};
     for (size_t role = 0; role < GPC_LABEL_ROLES; role++)
         if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
     GPC_TRY(gpc_run_open_input(&q->run, index, gpc_input_overlay(own, settings->both), wanted, err));
     const gpc_reader *reader = q->run.inputs[index];
-    if (reader->skips.count)
-        gpc_note(&job->listener, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value",
-                 reader->name, reader->skips.count, reader->rows + reader->skips.count);
+    gpc_metric metric = wanted.measure.metric;
+    if (reader->skips.count && settings->skip_invalid)
+        gpc_note(&job->listener, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
+                 reader->name, reader->skips.count, reader->rows + reader->skips.count,
+                 metric == GPC_COSINE ? ", or only zeros"
+                                      : (metric == GPC_HAVERSINE ? ", or a latitude past 360" : ""));
     return GPC_OK;
 }
 

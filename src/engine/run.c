@@ -83,6 +83,8 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.format = settings.format;
     options.columns = settings.columns;
     options.header = settings.header;
+    options.text = settings.text;
+    if (index == 0 && *job->settings.replaced) gpc_note(&job->listener, "warning: %s", job->settings.replaced);
     options.hints =
         (gpc_layout_hints){options.purpose == GPC_TO_WEIGH ? options.hints.dim : job->settings.dim, settings.dtype,
                            options.purpose == GPC_TO_DESCRIBE ? NULL : job->command_line.text,

@@ -39,6 +39,10 @@ gpc_status gpc_picks_range(gpc_picks *picks, uint32_t first, uint32_t end, gpc_e
     return first < end ? append(picks, first, end - 1, err) : GPC_OK;
 }
 
+gpc_status gpc_picks_add(gpc_picks *picks, uint32_t column, gpc_error *err) {
+    return append(picks, column, column, err);
+}
+
 static bool parse_range(gpc_span item, uint64_t *first, uint64_t *last) {
     if (!isdigit((unsigned char)*item.begin)) return false;
     char *end;
@@ -90,53 +94,4 @@ gpc_status gpc_picks_parse(gpc_picks *picks, const char *list, gpc_heading headi
         list = end;
         if (!*list) return GPC_OK;
     }
-}
-
-static bool is_any(gpc_span span, const char *const *words) {
-    while (*words && !gpc_span_is(span, *words)) words++;
-    return *words;
-}
-
-/* As in "Latitude (deg)", "pickup_lat" and "decimalLatitude". */
-static bool holds_any(gpc_span name, const char *const *words) {
-    for (const char *at = name.begin, *end; at < name.end; at = end + (end == at)) {
-        end = at;
-        while (end < name.end && isalpha((unsigned char)*end) &&
-               !(end > at && islower((unsigned char)end[-1]) && isupper((unsigned char)*end)))
-            end++;
-        if (is_any((gpc_span){at, end}, words)) return true;
-    }
-    return false;
-}
-
-/* Returns how many columns match. Whole names come before parts of names. */
-static uint32_t find_named(gpc_heading heading, const char *const *words, uint32_t *column) {
-    uint32_t matches = 0;
-    for (int partial = 0; partial < 2 && !matches; partial++) {
-        for (uint32_t c = 0; c < heading.width; c++) {
-            if (!(partial ? holds_any : is_any)(heading.names[c], words)) continue;
-            matches++;
-            *column = c;
-        }
-    }
-    return matches;
-}
-
-gpc_status gpc_picks_place(gpc_picks *picks, gpc_heading heading, gpc_error *err) {
-    static const char *const latitudes[] = {"lat", "latitude", NULL};
-    static const char *const longitudes[] = {"lon", "lng", "long", "longitude", NULL};
-    uint32_t latitude = 0, longitude = 0;
-    uint32_t north = find_named(heading, latitudes, &latitude), east = find_named(heading, longitudes, &longitude);
-    picks->count = 0;
-    if (heading.width == 2 && north + east == 1) { /* then the other is the other */
-        latitude = north ? latitude : 1 - longitude;
-        longitude = 1 - latitude;
-    } else if (!north || !east || latitude == longitude) {
-        return GPC_OK;
-    }
-    if (north > 1 || east > 1)
-        return GPC_FAIL(err, GPC_EINPUT, "%s: several columns could be the %s; choose with --columns LAT,LON",
-                        heading.file, north > 1 ? "latitude" : "longitude");
-    GPC_TRY(append(picks, latitude, latitude, err));
-    return append(picks, longitude, longitude, err);
 }

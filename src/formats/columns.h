@@ -22,8 +22,9 @@ typedef struct gpc_heading {
 /* Each replaces what `picks` held. */
 gpc_status gpc_picks_parse(gpc_picks *picks, const char *list, gpc_heading heading, gpc_error *err);
 gpc_status gpc_picks_range(gpc_picks *picks, uint32_t first, uint32_t end, gpc_error *err);
-/* Picks latitude, then longitude; or nothing, if the names lack either. */
-gpc_status gpc_picks_place(gpc_picks *picks, gpc_heading heading, gpc_error *err);
+/* Adds one column after the others. */
+gpc_status gpc_picks_add(gpc_picks *picks, uint32_t column, gpc_error *err);
+/* Leaves `picks` empty. */
 void gpc_picks_free(gpc_picks *picks);
 
 /* Ignoring letter case. */

@@ -18,12 +18,14 @@ static bool would_run(gpc_span text) {
     if (text.begin < text.end && (*text.begin == '\t' || *text.begin == '\r')) return true;
     while (text.begin < text.end && isspace((unsigned char)*text.begin)) text.begin++;
     if (text.begin == text.end || !strchr("=+-@", *text.begin)) return false;
+    for (const char *at = text.begin; at < text.end; at++)
+        if (*at == 'D' || *at == 'd') return true; /* they know no Fortran exponent */
     return !isdigit((unsigned char)text.end[-1]) || !gpc_field_is_number(text);
 }
 
-static char *escape(char *to, gpc_span field) {
+static char *escape(char *to, gpc_span field, bool has_quotes) {
     static const bool special[256] = {[','] = 1, ['"'] = 1, ['\n'] = 1, ['\r'] = 1, [';'] = 1, ['\t'] = 1};
-    bool was_quoted = gpc_field_unquote(&field);
+    bool was_quoted = has_quotes && gpc_field_unquote(&field);
     bool quoted = field.begin < field.end && (*field.begin == ' ' || field.end[-1] == ' ');
     for (const char *at = field.begin; at < field.end; at++) quoted |= special[(unsigned char)*at];
     if (quoted) *to++ = '"';
@@ -37,14 +39,15 @@ static char *escape(char *to, gpc_span field) {
     return to;
 }
 
-gpc_status gpc_labels_add(gpc_labels *labels, const gpc_span *fields, size_t stride, size_t count, gpc_error *err) {
+gpc_status gpc_labels_add(gpc_labels *labels, const gpc_span *fields, size_t stride, size_t count, bool has_quotes,
+                          gpc_error *err) {
     char text[BATCH_BYTES + MOST_WRITTEN_BYTES];
     uint64_t ends[BATCH_LABELS];
     for (size_t done = 0, part; done < count; done += part) {
         char *to = text;
         for (part = 0; done + part < count && part < BATCH_LABELS && to < text + BATCH_BYTES; part++) {
             char *begin = to;
-            to = escape(to, fields[(done + part) * stride]);
+            to = escape(to, fields[(done + part) * stride], has_quotes);
             labels->longest = gpc_max(labels->longest, (size_t)(to - begin));
             ends[part] = labels->text.source.bytes + (size_t)(to - text);
         }

@@ -15,7 +15,9 @@ typedef struct gpc_labels {
 gpc_labels gpc_labels_new(const char *scratch, size_t memory);
 void gpc_labels_close(gpc_labels *labels);
 
-/* The fields are `stride` apart, as gpc_field_as_written gives them, and none is past the limit. */
-gpc_status gpc_labels_add(gpc_labels *labels, const gpc_span *fields, size_t stride, size_t count, gpc_error *err);
+/* The fields are `stride` apart, as gpc_field_as_written gives them, and none is past the limit. Without
+ * `has_quotes`, quotes around one are part of it. */
+gpc_status gpc_labels_add(gpc_labels *labels, const gpc_span *fields, size_t stride, size_t count, bool has_quotes,
+                          gpc_error *err);
 /* Returns the end of what it wrote, or NULL if the scratch file cannot be read. */
 char *gpc_labels_write(const gpc_labels *labels, uint64_t row, char *to);

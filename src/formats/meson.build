@@ -4,4 +4,5 @@ sources += files(
   'sink.c', 'skips.c', 'source.c', 'text.c', 'text_blocks.c', 'track.c', 'writer.c', 'yaml.c', 'zstd_seekable.c',
   'zstd_stream.c',
   'foreign.c', 'las_crs.c',
+  'choice.c', 'lines.c', 'names.c', 'sample.c', 'text_options.c',
 )

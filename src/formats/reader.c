@@ -8,6 +8,38 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+static void hash_bytes(gpc_reader *reader, const void *bytes, size_t count) {
+    reader->reading_hash = XXH3_64bits_withSeed(bytes, count, reader->reading_hash);
+}
+
+/* Options that are not set add nothing, so that checkpoints from before these options keep their hash. */
+static void hash_text_options(gpc_reader *reader, const gpc_text_options *text) {
+    const uint64_t set[] = {(uint64_t)text->delimiter, text->quote == GPC_MARK_NONE, text->comment == GPC_MARK_NONE,
+                            text->first_line > 1 ? text->first_line : 0, text->missing != NULL};
+    if (set[0] || set[1] || set[2] || set[3] || set[4]) hash_bytes(reader, set, sizeof set);
+    if (text->missing) hash_bytes(reader, text->missing, strlen(text->missing));
+}
+
+void gpc_reader_hash_order(gpc_reader *reader, const gpc_picks *picks) {
+    hash_bytes(reader, picks->columns, picks->count * sizeof *picks->columns);
+}
+
+gpc_status gpc_follow_order(const gpc_names *names, gpc_picks *picks, const char *file, const gpc_read_options *options,
+                            bool *reordered, gpc_error *err) {
+    bool differs = false;
+    if (options->order) GPC_TRY(gpc_names_match(names, options->order, options->columns ? NULL : picks, &differs, err));
+    *reordered = differs && !options->columns;
+    if (*reordered)
+        gpc_note(options->listener,
+                 "%s: its columns are matched to those of OBS by name; --ref-columns sets another order", file);
+    else if (differs)
+        gpc_note(options->listener,
+                 "warning: %s: the chosen columns have the names of OBS's in another order, and are "
+                 "compared as chosen; choose both by name to match them",
+                 file);
+    return GPC_OK;
+}
+
 static gpc_reader *new_reader(const char *name, const gpc_read_options *options) {
     gpc_reader *reader = calloc(1, sizeof *reader);
     if (!reader) return NULL;
@@ -28,6 +60,7 @@ static gpc_reader *new_reader(const char *name, const gpc_read_options *options)
         if (options->labels[i] && !options->columns)
             reader->reading_hash =
                 XXH3_64bits_withSeed(options->labels[i], strlen(options->labels[i]), reader->reading_hash);
+    hash_text_options(reader, &options->text);
     return reader;
 }
 
@@ -40,6 +73,7 @@ void gpc_reader_close(gpc_reader **reader) {
     gpc_spool_close(&(*reader)->skips.list);
     for (size_t i = 0; i < GPC_LABEL_ROLES; i++) gpc_labels_close(&(*reader)->labels[i]);
     gpc_picks_free(&(*reader)->picks);
+    gpc_names_free(&(*reader)->names);
     free(*reader);
     *reader = NULL;
 }
@@ -51,9 +85,21 @@ size_t gpc_reader_held_bytes(const gpc_reader *reader) {
     return bytes + (reader->unpacked.unpacker ? reader->unpacked.unpacker->window_bytes : 0);
 }
 
+static const char axes[] = "xyz";
+static const gpc_span axis_names[] = {{axes, axes + 1}, {axes + 1, axes + 2}, {axes + 2, axes + 3}};
+
+/* A point cloud's columns have names, so they are matched like a table's. */
+static gpc_status name_axes(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
+    gpc_heading heading = {reader->name, axis_names, GPC_COUNT(axis_names)};
+    bool reordered;
+    if (!options->columns) GPC_TRY(gpc_picks_range(&reader->picks, 0, heading.width, err));
+    GPC_TRY(gpc_names_of(&reader->names, &reader->picks, heading, err));
+    GPC_TRY(gpc_follow_order(&reader->names, &reader->picks, reader->name, options, &reordered, err));
+    if (reordered) gpc_reader_hash_order(reader, &reader->picks);
+    return GPC_OK;
+}
+
 static gpc_status choose_columns(gpc_reader *reader, const char *list, gpc_error *err) {
-    static const char axes[] = "xyz";
-    const gpc_span axis_names[] = {{axes, axes + 1}, {axes + 1, axes + 2}, {axes + 2, axes + 3}};
     const gpc_layout *layout = &reader->layout;
     if (layout->columns > GPC_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %" PRIu64 " columns are past the limit of %d; is it transposed?",
@@ -207,7 +253,8 @@ static gpc_status conclude(gpc_reader **reader, gpc_status status, const gpc_rea
         !(*reader)->outline.separator)
         status = GPC_FAIL(err, GPC_EINPUT, "%s: only a text has labels; leave out --%s-label", (*reader)->name,
                           options->labels[0] ? "obs" : "ref");
-    if (status == GPC_OK && options->skip_invalid) status = gpc_reader_find_skips(*reader, options, err);
+    if (status == GPC_OK && (*reader)->layout.type == GPC_SCALED) status = name_axes(*reader, options, err);
+    if (status == GPC_OK) status = gpc_reader_find_skips(*reader, options, err);
     if (status != GPC_OK) gpc_reader_close(reader);
     return status;
 }

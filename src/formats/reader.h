@@ -6,7 +6,10 @@
 #include "base/pool.h"
 #include "formats/labels.h"
 #include "formats/layout.h"
+#include "formats/lines.h"
+#include "formats/names.h"
 #include "formats/skips.h"
+#include "formats/text_options.h"
 
 #include <stdatomic.h>
 
@@ -17,22 +20,26 @@ typedef enum gpc_purpose { GPC_TO_SEARCH, GPC_TO_CONVERT, GPC_TO_WEIGH, GPC_TO_S
 enum { GPC_LABEL_ROLES = 2 }; /* OBS's and REF's: with --self, one input has both */
 enum { GPC_OUTLINED_COLUMNS = 16, GPC_OUTLINED_ROWS = 3 };
 
-/* How a text begins. */
+/* How a text begins, and what its lines are. */
 typedef struct gpc_outline {
     char separator; /* 0 if it is no text */
     bool decimal_comma;
     bool ranked; /* its columns are obs, rank and ref, as knn writes them */
     gpc_short_text names[GPC_OUTLINED_COLUMNS], cells[GPC_OUTLINED_ROWS][GPC_OUTLINED_COLUMNS];
+    gpc_line_tally lines;
 } gpc_outline;
 
 typedef struct gpc_read_options {
     const gpc_format *format; /* or NULL, to go by the name */
     const char *columns;      /* or NULL */
     int header;               /* true, false or GPC_UNSET */
+    gpc_text_options text;
+    const gpc_names *order; /* another input's names, whose order the columns take if they are the same; or NULL */
     gpc_layout_hints hints;
     gpc_measure measure;
     gpc_purpose purpose;
     bool skip_invalid;
+    bool may_skip; /* the caller heeds `skips`, so a line of only separators can be a row that takes no part */
     const char *labels[GPC_LABEL_ROLES]; /* a column each, or NULL */
     const char *scratch;
     uint64_t memory; /* the whole job's cap: the reader keeps a 16th at most, and opening takes half */
@@ -56,9 +63,12 @@ typedef struct gpc_reader {
     gpc_picks picks;          /* none means all */
     const gpc_format *format; /* or NULL */
     gpc_outline outline;
+    gpc_names names;
     gpc_labels labels[GPC_LABEL_ROLES];
     gpc_skips skips;
-    bool sieves; /* its values still hold the skipped rows */
+    bool sieves;         /* its values still hold the skipped rows */
+    gpc_measure measure; /* with `missing`, it decides which those are */
+    double missing;      /* as the values' type holds it, or NaN */
 } gpc_reader;
 
 /* `path` and the memory of `values` must outlive the reader. */
@@ -82,6 +92,13 @@ gpc_status gpc_reader_skip(gpc_reader *reader, uint64_t row, const gpc_listener 
 gpc_status gpc_reader_spool(gpc_reader *reader, gpc_team team, const gpc_listener *listener, gpc_error *err);
 /* Before a result is published: fails if the file changed, or the end of a packed one is damaged. */
 gpc_status gpc_reader_verify(const gpc_reader *reader, gpc_error *err);
+
+/* Adds to `reading_hash` an order of columns that their names chose. */
+void gpc_reader_hash_order(gpc_reader *reader, const gpc_picks *picks);
+/* Compares `names` with options->order. If only their order differs, `picks` take that order, or with --columns there
+ * is a warning. */
+gpc_status gpc_follow_order(const gpc_names *names, gpc_picks *picks, const char *file, const gpc_read_options *options,
+                            bool *reordered, gpc_error *err);
 
 /* What it keeps in memory beyond its share. */
 size_t gpc_reader_held_bytes(const gpc_reader *reader);

@@ -5,7 +5,12 @@
 
 enum { GPC_TEXT_PADDING = 16 };
 
-/* As a separator, a space stands for any run of spaces and tabs. */
+/* The characters that give a text its shape. */
+typedef struct gpc_syntax {
+    char separator; /* a space stands for any run of spaces and tabs */
+    char quote;     /* '"', or 0 if that is an ordinary character */
+    char comment;   /* '#', or 0 likewise */
+} gpc_syntax;
 
 typedef struct gpc_record {
     gpc_span text; /* without its line end */
@@ -15,7 +20,7 @@ typedef struct gpc_record {
 typedef struct gpc_scanner {
     const char *at, *end;
     uint64_t line;
-    char separator;
+    gpc_syntax syntax;
     bool final; /* no more text follows `end` */
 } gpc_scanner;
 
@@ -26,16 +31,29 @@ typedef enum gpc_scan_result {
     GPC_ZERO_BYTE
 } gpc_scan_result;
 
-/* Only GPC_RECORD moves the scanner. */
+/* Only GPC_RECORD moves the scanner. Programs seldom quote what they separate by tabs or spaces, so there a quote that
+ * closes no field, or would take in a row, is an ordinary character. */
 gpc_scan_result gpc_scan_record(gpc_scanner *scanner, gpc_record *record);
 
 /* A line that starts with "#" and a space, "##", or a lone "#". Others, such as "#N/A,1,2", may be rows. */
-bool gpc_is_remark(gpc_span text);
+bool gpc_is_comment(gpc_span text, gpc_syntax syntax);
 /* Nothing but separators, spaces and empty quotes. */
-bool gpc_is_empty_row(gpc_span text, char separator);
+bool gpc_is_empty_row(gpc_span text, gpc_syntax syntax);
 
 /* `rest` starts as the record's text. A field comes without its quotes and outer spaces. */
-bool gpc_next_field(gpc_span *rest, char separator, gpc_span *field);
+bool gpc_next_field(gpc_span *rest, gpc_syntax syntax, gpc_span *field);
+
+/* What a record's fields are like. */
+typedef struct gpc_field_counts {
+    uint32_t fields;
+    uint32_t width; /* the fields up to the last that is not empty */
+    uint32_t numbers;
+    uint64_t number_bytes;
+    bool starts_with_number;
+} gpc_field_counts;
+
+/* Looks at every field, so it is too slow for every row. */
+gpc_field_counts gpc_count_fields(gpc_span text, gpc_syntax syntax);
 
 /* The field that gpc_next_field took from `start`, when it left `rest`, with its quotes. */
 gpc_span gpc_field_as_written(const char *start, gpc_span rest);
@@ -44,7 +62,7 @@ bool gpc_field_unquote(gpc_span *field);
 
 /* Empty, or a usual mark for that, such as NA. */
 bool gpc_field_is_missing(gpc_span field);
-/* With `decimal_comma`, a point makes the field no number. */
+/* With `decimal_comma`, a point makes the field no number. An exponent may start with Fortran's D. */
 bool gpc_field_number(gpc_span field, bool decimal_comma, double *value);
 /* With either decimal mark. */
 bool gpc_field_is_number(gpc_span field);

@@ -1,8 +1,9 @@
-/* Reads an input without its rows that lack a finite value. */
+/* Reads an input without its rows that take no part in a search. */
 #include "formats/reader.h"
 
 #include "base/rows.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { SPAN_VALUES = 1 << 15, MOST_BATCH_BYTES = 16 << 20 };
@@ -13,8 +14,21 @@ typedef struct batch {
     char *values;
 } batch;
 
+static bool holds_missing(const gpc_reader *reader, const char *row) {
+    for (uint32_t c = 0; !isnan(reader->missing) && c < reader->columns; c++)
+        if (gpc_value(row, reader->dtype, c) == reader->missing) return true;
+    return false;
+}
+
+/* Without --skip-invalid, an array's invalid row is an error. A text's parser has refused all that are. */
+static gpc_status refuse(const gpc_reader *reader, uint64_t number, const char *row, gpc_error *err) {
+    gpc_error cause = {"it has the value of --missing; correct or remove this row, or give --skip-invalid"};
+    if (!holds_missing(reader, row)) gpc_row_check(reader->measure, row, reader->dtype, reader->columns, &cause);
+    return GPC_FAIL(err, GPC_EINPUT, "%s: row %" PRIu64 ": %s", reader->name, number, cause.message);
+}
+
 static bool is_valid(const gpc_reader *reader, const char *row) {
-    return gpc_row_is_finite(row, reader->dtype, reader->columns);
+    return !gpc_row_is_skippable(reader->measure, row, reader->dtype, reader->columns) && !holds_missing(reader, row);
 }
 
 static void check_span(void *context, size_t begin, size_t end, unsigned worker) {
@@ -32,13 +46,29 @@ static gpc_status check_all(gpc_reader *reader, const gpc_read_options *options,
         gpc_parallel(options->team, count, gpc_ceil_div(SPAN_VALUES, reader->columns), check_span, b);
         for (size_t i = 0; i < count; i++)
             if (b->rows[i]) b->rows[invalid++] = first + i;
+        if (invalid && !options->skip_invalid && !reader->outline.separator)
+            return refuse(reader, b->rows[0], b->values + (b->rows[0] - first) * gpc_reader_row_bytes(reader), err);
         GPC_TRY(gpc_skips_add(&reader->skips, b->rows, invalid, err));
     }
     return GPC_OK;
 }
 
+static bool may_have_skips(const gpc_reader *reader, const gpc_read_options *options) {
+    if (!reader->rows || options->purpose != GPC_TO_SEARCH) return false;
+    if (!isnan(reader->missing) || reader->outline.lines.kinds[GPC_EMPTY_ROW_LINE].count) return true;
+    return options->skip_invalid && (gpc_dtype_is_float(reader->dtype) || reader->measure.metric == GPC_COSINE ||
+                                     reader->measure.metric == GPC_HAVERSINE);
+}
+
 gpc_status gpc_reader_find_skips(gpc_reader *reader, const gpc_read_options *options, gpc_error *err) {
-    if (!reader->rows || !gpc_dtype_is_float(reader->dtype)) return GPC_OK;
+    reader->measure = options->measure;
+    /* A text's parser has turned that number into NaN. */
+    reader->missing = reader->outline.separator ? NAN : gpc_missing_number(&options->text);
+    if (reader->dtype == GPC_F32) reader->missing = (float)reader->missing;
+    if (!isnan(reader->missing) && options->purpose != GPC_TO_SEARCH)
+        gpc_note(options->listener, "%s: --missing changes nothing here; outside a search it is only for text",
+                 reader->name);
+    if (!may_have_skips(reader, options)) return GPC_OK;
     size_t row_bytes = gpc_reader_row_bytes(reader) + sizeof(uint64_t);
     size_t step = gpc_clamp(gpc_min(options->memory / 8, MOST_BATCH_BYTES) / row_bytes, 1, reader->rows);
     batch b = {reader, malloc(step * row_bytes)};

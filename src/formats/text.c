@@ -5,6 +5,7 @@
 #include "base/rows.h"
 #include "formats/text_blocks.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* A column of the file, and its place in a parsed row. */
@@ -17,7 +18,7 @@ typedef struct gpc_text {
     gpc_read_options options;
     gpc_dialect dialect;
     target *targets; /* by column */
-    bool picks_lead; /* no column before a chosen one is left out, and no label follows */
+    double missing;  /* the number that --missing gives, or NaN */
     uint64_t row;    /* the next one */
 
     /* Where a batch goes. Either may be NULL. */
@@ -28,10 +29,12 @@ typedef struct gpc_text {
 } parser;
 
 static gpc_status not_a_number(const parser *p, gpc_span field, uint32_t column, double *value, gpc_error *err) {
-    bool missing = gpc_field_is_missing(field);
+    bool declared = p->options.text.missing && gpc_span_is(field, p->options.text.missing);
+    bool missing = declared || gpc_field_is_missing(field);
     *value = NAN;
+    if (declared && p->options.purpose != GPC_TO_SEARCH) return GPC_OK;
     if (p->options.purpose == GPC_TO_DESCRIBE || (missing && p->options.skip_invalid)) return GPC_OK;
-    const char *skipping = p->options.purpose == GPC_TO_SEARCH ? ", or give --skip-invalid" : "";
+    const char *skipping = p->options.may_skip ? ", or give --skip-invalid" : "";
     if (field.begin == field.end)
         return GPC_FAIL(err, GPC_EINPUT, "column %u is empty; fill it in or remove this row%s", column + 1, skipping);
     gpc_error_set(err, "'%s' in column %u ", gpc_excerpt(field.begin, field.end).text, column + 1);
@@ -43,8 +46,19 @@ static gpc_status not_a_number(const parser *p, gpc_span field, uint32_t column,
                          p->dialect.decimal_comma ? "point" : "comma", p->dialect.decimal_comma ? "commas" : "points");
     else
         gpc_error_append(err, "is not a number; correct it, choose other columns with --columns, or start the line "
-                              "with '# ' if it is a remark");
+                              "with '# ' if it is a comment; if it marks a missing value, give it to --missing");
     return GPC_EINPUT;
+}
+
+static gpc_status blank_missing(const parser *p, double *row, gpc_error *err) {
+    for (uint32_t i = 0; i < p->dialect.picks.count; i++) {
+        if (row[i] != p->missing) continue;
+        row[i] = NAN;
+        if (p->options.purpose == GPC_TO_SEARCH && !p->options.skip_invalid)
+            return GPC_FAIL(err, GPC_EINPUT, "column %u has the value of --missing; fill it in or remove this row%s",
+                            p->dialect.picks.columns[i] + 1, p->options.may_skip ? ", or give --skip-invalid" : "");
+    }
+    return GPC_OK;
 }
 
 static gpc_status check_row(const parser *p, const double *row, const gpc_span *labels, gpc_error *err) {
@@ -54,7 +68,8 @@ static gpc_status check_row(const parser *p, const double *row, const gpc_span *
             return GPC_FAIL(err, GPC_EINPUT,
                             "the label is past the limit of %d bytes; shorten it, or choose another column",
                             GPC_MOST_LABEL_BYTES);
-    if (p->options.purpose != GPC_TO_SEARCH || (p->options.skip_invalid && !gpc_row_is_finite(row, GPC_F64, columns)))
+    if (p->options.purpose != GPC_TO_SEARCH ||
+        (p->options.skip_invalid && gpc_row_is_skippable(p->options.measure, row, GPC_F64, columns)))
         return GPC_OK;
     return gpc_row_check(p->options.measure, row, GPC_F64, columns, err);
 }
@@ -67,41 +82,54 @@ static bool take_plain_number(gpc_span *rest, char separator, bool *long_ones, d
     return true;
 }
 
-static gpc_status parse_record(const parser *p, gpc_span rest, double *row, gpc_span *labels, bool *long_ones,
+/* Another count of fields may have shifted the columns. It passes where a note has said that the rows differ, and where
+ * what follows the chosen columns shows that they are in place: a word, or the end of a row that lost no field. */
+static bool may_differ(const gpc_dialect *dialect, uint32_t fields, bool word_follows) {
+    if (dialect->picks_all) return false;
+    if (fields == dialect->fields) return true;
+    if (dialect->label_follows) return false;
+    return (dialect->ragged && fields <= dialect->most_fields) || word_follows ||
+           (fields == dialect->picks_end && (dialect->picks_lead || dialect->syntax.separator != ' '));
+}
+
+static gpc_status parse_record(const parser *p, gpc_span text, double *row, gpc_span *labels, bool *long_ones,
                                gpc_error *err) {
     const gpc_dialect *dialect = &p->dialect;
     const target *next = p->targets, *last = next + dialect->picks.count;
     uint32_t fields = 0, width = 0;
-    bool words_follow = false;
+    gpc_span rest = text, follower = {0};
     gpc_status status = GPC_OK;
     for (size_t i = 0; labels && i < GPC_LABEL_ROLES; i++) labels[i] = (gpc_span){rest.end, rest.end};
     for (gpc_span field; rest.begin; fields++) {
         const char *start = rest.begin;
         if (next < last && next->column == fields && next->plain &&
-            take_plain_number(&rest, dialect->separator, long_ones, &row[next->place])) {
+            take_plain_number(&rest, dialect->syntax.separator, long_ones, &row[next->place])) {
             width = fields + 1;
             next++;
             continue;
         }
-        if (!gpc_next_field(&rest, dialect->separator, &field)) break;
+        if (!gpc_next_field(&rest, dialect->syntax, &field)) break;
         if (field.begin < field.end) width = fields + 1;
-        if (p->picks_lead && fields == last[-1].column + 1) words_follow = !gpc_field_is_number(field);
+        if (fields == dialect->picks_end) follower = field;
         for (size_t i = 0; labels && i < GPC_LABEL_ROLES; i++)
             if (dialect->label_columns[i] == fields) labels[i] = gpc_field_as_written(start, rest);
         for (; next < last && next->column == fields; next++)
             if (!gpc_field_number(field, dialect->decimal_comma, &row[next->place]) && status == GPC_OK)
                 status = not_a_number(p, field, fields, &row[next->place], err);
     }
-    /* Another count of fields may have shifted the columns, unless only a free text follows the chosen ones. */
-    bool regular = width <= dialect->width && dialect->width <= fields;
-    if (!dialect->picks_all)
-        regular |= fields == dialect->fields || words_follow || (p->picks_lead && fields == last[-1].column + 1);
+    if (status != GPC_OK && gpc_is_empty_row(text, dialect->syntax)) {
+        for (uint32_t i = 0; i < dialect->picks.count; i++) row[i] = NAN;
+        return GPC_OK;
+    }
+    bool regular = (width <= dialect->width && dialect->width <= fields) ||
+                   (status == GPC_OK && may_differ(dialect, fields, follower.begin && !gpc_field_is_number(follower)));
     if (next < last || !regular)
         return GPC_FAIL(
             err, GPC_EINPUT,
-            "it has %u field%s, but other rows have %u; correct it, or start it with '# ' if it is a remark", width,
+            "it has %u field%s, but other rows have %u; correct it, or start it with '# ' if it is a comment", width,
             width == 1 ? "" : "s", dialect->width);
     GPC_TRY(status);
+    if (!isnan(p->missing)) GPC_TRY(blank_missing(p, row, err));
     return check_row(p, row, labels, err);
 }
 
@@ -134,7 +162,7 @@ static gpc_status next_batch(parser *p, gpc_team team, uint64_t most, size_t *co
 gpc_status gpc_text_read(gpc_text *p, gpc_team team, uint64_t first, size_t count, double *to, gpc_error *err) {
     if (first < p->row) {
         p->row = 0;
-        GPC_TRY(gpc_blocks_start(&p->blocks, team, p->dialect.separator, err));
+        GPC_TRY(gpc_blocks_start(&p->blocks, team, p->dialect.syntax, p->options.text.first_line, err));
     }
     for (size_t passed; p->row < first + count;) {
         bool wanted = p->row >= first;
@@ -159,7 +187,8 @@ static gpc_status count_rows(parser *p, gpc_reader *reader, size_t batch_rows, g
         }
         for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
             if (p->options.labels[i])
-                GPC_TRY(gpc_labels_add(&reader->labels[i], p->labels + i, GPC_LABEL_ROLES, count, err));
+                GPC_TRY(gpc_labels_add(&reader->labels[i], p->labels + i, GPC_LABEL_ROLES, count,
+                                       p->dialect.syntax.quote, err));
         double total = p->blocks.file->bytes == GPC_UNKNOWN_SIZE ? 0 : (double)p->blocks.file->bytes;
         GPC_TRY(gpc_progress(p->options.listener, "reading", (double)p->blocks.offset, total, "bytes", err));
     }
@@ -170,12 +199,12 @@ static gpc_status count_rows(parser *p, gpc_reader *reader, size_t batch_rows, g
 static void warn_of_totals(const parser *p) {
     static const char *const words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
     gpc_span line = {p->blocks.scanner.end, p->blocks.scanner.end}, field;
-    while (line.begin > p->blocks.block && gpc_is_empty_row(line, p->dialect.separator)) {
+    while (line.begin > p->blocks.block && gpc_is_empty_row(line, p->dialect.syntax)) {
         line.begin--;
         line.end = line.begin + (*line.begin != '\n' && *line.begin != '\r');
         while (line.begin > p->blocks.block && line.begin[-1] != '\n' && line.begin[-1] != '\r') line.begin--;
     }
-    while (p->row > 1 && gpc_next_field(&line, p->dialect.separator, &field))
+    while (p->row > 1 && gpc_next_field(&line, p->dialect.syntax, &field))
         for (size_t i = 0; i < GPC_COUNT(words); i++)
             if (gpc_span_is(field, words[i]))
                 gpc_note(
@@ -190,9 +219,17 @@ static int compare_targets(const void *a, const void *b) {
 }
 
 static gpc_status survey(parser *p, gpc_reader *reader, gpc_error *err) {
-    GPC_TRY(gpc_blocks_start(&p->blocks, p->options.team, ',', err));
+    const gpc_text_options *given = &p->options.text;
+    gpc_syntax syntax = {',', '"', '#'};
+    if (given->delimiter) syntax.separator = given->delimiter;
+    if (given->quote == GPC_MARK_NONE) syntax.quote = 0;
+    if (given->comment == GPC_MARK_NONE || given->delimiter == '#') syntax.comment = 0;
+    GPC_TRY(gpc_blocks_start(&p->blocks, p->options.team, syntax, given->first_line, err));
     GPC_TRY(gpc_dialect_find(&p->dialect, reader->name, p->blocks.scanner, &p->options, err));
-    p->blocks.scanner.separator = p->dialect.separator;
+    p->blocks.scanner.syntax = p->dialect.syntax;
+    reader->names = p->dialect.names;
+    p->dialect.names = (gpc_names){0};
+    if (p->dialect.reordered) gpc_reader_hash_order(reader, &p->dialect.picks);
     reader->outline = p->dialect.outline;
     bool labelled = p->options.labels[0] || p->options.labels[1];
     size_t columns = p->dialect.picks.count, label_bytes = labelled ? GPC_LABEL_ROLES * sizeof(gpc_span) : 0;
@@ -205,7 +242,6 @@ static gpc_status survey(parser *p, gpc_reader *reader, gpc_error *err) {
         p->targets[i].plain = !p->dialect.decimal_comma && (i + 1 == columns || p->targets[i + 1].column != column) &&
                               column != p->dialect.label_columns[0] && column != p->dialect.label_columns[1];
     }
-    p->picks_lead = !p->dialect.picks_all && !labelled && columns && p->targets[columns - 1].column + 1 == columns;
 
     size_t row_bytes = gpc_max(columns, 1) * sizeof(double) + label_bytes;
     size_t batch_rows = gpc_ceil_div(p->blocks.capacity, row_bytes);
@@ -219,10 +255,37 @@ static gpc_status survey(parser *p, gpc_reader *reader, gpc_error *err) {
     return status;
 }
 
+/* Says what became of each line that is no plain row, and holds the rows against a count line. */
+static gpc_status account_for_lines(const parser *p, gpc_reader *reader, gpc_error *err) {
+    gpc_line_tally *tally = &reader->outline.lines;
+    *tally = p->blocks.tally;
+    gpc_line_tally_end(tally);
+    gpc_line_count empty = tally->kinds[GPC_EMPTY_ROW_LINE];
+    uint64_t rows = tally->kinds[GPC_ROW_LINE].count + empty.count;
+    if (p->dialect.count_line && p->dialect.stated_rows != rows) {
+        gpc_error_set(err,
+                      "it counts %" PRIu64 " rows, but %" PRIu64
+                      " follow; get the whole file, or give --skip-lines %" PRIu64 " if this is no count",
+                      p->dialect.stated_rows, rows, p->dialect.count_line);
+        return gpc_text_error_at(p->blocks.file, p->dialect.count_line, err);
+    }
+    if (empty.count && p->options.purpose == GPC_TO_SEARCH && !p->options.may_skip) {
+        gpc_error_set(err, "it has only separators; fill it in or remove it");
+        return gpc_text_error_at(p->blocks.file, empty.first, err);
+    }
+    for (int kind = 0; kind < GPC_LINE_KINDS && p->options.purpose != GPC_TO_DESCRIBE; kind++) {
+        gpc_page page = {""};
+        if (gpc_line_tally_describe(tally, (gpc_line_kind)kind, &page))
+            gpc_note(p->options.listener, "%s: %s", reader->name, page.text);
+    }
+    return GPC_OK;
+}
+
 void gpc_text_close(gpc_text **text) {
     parser *p = *text;
     if (!p) return;
     gpc_picks_free(&p->dialect.picks);
+    gpc_names_free(&p->dialect.names);
     free(p->targets);
     free(p->blocks.block);
     free(p);
@@ -235,8 +298,13 @@ gpc_status gpc_text_open(gpc_reader *reader, const gpc_read_options *options, gp
     p->options = *options;
     p->blocks.file = reader->values;
     p->blocks.memory = options->memory;
+    p->missing = gpc_missing_number(&options->text);
     GPC_TRY(survey(p, reader, err));
-    reader->layout = (gpc_layout){.rows = p->row, .columns = p->dialect.picks.count, .type = GPC_F64};
-    if (reader->spool.source.bytes == gpc_layout_bytes(&reader->layout)) gpc_text_close(&reader->text);
+    GPC_TRY(account_for_lines(p, reader, err));
+    reader->layout = (gpc_layout){.rows = reader->outline.lines.kinds[GPC_ROW_LINE].count +
+                                          reader->outline.lines.kinds[GPC_EMPTY_ROW_LINE].count,
+                                  .columns = p->dialect.picks.count,
+                                  .type = GPC_F64};
+    if (reader->spool.source.bytes == p->row * p->dialect.picks.count * sizeof(double)) gpc_text_close(&reader->text);
     return GPC_OK;
 }

@@ -14,12 +14,16 @@ gpc_status gpc_text_error_at(const gpc_source *file, uint64_t line, gpc_error *e
     return GPC_FAIL(err, GPC_EINPUT, "%s: line %" PRIu64 ": %s", file->name, line, cause.message);
 }
 
+static bool can_grow(const gpc_text_blocks *p) { return 2 * p->capacity <= gpc_min(LONGEST_RECORD, p->memory / 4); }
+
+static gpc_status too_long(const gpc_text_blocks *p, uint64_t line, gpc_error *err) {
+    gpc_error_set(err, "the row is longer than %s; close its quote, %s", gpc_bytes_text((double)p->capacity).text,
+                  2 * p->capacity > LONGEST_RECORD ? "or use a binary format" : "or give more --memory");
+    return gpc_text_error_at(p->file, line, err);
+}
+
 static gpc_status grow(gpc_text_blocks *p, gpc_error *err) {
-    if (2 * p->capacity > gpc_min(LONGEST_RECORD, p->memory / 4)) {
-        gpc_error_set(err, "the row is longer than %s; close its quote, %s", gpc_bytes_text((double)p->capacity).text,
-                      2 * p->capacity > LONGEST_RECORD ? "or use a binary format" : "or give more --memory");
-        return gpc_text_error_at(p->file, p->scanner.line, err);
-    }
+    if (!can_grow(p)) return too_long(p, p->scanner.line, err);
     char *grown = realloc(p->block, 2 * p->capacity + GPC_TEXT_PADDING);
     if (!grown) return GPC_NO_MEMORY(err);
     p->block = grown;
@@ -76,50 +80,73 @@ const char *gpc_foreign_format(const char *start) {
     return NULL;
 }
 
-gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, char separator, gpc_error *err) {
+/* The lines may hold anything, so quotes mean nothing in them. */
+static gpc_status skip_to_line(gpc_text_blocks *p, gpc_team team, uint64_t line, gpc_error *err) {
+    gpc_syntax syntax = p->scanner.syntax;
+    p->scanner.syntax.quote = 0;
+    for (gpc_record record; p->scanner.line < line;) {
+        gpc_scan_result result = gpc_scan_record(&p->scanner, &record);
+        if (result == GPC_RECORD) continue;
+        if (result != GPC_NO_WHOLE_RECORD || p->scanner.final) break;
+        GPC_TRY(refill(p, team, err));
+    }
+    p->scanner.syntax = syntax;
+    return GPC_OK;
+}
+
+/* Whether more text is needed to see the first few rows. `ahead` stops at the record that is not whole. */
+static bool lacks_first_rows(gpc_scanner *ahead) {
     enum { ENOUGH_ROWS = 3 };
+    gpc_record record;
+    for (int rows = 0; rows < ENOUGH_ROWS;) {
+        gpc_scan_result result = gpc_scan_record(ahead, &record);
+        if (result != GPC_RECORD) return result == GPC_NO_WHOLE_RECORD && !ahead->final;
+        rows += !gpc_is_comment(record.text, ahead->syntax) && !gpc_is_empty_row(record.text, ahead->syntax);
+    }
+    return false;
+}
+
+static gpc_status read_first_rows(gpc_text_blocks *p, gpc_team team, gpc_error *err) {
+    for (gpc_scanner ahead = p->scanner; lacks_first_rows(&ahead); ahead = p->scanner) {
+        if ((size_t)(p->scanner.end - p->scanner.at) == p->capacity && !can_grow(p)) {
+            /* The separator is not known yet, so a quote that stays open may turn out to be an ordinary character. */
+            ahead.syntax.quote = 0;
+            return lacks_first_rows(&ahead) ? too_long(p, ahead.line, err) : GPC_OK;
+        }
+        GPC_TRY(refill(p, team, err));
+    }
+    return GPC_OK;
+}
+
+gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, gpc_syntax syntax, uint64_t first_line, gpc_error *err) {
     if (!p->block) {
         p->capacity = gpc_clamp(gpc_min(p->memory / 40, p->file->bytes) + 1, LEAST_BLOCK,
                                 gpc_clamp(team.threads, 2, 32) * BLOCK_FOR_THREAD);
         p->block = malloc(p->capacity + GPC_TEXT_PADDING);
         if (!p->block) return GPC_NO_MEMORY(err);
     }
-    p->scanner = (gpc_scanner){p->block, p->block, .line = 1, .separator = separator};
+    p->scanner = (gpc_scanner){p->block, p->block, .line = 1, .syntax = syntax};
+    p->tally = (gpc_line_tally){0};
     p->offset = p->next_part = p->part_count = 0;
     GPC_TRY(refill(p, team, err));
     const char *foreign = gpc_foreign_format(p->block);
     if (foreign) return GPC_FAIL(err, GPC_EINPUT, "%s: this is %s", p->file->name, foreign);
     if (strncmp(p->block, "\xEF\xBB\xBF", 3) == 0) p->scanner.at += 3;
-    for (;;) {
-        gpc_scanner ahead = p->scanner;
-        gpc_record record;
-        gpc_scan_result result;
-        int rows = 0;
-        while (rows < ENOUGH_ROWS && (result = gpc_scan_record(&ahead, &record)) == GPC_RECORD)
-            rows += !gpc_is_remark(record.text) && !gpc_is_empty_row(record.text, ',');
-        if (result != GPC_NO_WHOLE_RECORD || p->scanner.final) return GPC_OK;
-        GPC_TRY(refill(p, team, err));
-    }
+    GPC_TRY(skip_to_line(p, team, first_line, err));
+    return read_first_rows(p, team, err);
 }
 
-static uint32_t count_fields(gpc_span text, char separator) {
-    uint32_t fields = 0;
-    for (gpc_span field; gpc_next_field(&text, separator, &field);) fields++;
-    return fields;
+/* Most rows start with a digit, a minus or a point, and need no closer look. */
+static gpc_line_kind kind_of(const gpc_dialect *dialect, gpc_span text) {
+    bool plain = *text.begin >= '-' && *text.begin <= '9' && *text.begin != '/';
+    return plain ? GPC_ROW_LINE : gpc_kind_of_line(dialect, text);
 }
 
-static bool is_row(const gpc_dialect *dialect, gpc_span text) {
-    if (*text.begin >= '-' && *text.begin <= '9') return true;
-    if (gpc_is_empty_row(text, dialect->separator))
-        return dialect->keeps_empty_rows &&
-               (memchr(text.begin, '"', (size_t)(text.end - text.begin)) || dialect->fields > 1) &&
-               count_fields(text, dialect->separator) == dialect->fields;
-    return !gpc_is_remark(text) && (*text.begin != '#' || count_fields(text, dialect->separator) == dialect->fields);
-}
+static bool is_row(gpc_line_kind kind) { return kind == GPC_ROW_LINE || kind == GPC_EMPTY_ROW_LINE; }
 
 gpc_record gpc_part_take_row(gpc_text_part *part, const gpc_dialect *dialect) {
     gpc_record record;
-    while (gpc_scan_record(&part->scanner, &record) == GPC_RECORD && !is_row(dialect, record.text)) continue;
+    while (gpc_scan_record(&part->scanner, &record) == GPC_RECORD && !is_row(kind_of(dialect, record.text))) continue;
     part->rows--;
     return record;
 }
@@ -127,10 +154,16 @@ gpc_record gpc_part_take_row(gpc_text_part *part, const gpc_dialect *dialect) {
 static void count_rows(gpc_text_part *part, const gpc_dialect *dialect) {
     gpc_scanner scanner = part->scanner;
     gpc_scan_result result = GPC_RECORD;
-    size_t rows = 0;
-    for (gpc_record record; scanner.at < part->cut && (result = gpc_scan_record(&scanner, &record)) == GPC_RECORD;)
-        rows += is_row(dialect, record.text);
-    *part = (gpc_text_part){part->scanner, rows, part->cut, scanner, result};
+    gpc_line_tally tally = {0};
+    for (gpc_record record; scanner.at < part->cut && (result = gpc_scan_record(&scanner, &record)) == GPC_RECORD;) {
+        gpc_line_tally_add(&tally, kind_of(dialect, record.text), record.line, 1);
+        if (scanner.line > record.line + 1)
+            gpc_line_tally_add(&tally, GPC_QUOTED_LINE, record.line + 1, scanner.line - record.line - 1);
+    }
+    part->rows = tally.kinds[GPC_ROW_LINE].count + tally.kinds[GPC_EMPTY_ROW_LINE].count;
+    part->after = scanner;
+    part->stop = result;
+    part->tally = tally;
 }
 
 typedef struct counting {
@@ -161,6 +194,7 @@ static void cut_parts(gpc_text_blocks *p, gpc_team team, const gpc_dialect *dial
             part->scanner = p->scanner;
             count_rows(part, dialect);
         }
+        gpc_line_tally_merge(&p->tally, &part->tally, p->scanner.line - part->scanner.line);
         part->after.line += p->scanner.line - part->scanner.line;
         part->scanner = p->scanner;
         p->scanner = part->after;
@@ -172,7 +206,7 @@ static gpc_status stuck(const gpc_text_blocks *p, gpc_scan_result result, gpc_er
     if (result == GPC_ZERO_BYTE)
         gpc_error_set(err, "a zero byte shows that this is binary or UTF-16; give --format, or save it as UTF-8");
     else
-        gpc_error_set(err, "a quote opens here, but closes no field; close or remove it");
+        gpc_error_set(err, "a quote opens here, but closes no field; close or remove it, or give --quote none");
     return gpc_text_error_at(p->file, p->scanner.line, err);
 }
 
@@ -184,14 +218,16 @@ gpc_status gpc_blocks_find_rows(gpc_text_blocks *p, gpc_team team, const gpc_dia
         gpc_record record;
         gpc_scan_result result = gpc_scan_record(&ahead, &record);
         if (result == GPC_NO_WHOLE_RECORD && p->scanner.final) return GPC_OK;
-        if (result == GPC_NO_WHOLE_RECORD)
+        if (result == GPC_NO_WHOLE_RECORD) {
             GPC_TRY(refill(p, team, err));
-        else if (result != GPC_RECORD)
+        } else if (result != GPC_RECORD) {
             return stuck(p, result, err);
-        else if (record.line < dialect->first_data_line)
+        } else if (record.line < dialect->first_data_line) {
+            gpc_line_tally_add(&p->tally, gpc_kind_of_top_line(dialect, record), record.line, 1);
             p->scanner = ahead;
-        else
+        } else {
             cut_parts(p, team, dialect);
+        }
     }
     return dialect->picks.count ? GPC_OK : stuck(p, GPC_OPEN_QUOTE, err); /* which is what left the sample empty */
 }

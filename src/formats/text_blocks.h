@@ -10,6 +10,7 @@ typedef struct gpc_text_part {
     const char *cut; /* it ends with the record that reaches this */
     gpc_scanner after;
     gpc_scan_result stop;
+    gpc_line_tally tally;
 } gpc_text_part;
 
 enum { GPC_MOST_TEXT_PARTS = 256 };
@@ -19,14 +20,16 @@ typedef struct gpc_text_blocks {
     uint64_t memory; /* the job's cap */
     char *block;
     size_t capacity;
-    uint64_t offset;     /* of the next byte to read */
-    gpc_scanner scanner; /* after the parts */
+    uint64_t offset;      /* of the next byte to read */
+    gpc_scanner scanner;  /* after the parts */
+    gpc_line_tally tally; /* of the lines before the scanner */
     size_t next_part, part_count;
     gpc_text_part parts[GPC_MOST_TEXT_PARTS];
 } gpc_text_blocks;
 
-/* Starts, or starts again, with a block that holds the top of the table. The caller frees `block`. */
-gpc_status gpc_blocks_start(gpc_text_blocks *blocks, gpc_team team, char separator, gpc_error *err);
+/* Starts, or starts again, with a block that holds the text from `first_line` on. The caller frees `block`. */
+gpc_status gpc_blocks_start(gpc_text_blocks *blocks, gpc_team team, gpc_syntax syntax, uint64_t first_line,
+                            gpc_error *err);
 /* Makes parts[next_part] one that has rows; at the end there is none. */
 gpc_status gpc_blocks_find_rows(gpc_text_blocks *blocks, gpc_team team, const gpc_dialect *dialect, gpc_error *err);
 /* For a part that still has one. */

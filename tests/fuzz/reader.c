@@ -56,6 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .measure = {choice & 16 ? GPC_HAVERSINE : GPC_L2},
         .purpose = size % 3 ? GPC_TO_SEARCH : (gpc_purpose)(size % 4),
         .skip_invalid = size % 5 == 0,
+        .may_skip = true,
         .labels = {GPC_FUZZED == 0 && size % 7 == 0 ? "1" : NULL},
         .memory = GPC_FUZZED == 0 && choice & 8 ? 512 : 64 * GPC_MIB,
         .team = {NULL, 1},
