@@ -3,6 +3,10 @@
 #include "net.cuh"
 #include "stopwatch.cuh"
 
+extern "C" {
+#include "base/system.h"
+}
+
 #include <cstdio>
 #include <new>
 
@@ -27,22 +31,23 @@ struct Stream : Queue {
     Stopwatch stopwatch;
 };
 
-// The current device is a thread's own, so every entry point sets it. Those that run on a caller's thread put the
-// caller's back. Only the driver can tell that a thread has none, where setting one would start a context.
+// The current device is a thread's own, so every entry point sets it. Any of them may run on a caller's thread, so
+// each puts back what it found. Only the driver can tell that a thread had none, where setting one starts a context.
 class Visit {
   public:
     explicit Visit(gpc_backend *backend) : device(*static_cast<Device *>(backend)) {
         static const auto get = reinterpret_cast<int (*)(void **)>(driver_function("cuCtxGetCurrent"));
         if (get) get(&before);
-        cudaSetDevice(device.ordinal);
+        error = cudaSetDevice(device.ordinal);
     }
 
     ~Visit() {
         static const auto set = reinterpret_cast<int (*)(void *)>(driver_function("cuCtxSetCurrent"));
-        if (before && set) set(before);
+        if (set) set(before);
     }
 
     Device &device;
+    cudaError_t error;
 
   private:
     static void *driver_function(const char *name) {
@@ -58,11 +63,12 @@ class Visit {
     void *before = nullptr;
 };
 
-Stream &enter(gpc_stream *handle) {
-    Stream &stream = *reinterpret_cast<Stream *>(handle);
-    stream.check(cudaSetDevice(stream.device->ordinal));
-    return stream;
-}
+Stream &stream_of(gpc_stream *handle) { return *reinterpret_cast<Stream *>(handle); }
+
+// A visit to a stream's device. A failure to make it current becomes the stream's error.
+struct StreamVisit : Visit {
+    explicit StreamVisit(Stream &stream) : Visit(stream.device) { stream.check(error); }
+};
 
 gpc_status to_status(cudaError_t error, const char *name, gpc_error *err) {
     if (error == cudaSuccess) return GPC_OK;
@@ -129,7 +135,8 @@ void release_pinned(gpc_backend *backend, void *memory, size_t) {
 }
 
 gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
-    Stream &stream = enter(handle);
+    Stream &stream = stream_of(handle);
+    StreamVisit visit(stream);
     Tally found = {};
     if (std::exchange(stream.tallied, false)) {
         stream.fetch(&found, stream.tally, sizeof found);
@@ -150,8 +157,8 @@ gpc_status drain(gpc_stream *handle, gpc_tally *tally, gpc_error *err) {
 }
 
 void close_stream(gpc_stream *handle) {
-    Visit visit(reinterpret_cast<Stream *>(handle)->device);
-    Stream &stream = enter(handle);
+    Stream &stream = stream_of(handle);
+    StreamVisit visit(stream);
     gpc_tally ignored;
     gpc_error why;
     stream.host.cancelled = nullptr;
@@ -201,13 +208,15 @@ gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle,
 }
 
 void transfer(gpc_stream *handle, void *to, const void *from, size_t bytes, int slot) {
-    Stream &stream = enter(handle);
+    Stream &stream = stream_of(handle);
+    StreamVisit visit(stream);
     stream.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream.stream));
     stream.check(cudaEventRecord(stream.slot_done[slot], stream.stream));
 }
 
 gpc_status await_slot(gpc_stream *handle, int slot, gpc_error *err) {
-    Stream &stream = enter(handle);
+    Stream &stream = stream_of(handle);
+    StreamVisit visit(stream);
     stream.check(cudaEventSynchronize(stream.slot_done[slot]));
     return to_status(stream.error, stream.device->name, err);
 }
@@ -221,7 +230,8 @@ gpc_status copy(void *device, void *to, const void *from, size_t bytes, gpc_erro
 }
 
 template <class Launch> void submit(gpc_stream *handle, Launch launch) {
-    Stream &stream = enter(handle);
+    Stream &stream = stream_of(handle);
+    StreamVisit visit(stream);
     if (stream.error != cudaSuccess) return;
     stream.stopwatch.before_kernels(stream);
     launch(stream);
@@ -230,7 +240,7 @@ template <class Launch> void submit(gpc_stream *handle, Launch launch) {
 }
 
 void load_tile(gpc_stream *handle, const gpc_question *question, const gpc_tile *tile) {
-    enter(handle).tallied = true;
+    stream_of(handle).tallied = true;
     submit(handle, [&](Queue &queue) { load(queue, *question, *tile); });
 }
 
@@ -239,7 +249,7 @@ void index_tile(gpc_stream *handle, const gpc_question *question, const gpc_tile
 }
 
 void search_tiles(gpc_stream *handle, const gpc_pairing *pairing) {
-    enter(handle).tallied = true;
+    stream_of(handle).tallied = true;
     submit(handle, [&](Queue &queue) {
         if (pairing->question.goal != GPC_NEAREST) open_net(queue, *pairing);
         method_of(&pairing->question).search(queue, *pairing);
@@ -296,12 +306,15 @@ cudaError_t start(Device &device) {
     cudaFuncAttributes attributes;
     Visit visit(&device);
     Queue steps = {};
-    steps.check(cudaSetDevice(device.ordinal));
+    int integrated = 0;
+    steps.check(visit.error);
+    steps.check(cudaDeviceGetAttribute(&integrated, cudaDevAttrIntegrated, device.ordinal));
     steps.check(cudaFuncGetAttributes(&attributes, probe)); // fails if this build has no code for the card
     steps.check(cudaMemGetInfo(&free_bytes, &total_bytes));
     steps.check(cudaEventCreate(&device.timeline.origin));
     if (steps.error != cudaSuccess) return steps.error;
-    device.free_bytes = free_bytes;
+    // An integrated GPU takes from the host's memory, and CUDA counts the page cache as used, though it gives way.
+    device.free_bytes = integrated ? gpc_usable_memory() : free_bytes;
     steps.check(cudaEventRecord(device.timeline.origin, cudaStreamPerThread));
     steps.check(cudaEventSynchronize(device.timeline.origin));
     return steps.error;

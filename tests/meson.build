@@ -23,15 +23,15 @@ test_program = executable('gpucomp-tests',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_crew.c', 'test_filter.c',
   'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
-  'test_resume.c', 'test_screen.c', 'test_search.c', 'test_text.c',
   'test_binary.c', mpi.found() ? ['test_slurm.c'] : [],
+  'test_resume.c', 'test_safety.c', 'test_screen.c', 'test_search.c', 'test_text.c',
   cli_sources, mpi.found() ? ['test_mpi.c'] : [],
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),
     '-DGPC_COMPLETION="@0@"'.format(completion.full_path()),
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   ],
-  link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename']),
+  link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename', 'open64']),
   dependencies: [core, criterion])
 
 test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: programs + completion,

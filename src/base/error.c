@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/cancel.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -30,7 +32,22 @@ void gpc_note(const gpc_listener *listener, const char *format, ...) {
 
 gpc_status gpc_progress(const gpc_listener *listener, const char *stage, double done, double total, const char *unit,
                         gpc_error *err) {
-    if (listener->progress && listener->progress(listener->progress_user, stage, done, total, unit))
-        return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
-    return GPC_OK;
+    bool cancels = listener->progress && listener->progress(listener->progress_user, stage, done, total, unit);
+    struct gpc_cancel_state *state = listener->state;
+    if (state) {
+        state->stage = stage;
+        state->unit = unit;
+        state->done = done;
+        state->total = total;
+        if (cancels) state->cancelled = true;
+    }
+    return cancels ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
+}
+
+gpc_status gpc_check_cancel(const gpc_listener *listener, gpc_error *err) {
+    const struct gpc_cancel_state *state = listener ? listener->state : NULL;
+    if (!state) return GPC_OK;
+    if (state->cancelled) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
+    if (!pthread_equal(state->thread, pthread_self())) return GPC_OK;
+    return gpc_progress(listener, state->stage, state->done, state->total, state->unit, err);
 }

@@ -32,6 +32,7 @@ typedef struct gpc_listener {
     void *progress_user;
     gpc_note_callback *note;
     void *note_user;
+    struct gpc_cancel_state *state; /* or NULL */
 } gpc_listener;
 
 void gpc_note(const gpc_listener *listener, const char *format, ...) GPC_PRINTF(2);

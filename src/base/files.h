@@ -6,10 +6,11 @@
 /* Says "NAME: cannot ACTION: " and what errno means. A wrong path is bad input; the rest is the system's failure. */
 gpc_status gpc_file_error(gpc_error *err, const char *name, const char *action);
 
-#define GPC_APPEND UINT64_MAX /* an offset for files that cannot seek */
-
 gpc_status gpc_read_at(int fd, const char *name, void *to, size_t bytes, uint64_t offset, gpc_error *err);
 gpc_status gpc_write_at(int fd, const char *name, const void *from, size_t bytes, uint64_t offset, gpc_error *err);
+/* Writes to a file that cannot seek, such as a pipe. It gives up if the job is cancelled while the reader is slow. */
+gpc_status gpc_write_stream(int fd, const char *name, const void *from, size_t bytes, const gpc_listener *listener,
+                            gpc_error *err);
 
 /* A file without a name, which vanishes when it is closed. `folder` may be NULL, for $TMPDIR. */
 const char *gpc_scratch_folder(const char *folder);

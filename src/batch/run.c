@@ -101,6 +101,7 @@ static gpc_status run(gpc_batch *b, gpc_ledger *ledger, gpc_sink *stats, gpc_err
     double began = gpc_now(), gpu_before = gpc_context_kernel_seconds(b->job->context);
     GPC_TRY(check(b, err));
     if (b->settings.stats) GPC_TRY(gpc_sink_locate(stats, b->settings.stats, err));
+    stats->listener = &b->job->listener;
     if (b->settings.stats) GPC_TRY(gpc_sink_lock(stats, err));
     if (b->settings.stats) GPC_TRY(gpc_sink_create(stats, 0, err));
     GPC_TRY(gpc_ledger_open(ledger, b, err));

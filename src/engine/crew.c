@@ -81,6 +81,8 @@ gpc_status gpc_crew_run(gpc_crew *crew, bool may_pause, gpc_error *err) {
     watch(crew, may_pause);
     pthread_mutex_unlock(&crew->lock);
     for (size_t i = 0; i < started; i++) pthread_join(crew->members[i].thread, NULL);
+    /* A cancel may first be seen when the work is already done. It must not be lost, as it ends all later claims. */
+    if (crew->status == GPC_OK && crew->cancelled && !may_pause) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
     return crew->status;
 }
 

@@ -1,6 +1,8 @@
 /* The public functions of a job. */
 #include "engine/job.h"
 
+#include "base/cancel.h"
+
 #include <stdlib.h>
 
 static const gpc_command commands[] = {
@@ -136,8 +138,11 @@ void gpc_job_on_note(gpc_job *job, gpc_note_callback *callback, void *user) {
 gpc_status gpc_job_run(gpc_job *job) {
     gpc_error err;
     forget_outcome(job);
+    struct gpc_cancel_state state = {.thread = pthread_self(), .stage = "waiting", .unit = "bytes"};
+    job->listener.state = &state;
     gpc_status status = job->command->check ? job->command->check(job, &err) : GPC_OK;
     if (status == GPC_OK) status = job->command->run(job, &err);
+    job->listener.state = NULL;
     if (status != GPC_OK && !job->long_message) job->error = err;
     return status;
 }

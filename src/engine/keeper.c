@@ -16,6 +16,13 @@ static void identify_input(gpc_page *page, const char *role, const gpc_reader *r
                  gpc_dtype_names[reader->dtype], reader->reading_hash);
 }
 
+/* Files from one archive can agree in size and in both times. */
+static void identify_content(gpc_page *page, const char *role, const gpc_source *file) {
+    char path[PATH_MAX];
+    const char *name = gpc_resolve_path(file->is_stdin ? "/dev/stdin" : file->name, path) ? path : file->name;
+    gpc_page_add(page, "%s: %016" PRIx64 " %016" PRIx64 "\n", role, gpc_hash_of_name(name), file->sample_hash);
+}
+
 static void identify_extras(gpc_page *page, const gpc_job *job) {
     const gpc_settings *settings = &job->settings;
     uint64_t labels[GPC_LABEL_ROLES] = {0};
@@ -46,6 +53,9 @@ static void identify(gpc_keeper *keeper, const gpc_run *run) {
         hash = XXH3_64bits_withSeed(name, strlen(name), hash);
     }
     gpc_page_add(page, "the list of outputs: %016" PRIx64 "\n", hash);
+    keeper->checkpoint.version_1_bytes = strlen(page->text);
+    for (size_t i = 0; i < GPC_MAX_INPUTS && run->inputs[i]; i++)
+        identify_content(page, keeper->checkpoint.roles[i].role, &run->inputs[i]->file);
 }
 
 static bool is_all_files(const gpc_run *run) {

@@ -1,6 +1,7 @@
 /* Plans a query for each device of --device, or for this rank's, and makes a crew of those that are worth it. */
 #include "engine/query.h"
 #include "engine/ranks.h"
+#include "plan/budget.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,8 @@ static bool should_share_ref(const gpc_search_request *r) {
                (double)r->ref.rows * columns * (double)gpc_dtype_size(r->ref.dtype);
 }
 
-gpc_status gpc_query_plan_member(gpc_query *q, gpc_budget budget, gpc_page *page, gpc_error *err) {
+/* Plans for one device's part of the process's budget. */
+static gpc_status plan_part(const gpc_query *q, gpc_budget budget, gpc_search_plan *plan, gpc_error *err) {
     const gpc_crew *crew = q->search.member->crew;
     unsigned ranks = q->search.ranks ? q->search.ranks->network->count : 1;
     gpc_search_request request = q->request;
@@ -34,9 +36,22 @@ gpc_status gpc_query_plan_member(gpc_query *q, gpc_budget budget, gpc_page *page
     part.host_bytes /= crew->planned;
     part.held_bytes = gpc_ceil_div(part.held_bytes, crew->planned);
     part.without_cells = true;
+    return gpc_plan_search(plan, request, q->run.job->settings.method, part, err);
+}
+
+static bool part_fits(const void *query, const gpc_budget *budget) {
+    gpc_search_plan plan;
+    gpc_error ignored;
+    return plan_part(query, *budget, &plan, &ignored) == GPC_OK;
+}
+
+gpc_status gpc_query_plan_member(gpc_query *q, gpc_budget budget, gpc_page *page, gpc_error *err) {
+    const gpc_crew *crew = q->search.member->crew;
+    unsigned ranks = q->search.ranks ? q->search.ranks->network->count : 1;
     gpc_search_plan *plan = &q->search.plan, alone;
     int method = q->run.job->settings.method;
-    GPC_TRY(gpc_plan_search(plan, request, method, part, err));
+    /* The message must name what the whole process needs, not one device's part of it. */
+    if (plan_part(q, budget, plan, err) != GPC_OK) return gpc_budget_refuse(budget, part_fits, q, err);
     gpc_error ignored;
     if (!q->run.helps && gpc_plan_search(&alone, q->request, method, budget, &ignored) == GPC_OK && alone.cell_levels &&
         (alone.seconds * (double)crew->planned < plan->seconds || budget.always_cells))

@@ -23,6 +23,8 @@ struct gpc_pipeline {
     gpc_lane_task *task;
     void *context;
     uint64_t count;
+    bool runs_inline; /* The one task runs on `caller`. */
+    pthread_t caller;
 
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t turned, idle;
@@ -36,9 +38,18 @@ struct gpc_pipeline {
     worker workers[];
 };
 
+static void tick(gpc_pipeline *p);
+
+/* Where the caller's thread runs the task itself, nobody else reports progress or asks for a cancel. */
 static bool is_cancelled(const void *owner) {
     const gpc_lane *lane = owner;
-    return atomic_load_explicit(&lane->pipeline->failed_at, memory_order_relaxed) <= lane->task;
+    gpc_pipeline *p = lane->pipeline;
+    if (p->runs_inline && pthread_equal(p->caller, pthread_self())) {
+        pthread_mutex_lock(&p->lock);
+        tick(p);
+        pthread_mutex_unlock(&p->lock);
+    }
+    return atomic_load_explicit(&p->failed_at, memory_order_relaxed) <= lane->task;
 }
 
 static gpc_status open_lanes(gpc_pipeline *p, gpc_pool *pool, gpc_pipeline_memory memory, gpc_error *err) {
@@ -176,7 +187,10 @@ gpc_status gpc_pipeline_run(gpc_pipeline *p, uint64_t count, gpc_lane_task *task
     if (count == 1 && p->plan.brief) {
         p->running = 1;
         pthread_mutex_unlock(&p->lock);
+        p->caller = pthread_self();
+        p->runs_inline = true;
         serve(&p->workers[0].lane);
+        p->runs_inline = false;
         return p->status;
     }
     /* If a thread cannot start, the others do its share. */

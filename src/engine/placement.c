@@ -4,19 +4,35 @@
 #include "base/files.h"
 #include "base/numbers.h"
 
+static uint64_t bytes_on_disk(const gpc_source *source) { return source->fd >= 0 ? source->bytes : 0; }
+
+/* What opening an input has already put on scratch: a pipe's bytes, unpacked columns, labels and skipped rows. */
+static uint64_t scratch_of(const gpc_reader *input) {
+    uint64_t bytes = bytes_on_disk(&input->spool.source) + bytes_on_disk(&input->skips.list.source);
+    for (const gpc_labels *labels = input->labels; labels < input->labels + GPC_LABEL_ROLES; labels++)
+        bytes += bytes_on_disk(&labels->ends.source) + bytes_on_disk(&labels->text.source);
+    return bytes + (input->file.opened.st_mode ? 0 : bytes_on_disk(&input->file));
+}
+
+static void describe_scratch(const gpc_run *run, gpc_page *page) {
+    uint64_t bytes = run->scratch_bytes;
+    for (size_t i = 0; i < GPC_MAX_INPUTS; i++) bytes += run->inputs[i] ? scratch_of(run->inputs[i]) : 0;
+    gpc_page_add(page, "scratch  %s", bytes ? gpc_bytes_text((double)bytes).text : (run->spills_pairs ? "" : "none"));
+    if (run->spills_pairs)
+        gpc_page_add(page, "%s%zu bytes for each pair of an OBS tile,", bytes ? ", and " : "", sizeof(gpc_pair));
+    if (bytes || run->spills_pairs) gpc_page_add(page, " in %s", gpc_scratch_folder(run->job->settings.scratch));
+    gpc_page_add(page, "\n");
+}
+
 static void describe(const gpc_run *run, const gpc_page *tiling, gpc_page *page) {
     const gpc_pipeline_plan *plan = &run->plan;
-    uint64_t scratch = run->scratch_bytes;
     gpc_page_add(page, "device   %s (%s), %u streams, %u threads\n%s", run->backend->name, run->backend->description,
                  plan->lanes, plan->threads, tiling->text);
     gpc_page_add(page, "memory   %s on the host", gpc_bytes_text((double)plan->host_bytes).text);
     if (run->backend->ops->upload)
         gpc_page_add(page, ", %s on the device", gpc_bytes_text((double)plan->device_bytes).text);
-    if (scratch)
-        gpc_page_add(page, "\nscratch  %s in %s\n", gpc_bytes_text((double)scratch).text,
-                     gpc_scratch_folder(run->job->settings.scratch));
-    else
-        gpc_page_add(page, "\nscratch  none\n");
+    gpc_page_add(page, "\n");
+    describe_scratch(run, page);
     for (const gpc_output *output = run->writer.outputs; output < run->writer.outputs + run->writer.count; output++)
         if (run->writer.table.content == GPC_PAIR_LIST)
             gpc_page_add(page, "output   %s, as long as the pairs are many\n", output->sink.name);
@@ -51,7 +67,8 @@ static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_pa
     budget.gpu = device != GPC_DEVICE_CPU;
     budget.device_bytes = gpc_depot_device_limit(job->share.depot, run->backend);
     if (job->settings.device_memory) budget.device_bytes = gpc_min(budget.device_bytes, job->settings.device_memory);
-    budget.device_bytes /= gpc_max(gpc_max(run->device_sharers, job->share.gpu_sharers), 1);
+    budget.device_sharers = (unsigned)gpc_max(gpc_max(run->device_sharers, job->share.gpu_sharers), 1);
+    budget.device_bytes /= budget.device_sharers;
     for (gpc_status refused = GPC_OK;;) {
         gpc_error why;
         *tiling->text = 0;

@@ -147,8 +147,8 @@ static gpc_status plan_query(void *context, gpc_budget budget, gpc_page *page, g
     run->method = gpc_method_names[plan->question.method];
     run->obs_tiles = plan->obs.tiles;
     run->ref_tiles = plan->ref.tiles;
-    bool spools = gpc_reader_streams(q->search.ref) && gpc_search_rereads_ref(&q->search);
-    run->scratch_bytes = plan->scratch_bytes + (spools ? q->search.ref->rows * gpc_reader_row_bytes(q->search.ref) : 0);
+    run->scratch_bytes = gpc_search_scratch_bytes(&q->search);
+    run->spills_pairs = plan->question.goal == GPC_PAIRS && !plan->ref_resident;
     if (run->job->settings.dry_run || run->job->settings.verbose) describe_plan(q, page);
     return GPC_OK;
 }

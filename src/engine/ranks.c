@@ -74,7 +74,8 @@ gpc_status gpc_ranks_agree(gpc_search *s, bool *alone, gpc_error *err) {
     for (size_t i = 0; i < 2; i++) {
         const gpc_reader *input = i ? s->obs : s->ref;
         const struct stat *file = &input->file.opened;
-        const uint64_t own[] = {input->rows, input->columns, input->file.bytes, (uint64_t)file->st_mtim.tv_sec};
+        const uint64_t own[] = {input->rows, input->columns, input->file.bytes, (uint64_t)file->st_mtim.tv_sec,
+                                input->file.sample_hash};
         if (memcmp(own, gpc_ranks_gather(s->ranks, own, sizeof own), sizeof own) != 0)
             status = GPC_FAIL(err, GPC_EINPUT, "%s: rank 0 sees another file; put it on a file system that all share",
                               input->name);

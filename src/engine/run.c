@@ -138,12 +138,13 @@ gpc_status gpc_run_name_stats(gpc_run *run, gpc_error *err) {
     const gpc_job *job = run->job;
     if (!job->settings.stats) return GPC_OK;
     GPC_TRY(gpc_sink_locate(&run->stats_sink, job->settings.stats, err));
+    run->stats_sink.listener = &job->listener;
     return check_sink(run, &run->stats_sink, job->settings.dry_run ? 0 : run->writer.count, err);
 }
 
 gpc_status gpc_run_prepare_outputs(gpc_run *run, bool for_checkpoints, gpc_error *err) {
     gpc_writer_room room = {run->plan.staging_bytes, run->plan.packing_bytes, run->job->settings.scratch,
-                            for_checkpoints};
+                            for_checkpoints, &run->job->listener};
     return gpc_writer_prepare(&run->writer, room, err);
 }
 

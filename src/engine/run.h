@@ -47,6 +47,7 @@ typedef struct gpc_run {
     /* The planner fills these for --stats. */
     const char *method;
     uint64_t obs_tiles, ref_tiles, scratch_bytes;
+    bool spills_pairs; /* to scratch, while REF streams */
     double resumed_fraction;
 } gpc_run;
 

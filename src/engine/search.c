@@ -92,6 +92,16 @@ bool gpc_search_rereads_ref(const gpc_search *s) {
             (s->keeper.start.list_rows > s->plan.obs.tile_rows || s->keeper.lists_end < s->obs->rows));
 }
 
+static uint64_t spool_bytes(const gpc_reader *reader) {
+    return gpc_reader_streams(reader) ? reader->rows * gpc_reader_row_bytes(reader) : 0;
+}
+
+uint64_t gpc_search_scratch_bytes(const gpc_search *s) {
+    bool rereads_obs = s->obs != s->ref && (s->score || s->member);
+    return s->plan.scratch_bytes + (gpc_search_rereads_ref(s) ? spool_bytes(s->ref) : 0) +
+           (rereads_obs ? spool_bytes(s->obs) : 0);
+}
+
 gpc_mark gpc_search_mark(const gpc_search *s) {
     return (gpc_mark){s->question.goal == GPC_PAIRS ? s->pairs_row : s->run->writer.cells_done,
                       s->summary.count,
@@ -149,7 +159,10 @@ gpc_status gpc_search_run(gpc_search *s, gpc_error *err) {
         s->plan.cell_levels ? gpc_search_by_cells(s, err) : (s->crew ? run_crew : gpc_search_by_tiles)(s, err);
     if (status == GPC_ECANCELLED && s->keeper.checkpoint.ours)
         gpc_note(&s->run->job->listener, "stopped; add --resume to go on from %s", s->keeper.checkpoint.path);
-    return status;
+    uint64_t rows_done = gpc_search_mark(s).cells_done / s->question.k;
+    if (status != GPC_OK || s->run->helps || rows_done == s->obs->rows) return status;
+    return GPC_FAIL(err, GPC_EIO, "the search ended after %" PRIu64 " of %" PRIu64 " rows; please report this fault",
+                    rows_done, s->obs->rows);
 }
 
 void gpc_search_close(gpc_search *s) {

@@ -98,6 +98,8 @@ gpc_status gpc_search_merge_pairs(gpc_search *search, gpc_lane *lane, gpc_error 
 
 /* Whether the plan reads REF more than once, or out of order. */
 bool gpc_search_rereads_ref(const gpc_search *search);
+/* For spatial cells, and for copies of inputs that can be read only in order. */
+uint64_t gpc_search_scratch_bytes(const gpc_search *search);
 
 gpc_status gpc_search_by_tiles(gpc_search *search, gpc_error *err); /* tiles.c */
 gpc_status gpc_search_by_cells(gpc_search *search, gpc_error *err); /* cells.c */

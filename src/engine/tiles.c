@@ -57,19 +57,28 @@ static void advance(const gpc_search *s, gpc_lane *lane, double streamed_rows, d
 
 typedef struct outlet {
     gpc_search *search;
-    uint64_t first_row;
+    gpc_lane *lane;
+    uint64_t first_row, reported_row;
 } outlet;
 
+/* One tile's pairs may take minutes to write, so progress goes by the rows that they reach. */
 static gpc_status emit_pairs(void *context, gpc_team team, const void *pairs, size_t count, gpc_error *err) {
-    const outlet *o = context;
+    outlet *o = context;
     GPC_TRY(gpc_crew_await_row(o->search->member, o->first_row, err));
+    uint64_t row = (uint64_t)((const gpc_pair *)pairs)[count - 1].obs;
+    advance(o->search, o->lane, (double)(row - o->reported_row), (double)(row - o->reported_row));
+    o->reported_row = row;
     return gpc_search_emit_pairs(o->search->lead, team, pairs, count, err);
 }
 
 static gpc_status compare(gpc_search *s, gpc_lane *lane, gpc_side obs, gpc_side ref, gpc_error *err) {
     if (s->question.goal != GPC_PAIRS) return gpc_search_pair(s, lane, obs, ref, use_of(s, ref), err);
-    if (!s->runs) return gpc_search_haul(s, lane, obs, ref, emit_pairs, &(outlet){s, obs.tile.first_row}, err);
-    return gpc_search_haul(s, lane, obs, ref, gpc_search_gather_pairs, &(gpc_gathering){s, lane}, err);
+    if (s->runs) return gpc_search_haul(s, lane, obs, ref, gpc_search_gather_pairs, &(gpc_gathering){s, lane}, err);
+    outlet o = {s, lane, obs.tile.first_row, obs.tile.first_row};
+    GPC_TRY(gpc_search_haul(s, lane, obs, ref, emit_pairs, &o, err));
+    double rest = (double)(obs.tile.first_row + obs.tile.rows - o.reported_row);
+    advance(s, lane, rest, rest);
+    return GPC_OK;
 }
 
 /* ---- REF stays, and OBS streams ---- */
@@ -108,7 +117,7 @@ static gpc_status search_obs_tile(gpc_lane *lane, uint64_t tile, void *context, 
     GPC_TRY(compare(s, lane, obs, ref, err));
     if (s->member) gpc_crew_searched(s->member, claim);
     GPC_TRY(deliver(s, lane, obs, err));
-    advance(s, lane, obs.tile.rows, obs.tile.rows);
+    if (s->question.goal != GPC_PAIRS) advance(s, lane, obs.tile.rows, obs.tile.rows);
     return GPC_OK;
 }
 

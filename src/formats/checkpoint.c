@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { VERSION = 1, BUFFER_BYTES = 128 << 10, MOST_IDENTITY_BYTES = 1 << 16 };
+enum { VERSION = 2, BUFFER_BYTES = 128 << 10, MOST_IDENTITY_BYTES = 1 << 16 };
 
 typedef struct file_header {
     char magic[16];
@@ -23,11 +23,15 @@ typedef struct output_record {
 } output_record;
 
 static const char magic[16] = "gpucomp resume\n";
-_Static_assert(sizeof(file_header) == 104 && sizeof(output_record) == 64, "version 1 of the format");
+_Static_assert(sizeof(file_header) == 104 && sizeof(output_record) == 64, "the format fixes these sizes");
 
 /* The same outputs get the same names again, so a run tidies up after one that was killed while it saved. */
 void gpc_checkpoint_begin(gpc_checkpoint *c, gpc_writer *writer, const char *identity, const char *scratch) {
-    *c = (gpc_checkpoint){.identity = identity, .writer = writer, .loaded = GPC_NO_SOURCE, .sink = GPC_NO_SINK};
+    *c = (gpc_checkpoint){.identity = identity,
+                          .version_1_bytes = strlen(identity),
+                          .writer = writer,
+                          .loaded = GPC_NO_SOURCE,
+                          .sink = GPC_NO_SINK};
     gpc_sibling_name(c->path, writer->outputs[0].sink.path, "checkpoint");
     char folder[PATH_MAX];
     snprintf(c->stem, sizeof c->stem, "%.*s/gpucomp-%016" PRIx64, PATH_MAX - 64,
@@ -58,7 +62,7 @@ void gpc_checkpoint_saved_stem(const gpc_checkpoint *c, char stem[PATH_MAX]) {
     gpc_error ignored;
     file_header header;
     bool found = gpc_source_open(&file, c->path, &ignored) == GPC_OK &&
-                 gpc_source_read(&file, &header, sizeof header, 0, &ignored) == GPC_OK && header.version == VERSION &&
+                 gpc_source_read(&file, &header, sizeof header, 0, &ignored) == GPC_OK && header.version <= VERSION &&
                  header.stem_bytes < PATH_MAX &&
                  gpc_source_read(&file, stem, header.stem_bytes, sizeof header, &ignored) == GPC_OK;
     stem[found ? header.stem_bytes : 0] = 0;
@@ -148,7 +152,7 @@ gpc_status gpc_checkpoint_commit(gpc_checkpoint *c, gpc_error *err) {
     uint64_t hash = XXH3_64bits_digest(c->track.hash);
     GPC_TRY(gpc_checkpoint_put(c, &hash, sizeof hash, err));
     GPC_TRY(gpc_sink_flush(&c->sink, err));
-    GPC_TRY(gpc_sink_publish(&c->sink, err));
+    GPC_TRY(gpc_sink_rename(&c->sink, err));
     if (strcmp(older, c->stem) != 0) remove_files(older, 0);
     remove_files(c->stem, c->kept_files);
     return GPC_OK;
@@ -187,10 +191,11 @@ static gpc_status verify(loading *l, const gpc_source *file, gpc_track *track, u
     return XXH3_64bits_digest(track->hash) == hash ? GPC_OK : damaged(file->name, err);
 }
 
-static gpc_status compare_identity(const gpc_checkpoint *c, const char *saved, gpc_error *err) {
-    if (strcmp(saved, c->identity) == 0) return GPC_OK;
+static gpc_status compare_identity(const gpc_checkpoint *c, const char *saved, uint64_t version, gpc_error *err) {
+    size_t bytes = version == 1 ? c->version_1_bytes : strlen(c->identity);
+    if (strlen(saved) == bytes && memcmp(saved, c->identity, bytes) == 0) return GPC_OK;
     const char *line = c->identity;
-    for (size_t i = 0; saved[i] == c->identity[i]; i++)
+    for (size_t i = 0; saved[i] && saved[i] == c->identity[i]; i++)
         if (saved[i] == '\n' && c->identity[i + 1]) line = c->identity + i + 1;
     const char *what = line, *end = strchrnul(line, ':');
     /* An input's line has its role, since the file may be named another way next time. */
@@ -260,14 +265,14 @@ gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_mark *mark, const gpc_list
     GPC_TRY(verify(&l, &c->loaded, &c->track, hash, err));
     GPC_TRY(gpc_checkpoint_take(c, &header, sizeof header, err));
     if (memcmp(header.magic, magic, sizeof magic) != 0) return damaged(c->path, err);
-    if (header.version != VERSION)
+    if (header.version == 0 || header.version > VERSION)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it is in version %" PRIu64 " of the format; resume with a newer gpucomp",
                         c->path, header.version);
     if (header.identity_bytes > MOST_IDENTITY_BYTES || header.stem_bytes >= PATH_MAX) return damaged(c->path, err);
     GPC_TRY(gpc_checkpoint_take(c, l.buffer, header.stem_bytes, err));
     GPC_TRY(gpc_checkpoint_take(c, l.buffer, header.identity_bytes, err));
     l.buffer[header.identity_bytes] = 0;
-    GPC_TRY(compare_identity(c, l.buffer, err));
+    GPC_TRY(compare_identity(c, l.buffer, header.version, err));
     for (size_t i = 0; i < c->writer->count; i++) GPC_TRY(load_output(&l, &c->writer->outputs[i], err));
     if (!is_possible(&header.mark, &c->writer->table, c->end - c->offset)) return damaged(c->path, err);
     *mark = header.mark;

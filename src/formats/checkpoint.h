@@ -18,7 +18,8 @@ enum { GPC_MOST_KEPT_FILES = 8 };
 
 typedef struct gpc_checkpoint {
     char path[GPC_SIBLING_BYTES];
-    const char *identity; /* lines of "what: value" that must not change */
+    const char *identity;   /* lines of "what: value" that must not change */
+    size_t version_1_bytes; /* version 1 of the format has only the lines at its start */
     struct {
         const char *role, *name;
     } roles[2]; /* for messages: the files behind two of those lines */

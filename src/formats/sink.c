@@ -9,31 +9,15 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 enum { WRITE_BACK_BYTES = 64 << 10 };
 
-static void folder_of(const char *path, char folder[PATH_MAX]) {
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, PATH_MAX, "%.*s", slash ? (int)(slash - path) + 1 : 1, slash ? path : ".");
-}
-
-bool gpc_resolve_path(const char *name, char path[PATH_MAX]) {
-    char folder[PATH_MAX];
-    folder_of(name, folder);
-    if (realpath(name, path)) return true;
-    if (errno != ENOENT || !realpath(folder, path)) return false;
-    size_t used = strlen(path);
-    errno = ENAMETOOLONG;
-    return (size_t)snprintf(path + used, PATH_MAX - used, "/%s", basename(name)) < PATH_MAX - used;
-}
-
 gpc_status gpc_sink_locate(gpc_sink *sink, const char *name, gpc_error *err) {
     *sink = (gpc_sink){.name = name, .fd = -1, .lock_fd = -1};
-    if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0) {
-        sink->name = "standard output";
-        return fstat(STDOUT_FILENO, &sink->older) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
-    }
+    sink->inherited_fd = strcmp(name, "-") == 0 ? STDOUT_FILENO : gpc_descriptor_named(name);
+    if (sink->inherited_fd == STDOUT_FILENO) sink->name = "standard output";
+    if (sink->inherited_fd >= 0)
+        return fstat(sink->inherited_fd, &sink->older) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
     if (stat(name, &sink->older) != 0) {
         sink->seekable = true;
         return errno == ENOENT && gpc_resolve_path(name, sink->path) ? GPC_OK : gpc_file_error(err, name, "create");
@@ -68,52 +52,93 @@ bool gpc_sinks_collide(const gpc_sink *a, const gpc_sink *b) {
     return same_file(&a->older, &b->older) || (*a->path && strcmp(a->path, b->path) == 0);
 }
 
-static uint64_t hash_of_name(const char *path) { return XXH3_64bits(basename(path), strlen(basename(path))); }
-
-void gpc_sibling_name(char name[GPC_SIBLING_BYTES], const char *path, const char *role) {
-    enum { LONGEST_STEM = NAME_MAX - 80 };
-    int stem_end = (int)(basename(path) - path) + LONGEST_STEM;
-    if (strlen(basename(path)) <= LONGEST_STEM)
-        snprintf(name, GPC_SIBLING_BYTES, "%s.gpucomp-%s", path, role);
-    else
-        snprintf(name, GPC_SIBLING_BYTES, "%.*s-%016" PRIx64 ".gpucomp-%s", stem_end, path, hash_of_name(path), role);
-}
-
 static gpc_status in_use(const gpc_sink *sink, gpc_error *err) {
     return GPC_FAIL(err, GPC_EINPUT, "%s: another run is writing this output; wait for it, or choose another name",
                     sink->name);
 }
 
-/* A lock file could be left behind, so this locks a byte of the folder that stands for the name. A folder takes only
- * shared locks, but each run can see another's. */
-gpc_status gpc_sink_lock(gpc_sink *sink, gpc_error *err) {
-    if (!gpc_sink_is_file(sink)) return GPC_OK;
-    char folder[PATH_MAX];
-    folder_of(sink->path, folder);
-    sink->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(hash_of_name(sink->path) >> 2), .l_len = 1};
-    if (sink->lock_fd < 0 || fcntl(sink->lock_fd, F_OFD_SETLK, &byte) != 0) return GPC_OK;
-    byte.l_type = F_WRLCK;
-    return fcntl(sink->lock_fd, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK ? in_use(sink, err) : GPC_OK;
+/* Every run locks the files that it is writing. Unlike the folder's lock, these reach other machines on NFS. */
+static bool is_locked(const char *name) {
+    int fd = open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) return false;
+    bool locked = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(fd);
+    return locked;
 }
 
-/* On NFS, this lock reaches other machines too. */
-static gpc_status open_named(gpc_sink *sink, const char *name, int flags, gpc_error *err) {
-    sink->fd = open(name, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (sink->fd < 0) return gpc_file_error(err, sink->name, "create");
-    return flock(sink->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? in_use(sink, err) : GPC_OK;
+/* Removes what an earlier run has left under this name. Gives false if the file belongs to a run that still lives. */
+static bool remove_stale(const char *name) {
+    if (is_locked(name)) return false;
+    unlink(name);
+    return true;
+}
+
+/* Whether the temporary name still leads to the file that is open. */
+static bool holds_name(const gpc_sink *sink) {
+    struct stat named, own;
+    return lstat(sink->temporary, &named) == 0 && fstat(sink->fd, &own) == 0 && same_file(&named, &own);
+}
+
+/* rmdir removes no file, but it applies the rules of a sticky folder before it looks at the type. */
+static gpc_status check_replaceable(const char *path, gpc_error *err) {
+    struct statx file;
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &file) != 0 || S_ISDIR(file.stx_mode)) return GPC_OK;
+    if (file.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: a mounted file cannot be replaced; mount its folder instead", path);
+    if (rmdir(path) == 0 || errno != EPERM) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT, "%s: only its owner may replace it; choose another name for the output", path);
+}
+
+/* A lock file could be left behind, so this locks a byte of the folder that stands for the name. A folder takes only
+ * shared locks, but each run can see another's. */
+static bool lock_in_folder(gpc_sink *sink) {
+    char folder[PATH_MAX];
+    gpc_folder_of(sink->path, folder);
+    sink->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(gpc_hash_of_name(sink->path) >> 2), .l_len = 1};
+    if (sink->lock_fd < 0 || fcntl(sink->lock_fd, F_OFD_SETLK, &byte) != 0) return true;
+    byte.l_type = F_WRLCK;
+    return fcntl(sink->lock_fd, F_OFD_GETLK, &byte) != 0 || byte.l_type == F_UNLCK;
+}
+
+gpc_status gpc_sink_lock(gpc_sink *sink, gpc_error *err) {
+    /* A live file moves from the first name to the second, so in this order it cannot be missed. */
+    static const char *const roles[] = {"new", "partial", "checkpoint"};
+    if (!gpc_sink_is_file(sink)) return GPC_OK;
+    if (!lock_in_folder(sink)) return in_use(sink, err);
+    for (size_t i = 0; i < GPC_COUNT(roles); i++) {
+        char name[GPC_SIBLING_BYTES];
+        gpc_sibling_name(name, sink->path, roles[i]);
+        if (is_locked(name)) return in_use(sink, err);
+        GPC_TRY(check_replaceable(name, err));
+    }
+    return check_replaceable(sink->path, err);
+}
+
+/* Opens and locks the file of the temporary name. After a failure that name is not ours, so it is forgotten. */
+static gpc_status open_temporary(gpc_sink *sink, int flags, gpc_error *err) {
+    gpc_status status = GPC_OK;
+    sink->fd = open(sink->temporary, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (sink->fd < 0)
+        status = errno == EEXIST ? in_use(sink, err) : gpc_file_error(err, sink->name, "create");
+    else if ((flock(sink->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !holds_name(sink))
+        status = in_use(sink, err);
+    if (status != GPC_OK) *sink->temporary = 0;
+    return status;
 }
 
 static gpc_status create_file(gpc_sink *sink, gpc_error *err) {
     char folder[PATH_MAX], name[GPC_SIBLING_BYTES];
-    folder_of(sink->path, folder);
+    gpc_folder_of(sink->path, folder);
     /* Without a name, not even kill -9 leaves it behind. NFS and some others cannot do that. */
     if (access("/proc/self/fd", F_OK) == 0) sink->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    if (sink->fd < 0) {
+    if (sink->fd >= 0) {
+        flock(sink->fd, LOCK_EX | LOCK_NB);
+    } else {
         gpc_sibling_name(name, sink->path, "new");
-        GPC_TRY(open_named(sink, name, O_CREAT, err));
+        if (!remove_stale(name)) return in_use(sink, err);
         memcpy(sink->temporary, name, sizeof name);
-        if (ftruncate(sink->fd, 0) != 0) return gpc_file_error(err, sink->name, "create");
+        GPC_TRY(open_temporary(sink, O_CREAT | O_EXCL, err));
     }
     if (sink->older.st_mode) fchmod(sink->fd, sink->older.st_mode & 0777);
     return GPC_OK;
@@ -121,7 +146,7 @@ static gpc_status create_file(gpc_sink *sink, gpc_error *err) {
 
 gpc_status gpc_sink_create(gpc_sink *sink, uint64_t bytes, gpc_error *err) {
     if (!sink->seekable) {
-        sink->fd = *sink->path ? open(sink->path, O_WRONLY | O_CLOEXEC) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        sink->fd = *sink->path ? open(sink->path, O_WRONLY | O_CLOEXEC) : fcntl(sink->inherited_fd, F_DUPFD_CLOEXEC, 0);
         return sink->fd >= 0 ? GPC_OK : gpc_file_error(err, sink->name, "open");
     }
     if (!*sink->path) return GPC_OK;
@@ -143,10 +168,10 @@ gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, 
         if (bytes) memcpy(array->memory + offset, from, bytes);
         return GPC_OK;
     }
-    GPC_TRY(gpc_write_at(sink->fd, sink->name, from, bytes, sink->seekable ? offset : GPC_APPEND, err));
+    if (!sink->seekable) return gpc_write_stream(sink->fd, sink->name, from, bytes, sink->listener, err);
+    GPC_TRY(gpc_write_at(sink->fd, sink->name, from, bytes, offset, err));
     /* Writing back now keeps the last fsync short. */
-    if (sink->seekable && bytes >= WRITE_BACK_BYTES)
-        sync_file_range(sink->fd, (off_t)offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
+    if (bytes >= WRITE_BACK_BYTES) sync_file_range(sink->fd, (off_t)offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
     return GPC_OK;
 }
 
@@ -154,11 +179,19 @@ gpc_status gpc_sink_sync(const gpc_sink *sink, gpc_error *err) {
     return fsync(sink->fd) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
 }
 
+/* Where locks do not work, another run may have taken the name. Its file must not be published as ours. */
+static gpc_status check_name(const gpc_sink *sink, gpc_error *err) {
+    if (!*sink->temporary || holds_name(sink)) return GPC_OK;
+    return GPC_FAIL(err, GPC_EIO, "%s: it was removed or replaced while it was written; is another run writing %s?",
+                    sink->temporary, sink->name);
+}
+
 static gpc_status give_name(gpc_sink *sink, const char *role, gpc_error *err) {
     char link[64], name[GPC_SIBLING_BYTES];
     snprintf(link, sizeof link, "/proc/self/fd/%d", sink->fd);
     gpc_sibling_name(name, sink->path, role);
-    unlink(name);
+    GPC_TRY(check_name(sink, err));
+    if (!remove_stale(name)) return in_use(sink, err);
     if ((*sink->temporary ? rename(sink->temporary, name)
                           : linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW)) != 0)
         return gpc_file_error(err, sink->name, "create");
@@ -170,26 +203,37 @@ gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err) {
     if (!gpc_sink_is_file(sink)) return GPC_OK;
     GPC_TRY(gpc_sink_sync(sink, err));
     if (!*sink->temporary) GPC_TRY(give_name(sink, "new", err));
-    int closed = close(sink->fd);
-    sink->fd = -1;
-    return closed == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
+    /* Some file systems report errors only at a close. Closing a copy shows them, and keeps the lock. */
+    if (close(fcntl(sink->fd, F_DUPFD_CLOEXEC, 0)) != 0) return gpc_file_error(err, sink->name, "write");
+    return check_name(sink, err);
 }
 
 static void sync_folder(const gpc_sink *sink) {
     char folder[PATH_MAX];
-    folder_of(sink->path, folder);
+    gpc_folder_of(sink->path, folder);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) return; /* a folder may be writable and not readable */
     fsync(fd);
     close(fd);
 }
 
-gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err) {
-    if (!*sink->temporary) return GPC_OK;
+gpc_status gpc_sink_rename(gpc_sink *sink, gpc_error *err) {
+    GPC_TRY(check_name(sink, err));
     if (rename(sink->temporary, sink->path) != 0) return gpc_file_error(err, sink->name, "replace");
+    char stale[GPC_SIBLING_BYTES];
+    gpc_sibling_name(stale, sink->path, "new");
+    remove_stale(stale);
     *sink->temporary = 0;
     sync_folder(sink);
+    flock(sink->fd, LOCK_UN);
     return GPC_OK;
+}
+
+gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err) {
+    if (!*sink->temporary || gpc_sink_rename(sink, err) == GPC_OK) return GPC_OK;
+    sink->kept = holds_name(sink);
+    if (sink->kept) gpc_error_append(err, "; the finished file is kept as %s", sink->temporary);
+    return GPC_EIO;
 }
 
 gpc_status gpc_sink_write_whole(gpc_sink *sink, const char *text, gpc_error *err) {
@@ -199,7 +243,7 @@ gpc_status gpc_sink_write_whole(gpc_sink *sink, const char *text, gpc_error *err
 }
 
 void gpc_sink_close(gpc_sink *sink) {
-    if (*sink->temporary && !sink->kept) unlink(sink->temporary);
+    if (*sink->temporary && !sink->kept && holds_name(sink)) unlink(sink->temporary);
     if (sink->fd >= 0) close(sink->fd);
     if (sink->lock_fd >= 0) close(sink->lock_fd);
     sink->fd = sink->lock_fd = -1;
@@ -219,7 +263,7 @@ gpc_status gpc_sink_reopen(gpc_sink *sink, gpc_source *partial, gpc_error *err) 
     sink->kept = true;
     *partial = (gpc_source){.name = sink->temporary, .fd = -1};
     if (access(sink->temporary, F_OK) != 0) return GPC_OK;
-    GPC_TRY(open_named(sink, sink->temporary, 0, err));
+    GPC_TRY(open_temporary(sink, 0, err));
     if (fstat(sink->fd, &partial->opened) != 0) return gpc_file_error(err, sink->temporary, "open");
     partial->fd = sink->fd;
     partial->bytes = (uint64_t)partial->opened.st_size;
@@ -229,7 +273,7 @@ gpc_status gpc_sink_reopen(gpc_sink *sink, gpc_source *partial, gpc_error *err) 
 void gpc_sink_forget(gpc_sink *sink) {
     char name[GPC_SIBLING_BYTES];
     gpc_sibling_name(name, sink->path, "partial");
-    if (!sink->kept && strcmp(name, sink->temporary) != 0) unlink(name);
+    if (!sink->kept && strcmp(name, sink->temporary) != 0) remove_stale(name);
     sink->kept = false;
 }
 

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "formats/array.h"
-
-#include <limits.h>
-
-enum { GPC_SIBLING_BYTES = PATH_MAX + 64 };
+#include "formats/paths.h"
 
 typedef struct gpc_sink {
     const char *name;
     int fd, lock_fd;                   /* or -1 */
+    int inherited_fd;                  /* what a name such as /dev/stderr stands for, if there is no `path` */
+    const gpc_listener *listener;      /* can cancel a wait for a pipe's reader; or NULL */
     bool seekable;                     /* else a pipe, a device or standard output, which takes its bytes in order */
     bool kept;                         /* a checkpoint needs the new file, so closing leaves it */
     gpc_array *array;                  /* or NULL */
@@ -19,11 +18,6 @@ typedef struct gpc_sink {
 } gpc_sink;
 
 #define GPC_NO_SINK ((gpc_sink){.fd = -1, .lock_fd = -1})
-
-/* As realpath, but the file itself need not exist. */
-bool gpc_resolve_path(const char *name, char path[PATH_MAX]);
-/* PATH.gpucomp-ROLE, with a long name shortened. */
-void gpc_sibling_name(char name[GPC_SIBLING_BYTES], const char *path, const char *role);
 
 static inline bool gpc_sink_is_file(const gpc_sink *sink) { return sink->seekable && *sink->path; }
 
@@ -35,7 +29,7 @@ void gpc_sink_of_scratch(gpc_sink *sink, const char *folder, const char *path);
 bool gpc_sink_would_replace(const gpc_sink *sink, const gpc_source *input);
 bool gpc_sinks_collide(const gpc_sink *a, const gpc_sink *b);
 
-/* Fails if another run is writing a file of this name. */
+/* Fails if another run is writing a file of this name, or if the finished file could not take that name. */
 gpc_status gpc_sink_lock(gpc_sink *sink, gpc_error *err);
 /* Room for `bytes` is taken at once, so that a full disk shows before the work. 0 means unknown. */
 gpc_status gpc_sink_create(gpc_sink *sink, uint64_t bytes, gpc_error *err);
@@ -43,6 +37,9 @@ gpc_status gpc_sink_write(const gpc_sink *sink, const void *from, size_t bytes, 
 gpc_status gpc_sink_sync(const gpc_sink *sink, gpc_error *err);
 /* Two steps, so that all of a job's files are on disk before any replaces an older one. */
 gpc_status gpc_sink_flush(gpc_sink *sink, gpc_error *err);
+/* Gives a flushed file its final name. */
+gpc_status gpc_sink_rename(gpc_sink *sink, gpc_error *err);
+/* Renames a flushed result, if it is a file. If that fails it keeps the name that it has, and the message says so. */
 gpc_status gpc_sink_publish(gpc_sink *sink, gpc_error *err);
 /* Writes, flushes and publishes. */
 gpc_status gpc_sink_write_whole(gpc_sink *sink, const char *text, gpc_error *err);

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err) {
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
@@ -38,17 +39,35 @@ static gpc_status copy_stream(int from, gpc_source *to, const char *scratch, con
     }
 }
 
+/* Hashes the file's start, its end, and pieces evenly spaced between them. The checkpoint format depends on these. */
+static gpc_status hash_samples(const gpc_source *source, uint64_t *hash, gpc_error *err) {
+    enum { SAMPLES = 16, SAMPLE_BYTES = 4096 };
+    char piece[SAMPLE_BYTES];
+    *hash = 0;
+    for (uint64_t i = 0, next = 0; i < SAMPLES && next < source->bytes; i++) {
+        uint64_t last = source->bytes - gpc_min(source->bytes, SAMPLE_BYTES);
+        uint64_t offset = gpc_max(next, i + 1 < SAMPLES ? last / (SAMPLES - 1) * i : last);
+        next = gpc_min(offset + SAMPLE_BYTES, source->bytes);
+        GPC_TRY(gpc_read_at(source->fd, source->name, piece, next - offset, offset, err));
+        *hash = XXH3_64bits_withSeed(piece, next - offset, *hash);
+    }
+    return GPC_OK;
+}
+
 gpc_status gpc_source_open_input(gpc_source *source, const char *path, const char *scratch,
                                  const gpc_listener *listener, gpc_error *err) {
     struct stat file;
     bool standard = strcmp(path, "-") == 0;
-    if (!standard && (stat(path, &file) != 0 || !S_ISFIFO(file.st_mode))) return gpc_source_open(source, path, err);
+    if (!standard && (stat(path, &file) != 0 || !S_ISFIFO(file.st_mode))) {
+        GPC_TRY(gpc_source_open(source, path, err));
+        return hash_samples(source, &source->sample_hash, err);
+    }
     *source = (gpc_source){.name = standard ? "standard input" : path, .fd = -1};
     int from = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (from < 0) return gpc_file_error(err, source->name, "open");
     if (fstat(from, &file) == 0 && S_ISREG(file.st_mode) && lseek(from, 0, SEEK_CUR) == 0) {
-        *source = (gpc_source){source->name, from, .bytes = (uint64_t)file.st_size, .opened = file};
-        return GPC_OK;
+        *source = (gpc_source){source->name, from, .bytes = (uint64_t)file.st_size, .opened = file, .is_stdin = true};
+        return hash_samples(source, &source->sample_hash, err);
     }
     gpc_status status = copy_stream(from, source, scratch, listener, err);
     close(from);
@@ -78,14 +97,29 @@ gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes
     return GPC_OK;
 }
 
+static bool same_time(struct timespec a, struct timespec b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
+
+/* Moving, linking or deleting a file, chmod and chown also set its change time, and leave its content as it was. */
+static bool was_handled(const gpc_source *source, const struct stat *now) {
+    const struct stat *then = &source->opened;
+    struct stat named;
+    bool moved = !source->is_stdin && (stat(source->name, &named) != 0 || named.st_ino != then->st_ino);
+    return moved || now->st_nlink != then->st_nlink || now->st_mode != then->st_mode || now->st_uid != then->st_uid ||
+           now->st_gid != then->st_gid;
+}
+
+/* The change time cannot be set back, so it shows even an edit that kept the size and the modification time. */
 gpc_status gpc_source_verify(const gpc_source *source, gpc_error *err) {
-    if (!source->opened.st_mode) return GPC_OK;
+    const struct stat *then = &source->opened;
+    if (!then->st_mode) return GPC_OK;
     struct stat now;
+    uint64_t hash;
     if (fstat(source->fd, &now) != 0) return gpc_file_error(err, source->name, "check");
-    if (now.st_size == source->opened.st_size && now.st_mtim.tv_sec == source->opened.st_mtim.tv_sec &&
-        now.st_mtim.tv_nsec == source->opened.st_mtim.tv_nsec)
-        return GPC_OK;
-    return gpc_source_changed(source, err);
+    if (now.st_size != then->st_size || !same_time(now.st_mtim, then->st_mtim) ||
+        (!same_time(now.st_ctim, then->st_ctim) && !was_handled(source, &now)))
+        return gpc_source_changed(source, err);
+    GPC_TRY(hash_samples(source, &hash, err));
+    return hash == source->sample_hash ? GPC_OK : gpc_source_changed(source, err);
 }
 
 gpc_spool gpc_spool_new(const char *folder, size_t limit) {

@@ -32,6 +32,8 @@ typedef struct gpc_source {
     gpc_unpacker *unpacker;
     uint64_t bytes; /* a packed stream's may be GPC_UNKNOWN_SIZE */
     struct stat opened;
+    uint64_t sample_hash; /* of an input file: a few pieces of its content, as it was opened */
+    bool is_stdin;        /* so `name` is no path */
     gpc_copier copier;
 } gpc_source;
 
@@ -45,7 +47,7 @@ void gpc_source_close(gpc_source *source);
 gpc_status gpc_source_read(const gpc_source *source, void *to, size_t bytes, uint64_t offset, gpc_error *err);
 gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes, uint64_t offset, size_t *got,
                                 gpc_error *err);
-/* Fails if the file was written since it was opened. */
+/* Fails if an input file was written since it was opened. */
 gpc_status gpc_source_verify(const gpc_source *source, gpc_error *err);
 
 static inline gpc_status gpc_source_changed(const gpc_source *source, gpc_error *err) {

@@ -53,6 +53,7 @@ static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, bool 
         output->tracks[i] = (gpc_track){begin, begin, .earlier = gpc_spool_new(room.scratch, STRETCH_HEAP_BYTES)};
         if (room.hashed) GPC_TRY(gpc_track_reset_hash(&output->tracks[i], err));
     }
+    output->sink.listener = room.listener;
     output->picture.values = gpc_spool_new(room.scratch, 0);
     if (helps) return GPC_OK;
     if (output->packed)
@@ -228,8 +229,15 @@ gpc_status gpc_writer_flush(gpc_writer *writer, gpc_team team, gpc_error *err) {
 }
 
 gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err) {
-    for (size_t i = 0; i < writer->count; i++) GPC_TRY(gpc_sink_publish(&writer->outputs[i].sink, err));
-    return GPC_OK;
+    /* One that fails must not cost the others. */
+    gpc_status status = GPC_OK;
+    for (size_t i = 0; i < writer->count; i++) {
+        gpc_error why;
+        gpc_status published = gpc_sink_publish(&writer->outputs[i].sink, status == GPC_OK ? err : &why);
+        if (published != GPC_OK && status != GPC_OK) gpc_error_append(err, "\n%s", why.message);
+        if (published != GPC_OK) status = published;
+    }
+    return status;
 }
 
 void gpc_writer_close(gpc_writer *writer) {

@@ -38,6 +38,7 @@ typedef struct gpc_writer_room {
     size_t packing_bytes; /* for each packed output */
     const char *scratch;
     bool hashed; /* for checkpoints */
+    const gpc_listener *listener;
 } gpc_writer_room;
 
 /* The first takes the memory and locks the names; the second makes the files. */

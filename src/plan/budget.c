@@ -48,11 +48,12 @@ gpc_status gpc_budget_refuse(gpc_budget budget, bool (*fits)(const void *problem
     trial.device_bytes = endless;
     bool host_is_short = !fits(problem, &trial);
     uint64_t *cap = host_is_short ? &trial.host_bytes : &trial.device_bytes;
-    uint64_t given = host_is_short ? budget.host_bytes : budget.device_bytes;
+    uint64_t parts = host_is_short ? 1 : gpc_max(budget.device_sharers, 1);
+    uint64_t given = host_is_short ? budget.host_bytes : budget.device_bytes * parts;
     uint64_t too_few = given / GPC_MIB, enough = endless / GPC_MIB;
     while (too_few + 1 < enough) {
         uint64_t middle = too_few + (enough - too_few) / 2;
-        *cap = middle * GPC_MIB;
+        *cap = middle * GPC_MIB / parts;
         *(fits(problem, &trial) ? &enough : &too_few) = middle;
     }
     return GPC_FAIL(err, GPC_EINPUT,

@@ -1,0 +1,186 @@
+/* A run gives the right result or says that it has none, and it can always be stopped. */
+#include "late_backend.h"
+#include "support.h"
+
+#include "engine/ranks.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+TestSuite(safety, .init = set_up, .fini = tear_down);
+
+static bool same_change_time(const char *a, const char *b) {
+    struct stat one, other;
+    cr_assert(stat(a, &one) == 0 && stat(b, &other) == 0);
+    return one.st_ctim.tv_sec == other.st_ctim.tv_sec && one.st_ctim.tv_nsec == other.st_ctim.tv_nsec;
+}
+
+static void set_times(const char *name) {
+    cr_assert_eq(utimensat(AT_FDCWD, name, (struct timespec[]){{1000000000}, {1000000000}}, 0), 0);
+}
+
+Test(safety, a_checkpoint_knows_its_input_from_a_twin) {
+    const char *const twins[] = {"one/a.npy", "two/a.npy", "one/b.npy"};
+    late_backend *late = install_late_backend(context);
+    cr_assert(mkdir("one", 0777) == 0 && mkdir("two", 0777) == 0);
+    for (size_t i = 0; i < GPC_COUNT(twins); i++)
+        succeed(new_job("gen uniform --rows 9e4 --seed %zu -o %s", i % 2, twins[i]));
+    succeed(new_job("gen uniform --rows 9 -o ref.npy"));
+    for (int tries = 0; tries == 0 || !same_change_time(twins[0], twins[1]) || !same_change_time(twins[0], twins[2]);
+         tries++) {
+        if (tries == 99) cr_skip_test("this file system's clock tells any two files apart");
+        for (size_t i = 0; i < GPC_COUNT(twins); i++) set_times(twins[i]);
+    }
+    late->fail_at = 70;
+    const char *flags = "ref.npy --device gpu --obs-tile 900 --checkpoint 0 --resume -o o.npy";
+    cr_assert_eq(finish(new_job("knn one/a.npy %s", flags))->status, GPC_EDEVICE);
+    refuse(new_job("knn two/a.npy %s", flags), "two/a.npy changed");
+    refuse(new_job("knn one/b.npy %s", flags), "one/b.npy changed");
+    cr_assert_eq(symlink("one/a.npy", "link.npy"), 0);
+    late->fail_at = 0;
+    cr_expect_gt(stat_of(succeed(new_job("knn link.npy %s", flags)), "resumed_fraction"), 0);
+}
+
+static int run_script_once(void *user, const char *stage, double done, double total, const char *unit) {
+    const char **script = user;
+    if (*script) expect_shell(*script, "");
+    *script = NULL;
+    return 0;
+}
+
+Test(safety, an_input_may_be_moved_during_a_run_but_not_rewritten) {
+    /* The edit lies between the samples of the content. */
+    const char *scripts[] = {
+        "sleep 0.02; printf x | dd of=a.npy bs=1 seek=9000 conv=notrunc status=none; touch -d @1000000000 a.npy",
+        "mv a.npy b.npy", "chmod 400 a.npy", "ln a.npy c.npy", "cp b.npy d.npy; mv d.npy a.npy"};
+    for (size_t i = 0; i < GPC_COUNT(scripts); i++) {
+        unlink("a.npy");
+        succeed(new_job("gen uniform --rows 3e4 -o a.npy"));
+        set_times("a.npy");
+        gpc_job *job = new_job("knn a.npy --self -o o.npy");
+        gpc_job_on_progress(job, run_script_once, &scripts[i]);
+        const outcome *result = finish(job);
+        cr_expect_eq(result->status, i ? GPC_OK : GPC_EIO, "%zu: %s", i, result->message.text);
+        cr_expect_eq(exists("o.npy"), i > 0);
+    }
+}
+
+Test(safety, links_and_descriptors_are_followed) {
+    save_text("a.csv", "0\n5\n");
+    expect_shell("echo earlier >log; $G knn a.csv --self -q -o /dev/fd/3 --stats /dev/stderr 2>>log 3>>log2;"
+                 "head -2 log; tail -1 log2",
+                 "earlier\n{\n1,1,0,5\n");
+    expect_shell("mkdir big; ln -s ../real.csv big/hop.csv; ln -s big/hop.csv o.csv; $G knn a.csv --self -q -o o.csv;"
+                 "readlink o.csv; tail -1 real.csv",
+                 "big/hop.csv\n1,1,0,5\n");
+    cr_assert_eq(symlink("loop.csv", "loop.csv"), 0);
+    refuse(new_job("knn a.csv --self -o loop.csv"), "loop.csv");
+}
+
+Test(safety, an_output_that_cannot_be_replaced_is_refused_before_the_search) {
+    if (geteuid() != 0) cr_skip_test("only root can act as two users");
+    save_text("a.csv", "0\n5\n");
+    save_text("o.csv", "someone else's");
+    cr_assert(chmod(".", 01777) == 0 && chmod("a.csv", 0644) == 0 && chmod("o.csv", 0666) == 0);
+    cr_assert_eq(setresuid(65534, 65534, 0), 0);
+    refuse(new_job("knn a.csv --self -o o.csv"), "only its owner may replace it");
+    cr_assert_eq(setresuid(0, 0, 0), 0);
+    expect_text("o.csv", "someone else's");
+}
+
+Test(safety, pairs_of_a_job_on_the_callers_thread_show_progress_and_stop) {
+    succeed(new_job("gen normal --rows 6000 -o a.npy"));
+    gpc_job *job = new_job("radius a.npy --self -r 99 --device cpu --method tree -o /dev/null");
+    gpc_job_on_progress(job, cancel_once_begun, NULL);
+    cr_expect_eq(finish(job)->status, GPC_ECANCELLED);
+}
+
+static int cancel_once_full(void *pipe_ends, const char *stage, double done, double total, const char *unit) {
+    return poll(&(struct pollfd){((int *)pipe_ends)[1], POLLOUT}, 1, 0) == 0;
+}
+
+Test(safety, a_stalled_reader_does_not_hold_up_a_cancel, .timeout = 60) {
+    const char *const commands[] = {"gen uniform --rows 1e5", "knn a.npy --self -k 9",
+                                    "knn a.npy --self -k 9 --device cpu,cpu", "knn a.npy --self -k 9 --method tree"};
+    succeed(new_job("gen normal --rows 2000 -o a.npy"));
+    for (size_t i = 0; i < GPC_COUNT(commands); i++) {
+        int ends[2];
+        cr_assert_eq(pipe(ends), 0);
+        context->always_cells = i == 3;
+        gpc_job *job = new_job("%s -o /dev/fd/%d", commands[i], ends[1]);
+        gpc_job_on_progress(job, cancel_once_full, ends);
+        cr_expect_eq(finish(job)->status, GPC_ECANCELLED, "%s", commands[i]);
+        close(ends[0]);
+        close(ends[1]);
+    }
+}
+
+/* A network of one rank, which is enough to work in rounds. */
+static unsigned count_one(uint64_t key) { return 1; }
+static uint64_t keep_value(uint64_t value) { return value; }
+static void gather_own(const void *own, void *all, size_t bytes) { memcpy(all, own, bytes); }
+static void send_nothing(void *bytes, size_t size, unsigned from) {}
+static void merge_nothing(gpc_entry *lists, uint64_t rows, uint32_t k) {}
+static void alarm_nobody(void) {}
+
+/* The pause lets the round end before the answer comes. */
+static int cancel_late(void *user, const char *stage, double done, double total, const char *unit) {
+    int *calls_left = user;
+    if (strncmp(stage, "searching", strlen("searching")) != 0 || --*calls_left != 0) return *calls_left < 0;
+    usleep(30000);
+    return 1;
+}
+
+Test(safety, a_cancel_at_the_end_of_a_round_publishes_nothing) {
+    const gpc_network network = {
+        0, 1, 0, count_one, keep_value, gather_own, send_nothing, send_nothing, merge_nothing, alarm_nobody};
+    const char *const searches[] = {"knn a.npy few.npy --obs-tile 100", "knn few.npy a.npy --ref-tile 100"};
+    succeed(new_job("gen uniform --rows 3000 -o a.npy"));
+    succeed(new_job("gen uniform --rows 20 -o few.npy"));
+    context->network = &network;
+    for (int trial = 0; trial < 8; trial++) {
+        int calls_left = 1 + trial / 2;
+        gpc_job *job = new_job("%s --device cpu --checkpoint 0 -o o.npy", searches[trial % 2]);
+        gpc_job_on_progress(job, cancel_late, &calls_left);
+        cr_assert(finish(job)->status == GPC_ECANCELLED && !exists("o.npy"));
+    }
+}
+
+Test(safety, the_least_memory_is_that_of_all_devices_together) {
+    const char *const limits[][2] = {{"cpu,cpu,cpu", "--memory"}, {"gpu,gpu,gpu", "--device-memory"}};
+    install_late_backend(context);
+    succeed(new_job("gen uniform --rows 20 --dim 60000 -o a.npy"));
+    for (size_t i = 0; i < GPC_COUNT(limits); i++) {
+        const char *format = "knn a.npy --self --dry-run --obs-tile 20 --device %s %s %ldM";
+        const char *advice =
+            strstr(finish(new_job(format, limits[i][0], limits[i][1], 1L))->message.text, limits[i][1]);
+        cr_assert_not_null(advice);
+        long least = strtol(advice + strlen(limits[i][1]), NULL, 10);
+        succeed(new_job(format, limits[i][0], limits[i][1], least));
+        refuse(new_job(format, limits[i][0], limits[i][1], least - 1), "the least that works");
+    }
+}
+
+Test(safety, a_dry_run_names_the_scratch_of_pipes_and_pairs) {
+    succeed(new_job("gen uniform --rows 1000 -o a.fbin"));
+    expect_shell("cat a.fbin | $G knn - --self --format fbin --scratch . --dry-run | grep scratch",
+                 "scratch  11.7 KiB in .\n");
+    expect_shell("$G radius a.fbin --self -r 1 --ref-tile 99 --scratch . --dry-run | grep scratch",
+                 "scratch  24 bytes for each pair of an OBS tile, in .\n");
+}
+
+/* A context that is not the device's primary one stands for another device. */
+Test(gpu, the_callers_thread_keeps_its_cuda_context) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *own, *found;
+    int (*create)(void **, unsigned, int) = dlsym(driver, "cuCtxCreate_v2");
+    int (*current)(void **) = dlsym(driver, "cuCtxGetCurrent");
+    succeed(new_job("gen uniform --rows 100 --device gpu -o a.npy"));
+    cr_expect(current(&found) == 0 && found == NULL);
+    cr_assert_eq(create(&own, 0, 0), 0);
+    succeed(new_job("knn a.npy --self --device gpu -o o.npy"));
+    cr_expect(current(&found) == 0 && found == own);
+}
