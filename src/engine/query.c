@@ -1,6 +1,7 @@
 #include "engine/query.h"
 
 #include "engine/ranks.h"
+#include "formats/las.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -83,6 +84,8 @@ static gpc_status open_inputs(gpc_query *q, gpc_goal goal, gpc_error *err) {
     if (!settings->self) GPC_TRY(open_input(q, 1, settings->ref, err));
     gpc_reader *obs = q->search.obs = q->run.inputs[0], *ref = q->search.ref = q->run.inputs[!settings->self];
     GPC_TRY(check_shapes(obs, ref, question->measure.metric, err));
+    if (obs != ref && obs->layout.type == GPC_SCALED && ref->layout.type == GPC_SCALED)
+        GPC_TRY(gpc_las_compare_crs(obs->values, ref->values, &q->run.job->listener, err));
     question->columns = ref->columns;
     q->request.obs = (gpc_shape){obs->rows, obs->dtype};
     q->request.ref = (gpc_shape){ref->rows, ref->dtype};

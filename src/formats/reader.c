@@ -1,6 +1,8 @@
 /* Opens an input: finds its format, its layout and its chosen columns. gather.c reads it. */
 #include "formats/reader.h"
 
+#include "formats/foreign.h"
+#include "formats/las.h"
 #include "formats/text.h"
 #include "formats/zstd.h"
 
@@ -166,7 +168,7 @@ static gpc_status suspect_raw(gpc_reader *reader, gpc_error *err) {
     char start[1024 + 1] = "";
     size_t bytes;
     GPC_TRY(gpc_source_read_some(reader->values, start, sizeof start - 1, 0, &bytes, err));
-    for (size_t i = 0; i < bytes && !gpc_foreign_format(start); i++)
+    for (size_t i = 0; i < bytes; i++)
         if ((unsigned char)start[i] < '\t') reader->format = gpc_format_named("raw");
     return GPC_OK;
 }
@@ -179,10 +181,15 @@ static gpc_status open_file(gpc_reader *reader, const gpc_read_options *options,
         GPC_TRY(gpc_zstd_open(&reader->unpacked, &reader->file, options->memory, err));
         reader->values = &reader->unpacked;
     }
+    if (!reader->format || reader->format->container == GPC_TEXT) GPC_TRY(gpc_refuse_foreign_text(reader->values, err));
     if (!reader->format && options->purpose == GPC_TO_DESCRIBE) GPC_TRY(suspect_raw(reader, err));
     if (!reader->format || reader->format->container == GPC_TEXT) return open_text(reader, options, err);
-    GPC_TRY(gpc_reader_streams(reader) ? find_streamed_layout(reader, options, err)
-                                       : find_layout(reader, options, err));
+    gpc_status found = (gpc_reader_streams(reader) ? find_streamed_layout : find_layout)(reader, options, err);
+    if (!options->format || options->format->container != GPC_RAW)
+        found = gpc_refuse_foreign_binary(reader->values, reader->format, &reader->layout, found, err);
+    GPC_TRY(found);
+    if (reader->layout.type == GPC_SCALED)
+        GPC_TRY(gpc_las_note_withheld(reader->values, &reader->layout, options->team, options->listener, err));
     if (reader->layout.neighbours && options->purpose < GPC_TO_SCORE)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it holds neighbours, not points; name the points' file", reader->name);
     if (reader->layout.grid[0] && options->purpose != GPC_TO_WEIGH && options->purpose != GPC_TO_DESCRIBE)

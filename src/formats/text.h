@@ -11,6 +11,3 @@ gpc_status gpc_text_open(gpc_reader *reader, const gpc_read_options *options, gp
 void gpc_text_close(gpc_text **text);
 /* One thread at a time. Going back starts again from the top. */
 gpc_status gpc_text_read(gpc_text *text, gpc_team team, uint64_t first, size_t count, double *to, gpc_error *err);
-
-/* What a file that starts so is, and how to read it; or NULL. In text_blocks.c. */
-const char *gpc_foreign_format(const char *start);

@@ -61,25 +61,6 @@ static gpc_status refill(gpc_text_blocks *p, gpc_team team, gpc_error *err) {
     return GPC_OK;
 }
 
-const char *gpc_foreign_format(const char *start) {
-    static const struct {
-        const char *start, *what;
-    } known[] = {
-        {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-        {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
-        {"\x28\xB5\x2F\xFD", "packed by zstd; unpack it, or end its name in .zst, as in points.csv.zst"},
-        {"\x1F\x8B", "packed by gzip; unpack it with gunzip"},
-        {"PK\x03\x04", "a zip archive, such as .xlsx or .npz; save the table as .csv or .npy"},
-        {"\x93NUMPY", "a NumPy file; give --format npy"},
-        {"\x89HDF", "an HDF5 file; save the array as .npy"},
-        {"PAR1", "a Parquet file; save the table as .csv or .npy"},
-        {"LASF", "a LAS or LAZ file; give --format las"},
-    };
-    for (size_t i = 0; i < GPC_COUNT(known); i++)
-        if (strncmp(start, known[i].start, strlen(known[i].start)) == 0) return known[i].what;
-    return NULL;
-}
-
 /* The lines may hold anything, so quotes mean nothing in them. */
 static gpc_status skip_to_line(gpc_text_blocks *p, gpc_team team, uint64_t line, gpc_error *err) {
     gpc_syntax syntax = p->scanner.syntax;
@@ -129,8 +110,6 @@ gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_team team, gpc_syntax syntax
     p->tally = (gpc_line_tally){0};
     p->offset = p->next_part = p->part_count = 0;
     GPC_TRY(refill(p, team, err));
-    const char *foreign = gpc_foreign_format(p->block);
-    if (foreign) return GPC_FAIL(err, GPC_EINPUT, "%s: this is %s", p->file->name, foreign);
     if (strncmp(p->block, "\xEF\xBB\xBF", 3) == 0) p->scanner.at += 3;
     GPC_TRY(skip_to_line(p, team, first_line, err));
     return read_first_rows(p, team, err);
