@@ -262,6 +262,9 @@ static gpc_status conclude(gpc_reader **reader, gpc_status status, const gpc_rea
                           options->labels[0] ? "obs" : "ref");
     if (status == GPC_OK && (*reader)->layout.type == GPC_SCALED) status = name_axes(*reader, options, err);
     if (status == GPC_OK) status = gpc_reader_find_skips(*reader, options, err);
+    /* The first release gave empty rows no number, so its checkpoints of such a file must not be resumed. */
+    if (status == GPC_OK && (*reader)->skips.count && !options->skip_invalid)
+        hash_bytes(*reader, &(*reader)->skips.count, sizeof(uint64_t));
     if (status != GPC_OK) gpc_reader_close(reader);
     return status;
 }
