@@ -20,7 +20,7 @@ if not cuda_found
   elif get_option('cuda').auto()
     message('Building for the CPU only:', cuda_problem)
   endif
-  sources += files('absent.c')
+  sources += files('runtime/absent.c')
   subdir_done()
 endif
 
@@ -56,14 +56,33 @@ hopper_only = ['-gencode=arch=compute_90a,code=sm_90a']
 nvcc_args = [
   '-std=c++20', '-O3', '-fmad=false', '-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off',
   '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
+  '-I' + meson.current_source_dir(),
 ]
 if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
 endif
 
-foreach name : ['tree_search', 'net', 'grouping', 'tree_build', 'scan', 'scan_refine', 'screen', 'screen_mma',
-                'screen_pack', 'screen_wgmma', 'frame', 'lists', 'load', 'generate', 'filter', 'unzip', 'backend']
-  cards = name == 'screen_wgmma' ? hopper_only : every_card
-  sources += custom_target(name, input: name + '.cu', output: name + '.o', depfile: name + '.d',
+kernel_files = [
+  'tree/build',
+  'tree/search',
+  'tree/sort_by_leaf',
+  'common/pair_buffer',
+  'common/scaling',
+  'common/topk',
+  'ops/generate',
+  'ops/image_filter',
+  'ops/load',
+  'ops/split_fields',
+  'runtime/backend',
+  'scan/refine',
+  'scan/scan',
+  'screen/mma',
+  'screen/pack',
+  'screen/screen',
+  'screen/wgmma',
+]
+foreach name : kernel_files
+  cards = name == 'screen/wgmma' ? hopper_only : every_card
+  sources += custom_target(input: name + '.cu', output: name.underscorify() + '.o', depfile: name.underscorify() + '.d',
     command: [nvcc, cards, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

@@ -1,4 +1,5 @@
-foreach layer : ['base', 'reduce', 'plan', 'formats', 'backend', 'cpu', 'engine', 'batch', 'cli', 'mpi']
+foreach layer : ['base', 'core', 'io', 'formats', 'table', 'spill', 'plan', 'cpu', 'runtime', 'search', 'commands',
+                 'batch', 'api', 'cli', 'mpi']
   subdir(layer)
 endforeach
 

@@ -9,23 +9,23 @@ typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, STROLL, FILTER, UNZIP
 
 typedef struct order {
     action action;
-    gpc_pairing pairing;
-    gpc_recipe recipe;
+    gpc_tile_pair tile_pair;
+    gpc_random_params params;
     void *to;
     const void *from;
     uint64_t first, count;
-    gpc_stroll stroll;
-    gpc_filtering filtering;
-    gpc_unzipping unzipping;
+    gpc_brownian_chunk brownian_chunk;
+    gpc_image_filter filtering;
+    gpc_field_split split;
 } order;
 
-enum { MOST_ORDERS = 16 };
+enum { MAX_ORDERS = 16 };
 
 typedef struct late_stream {
     late_backend *backend;
     gpc_stream *inner;
-    order orders[MOST_ORDERS];
-    size_t queued, done, slot_end[GPC_SLOTS];
+    order orders[MAX_ORDERS];
+    size_t queued, done, slot_end[GPC_STAGING_BUFFERS];
     bool broken;
 } late_stream;
 
@@ -78,7 +78,7 @@ static gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **
     return GPC_OK;
 }
 
-static void unzip_now(const gpc_unzipping *u) {
+static void unzip_now(const gpc_field_split *u) {
     for (size_t i = 0; i < u->count * u->words; i++)
         if (u->fields[i % u->words]) u->fields[i % u->words][i / u->words] = ((const uint64_t *)u->cells)[i];
 }
@@ -87,16 +87,18 @@ static void catch_up(late_stream *s, size_t end) {
     const gpc_backend_ops *ops = s->backend->cpu->ops;
     if (gpc_scramble((uint32_t)s->backend->calls) % 16 == 0) usleep(200);
     for (; s->done < end && !s->broken; s->done++) {
-        const order *o = &s->orders[s->done % MOST_ORDERS];
-        const gpc_pairing *pairing = &o->pairing;
+        const order *o = &s->orders[s->done % MAX_ORDERS];
+        const gpc_tile_pair *tile_pair = &o->tile_pair;
         switch (o->action) {
         case COPY: memcpy(o->to, o->from, o->count); break;
-        case LOAD: ops->load(s->inner, &pairing->question, &pairing->ref); break;
-        case INDEX: ops->index(s->inner, &pairing->question, &pairing->ref, pairing->index, pairing->work); break;
-        case SEARCH: ops->search(s->inner, pairing); break;
-        case GENERATE: ops->generate(s->inner, &o->recipe, o->first, o->count, o->to); break;
-        case STROLL: ops->stroll(s->inner, &o->stroll); break;
-        case UNZIP: unzip_now(&o->unzipping); break;
+        case LOAD: ops->load(s->inner, &tile_pair->problem, &tile_pair->ref); break;
+        case INDEX:
+            ops->index(s->inner, &tile_pair->problem, &tile_pair->ref, tile_pair->index, tile_pair->work);
+            break;
+        case SEARCH: ops->search(s->inner, tile_pair); break;
+        case GENERATE: ops->generate(s->inner, &o->params, o->first, o->count, o->to); break;
+        case STROLL: ops->brownian_chunk(s->inner, &o->brownian_chunk); break;
+        case UNZIP: unzip_now(&o->split); break;
         case FILTER: ops->filter(s->inner, &o->filtering); break;
         }
     }
@@ -113,14 +115,14 @@ static void close_stream(gpc_stream *stream) {
 static void enqueue(gpc_stream *stream, order o) {
     late_stream *s = (late_stream *)stream;
     s->broken |= fails_now(s->backend);
-    if (!s->broken && s->queued - s->done == MOST_ORDERS) abort();
-    s->orders[s->queued++ % MOST_ORDERS] = o;
+    if (!s->broken && s->queued - s->done == MAX_ORDERS) abort();
+    s->orders[s->queued++ % MAX_ORDERS] = o;
 }
 
-static void transfer(gpc_stream *stream, void *to, const void *from, size_t bytes, int slot) {
+static void transfer(gpc_stream *stream, void *to, const void *from, size_t bytes, int buffer) {
     late_stream *s = (late_stream *)stream;
     enqueue(stream, (order){COPY, .to = to, .from = from, .count = bytes});
-    s->slot_end[slot] = s->queued;
+    s->slot_end[buffer] = s->queued;
 }
 
 static gpc_status await(late_stream *s, size_t end, gpc_error *err) {
@@ -129,38 +131,40 @@ static gpc_status await(late_stream *s, size_t end, gpc_error *err) {
     return s->broken ? GPC_FAIL(err, GPC_EDEVICE, "injected failure") : GPC_OK;
 }
 
-static gpc_status await_slot(gpc_stream *stream, int slot, gpc_error *err) {
-    return await((late_stream *)stream, ((late_stream *)stream)->slot_end[slot], err);
+static gpc_status await_transfer(gpc_stream *stream, int buffer, gpc_error *err) {
+    return await((late_stream *)stream, ((late_stream *)stream)->slot_end[buffer], err);
 }
 
-static gpc_status drain(gpc_stream *stream, gpc_tally *tally, gpc_error *err) {
+static gpc_status synchronize(gpc_stream *stream, gpc_counters *counters, gpc_error *err) {
     late_stream *s = (late_stream *)stream;
     GPC_TRY(await(s, s->queued, err));
-    return s->backend->cpu->ops->drain(s->inner, tally, err);
+    return s->backend->cpu->ops->synchronize(s->inner, counters, err);
 }
 
-static void load_tile(gpc_stream *stream, const gpc_question *question, const gpc_tile *tile) {
-    enqueue(stream, (order){LOAD, {*question, .ref = *tile}});
+static void load_tile(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *tile) {
+    enqueue(stream, (order){LOAD, {*problem, .ref = *tile}});
 }
 
-static void index_tile(gpc_stream *stream, const gpc_question *question, const gpc_tile *ref, void *index, void *work) {
-    enqueue(stream, (order){INDEX, {*question, .ref = *ref, .index = index, .work = work}});
+static void index_tile(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
+    enqueue(stream, (order){INDEX, {*problem, .ref = *ref, .index = index, .work = work}});
 }
 
-static void search(gpc_stream *stream, const gpc_pairing *pairing) { enqueue(stream, (order){SEARCH, *pairing}); }
+static void search(gpc_stream *stream, const gpc_tile_pair *tile_pair) { enqueue(stream, (order){SEARCH, *tile_pair}); }
 
-static void generate(gpc_stream *stream, const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
-    enqueue(stream, (order){GENERATE, .recipe = *recipe, .to = values, .first = first, .count = count});
+static void generate(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values) {
+    enqueue(stream, (order){GENERATE, .params = *params, .to = values, .first = first, .count = count});
 }
 
-static void stroll(gpc_stream *stream, const gpc_stroll *asked) { enqueue(stream, (order){STROLL, .stroll = *asked}); }
+static void brownian_chunk(gpc_stream *stream, const gpc_brownian_chunk *asked) {
+    enqueue(stream, (order){STROLL, .brownian_chunk = *asked});
+}
 
-static void filter(gpc_stream *stream, const gpc_filtering *asked) {
+static void filter(gpc_stream *stream, const gpc_image_filter *asked) {
     enqueue(stream, (order){FILTER, .filtering = *asked});
 }
 
-static void unzip(gpc_stream *stream, const gpc_unzipping *asked) {
-    enqueue(stream, (order){UNZIP, .unzipping = *asked});
+static void split_fields(gpc_stream *stream, const gpc_field_split *asked) {
+    enqueue(stream, (order){UNZIP, .split = *asked});
 }
 
 static gpc_status copy(void *backend, void *to, const void *from, size_t bytes, gpc_error *err) {
@@ -170,9 +174,9 @@ static gpc_status copy(void *backend, void *to, const void *from, size_t bytes, 
 }
 
 static const gpc_backend_ops late_ops = {
-    &gpc_cpu_footprint, close_late, allocate, release,    open_stream, close_stream, allocate_pinned,
-    release_pinned,     transfer,   transfer, await_slot, copy,        unzip,        load_tile,
-    index_tile,         search,     generate, stroll,     filter,      drain};
+    &gpc_cpu_footprint, close_late, allocate, release,        open_stream, close_stream, allocate_pinned,
+    release_pinned,     transfer,   transfer, await_transfer, copy,        split_fields, load_tile,
+    index_tile,         search,     generate, brownian_chunk, filter,      synchronize};
 
 late_backend *install_late_backend(gpc_context *owner) {
     late_backend *late = must_allocate(sizeof *late);

@@ -1,7 +1,7 @@
 /* The plain C reference: every pair's key, then a sort. Every fast path must give its bytes. */
 #pragma once
 
-#include "base/rows.h"
+#include "core/points.h"
 
 typedef struct array {
     void *values;
@@ -10,4 +10,4 @@ typedef struct array {
 } array;
 
 /* Gives obs.rows x k neighbours, which the caller frees. */
-gpc_neighbour *reference_knn(array obs, array ref, gpc_measure measure, uint32_t k, bool self);
+gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uint32_t k, bool self);

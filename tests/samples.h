@@ -19,25 +19,26 @@ typedef enum flavour {
 } flavour;
 
 /* Rows that are valid for the measure. The caller frees `values`. */
-array make_rows(rng *r, flavour kind, gpc_measure measure, gpc_dtype dtype, uint32_t rows, uint32_t columns);
+array make_rows(rng *r, flavour kind, gpc_metric_params metric, gpc_dtype dtype, uint32_t rows, uint32_t columns);
 
-typedef struct problem {
+typedef struct search_case {
     array obs, ref; /* obs is not used with `self` */
-    gpc_measure measure;
+    gpc_metric_params metric;
     uint32_t k;
     bool self;
-} problem;
+} search_case;
 
 /* Of float32 rows. */
-problem make_problem(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uint32_t ref, uint32_t columns, uint32_t k);
+search_case make_case(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uint32_t ref, uint32_t columns,
+                      uint32_t k);
 
-gpc_job *search_job(const problem *p, const char *command, const char *flags);
-gpc_job *knn_job(const problem *p, const char *flags, gpc_neighbour *result);
+gpc_job *search_job(const search_case *p, const char *command, const char *flags);
+gpc_job *knn_job(const search_case *p, const char *flags, gpc_neighbour *result);
 /* The caller frees both results. solve also demands that the screen's check of its own bound found nothing. */
-gpc_neighbour *solve(const problem *p, const char *flags);
-gpc_neighbour *solve_by_reference(const problem *p);
+gpc_neighbour *solve(const search_case *p, const char *flags);
+gpc_neighbour *solve_by_reference(const search_case *p);
 /* The first cell in which two results differ, or the number of cells. */
-size_t first_difference(const problem *p, const gpc_neighbour *a, const gpc_neighbour *b);
+size_t first_difference(const search_case *p, const gpc_neighbour *a, const gpc_neighbour *b);
 
-void expect_result(const problem *p, const char *flags, const gpc_neighbour *wanted);
-void free_problem(problem *p);
+void expect_result(const search_case *p, const char *flags, const gpc_neighbour *wanted);
+void free_case(search_case *p);

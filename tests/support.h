@@ -1,7 +1,7 @@
 /* What the tests share: seeded numbers, files in a folder of their own, and jobs given as command lines. */
 #pragma once
 
-#include "engine/job.h"
+#include "commands/job.h"
 
 #include <criterion/criterion.h>
 

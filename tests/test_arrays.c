@@ -189,6 +189,6 @@ Test(arrays, rows_past_32_bits_keep_their_numbers) {
     gpc_error err;
     char text[256];
     cr_assert_eq(gpc_encoding_for(&encoding, "o.csv", gpc_format_named("csv"), &table, &err), GPC_OK);
-    *encoding.sections[0].encode(text, (gpc_cells){found, 2 * 7000000000 + 1, 2, 2, &table}) = 0;
+    *encoding.sections[0].encode(text, (gpc_items){found, 2 * 7000000000 + 1, 2, 2, &table}) = 0;
     cr_expect_str_eq(text, "7000000000,2,5000000000,1\n7000000001,1,6000000000,2\n");
 }

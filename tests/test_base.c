@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/system.h"
-#include "formats/buckets.h"
+#include "spill/buckets.h"
 
 #include <float.h>
 
@@ -40,7 +40,7 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
     enum { ROWS = 60, MOST = 70 };
     rng r = {2};
     for (uint32_t k = 1; k < MOST; k++) {
-        gpc_entry list[MOST];
+        gpc_topk_entry list[MOST];
         double keys[MOST];
         uint32_t rows[MOST];
         bool seen[ROWS] = {0};
@@ -54,7 +54,7 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
                 if (gpc_heap_wants(&heap, key_of_row(row), row - first))
                     gpc_heap_take(&heap, key_of_row(row), row - first);
             }
-            gpc_list_absorb(list, &heap, first, (gpc_list_use){0}, &(gpc_question){0});
+            gpc_topk_merge_heap(list, &heap, first, (gpc_topk_use){0}, &(gpc_problem){0});
         }
         uint32_t rank = 0;
         for (int key = 0; key < 7; key++)
@@ -68,7 +68,7 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
 Test(base, buckets_keep_their_records_in_order) {
     enum { RECORDS = 60000 };
     static uint64_t found[RECORDS];
-    const gpc_team team = {context->pool, 2};
+    const gpc_threads threads = {context->pool, 2};
     for (uint32_t count = 10; count < 20000; count *= 30) {
         gpc_buckets *buckets;
         gpc_bucket_room room;
@@ -76,13 +76,13 @@ Test(base, buckets_keep_their_records_in_order) {
         gpc_buckets_shape shape = {{.scratch = "."}, count, sizeof *found, 100 * GPC_KIB};
         cr_assert_eq(gpc_buckets_open(&buckets, shape, RECORDS / count, &err), GPC_OK);
         for (uint64_t record = 0; record < RECORDS;) {
-            cr_assert_eq(gpc_buckets_reserve(buckets, team, gpc_min(777, RECORDS - record), &room, &err), GPC_OK);
+            cr_assert_eq(gpc_buckets_reserve(buckets, threads, gpc_min(777, RECORDS - record), &room, &err), GPC_OK);
             for (size_t i = 0; i < room.count; i++, record++) {
                 memcpy(room.records + i * sizeof record, &record, sizeof record);
                 room.buckets[i] = record % 2 ? 1 : gpc_scramble((uint32_t)record) % count;
             }
         }
-        for (uint64_t left = RECORDS; left;) cr_assert_eq(gpc_buckets_seal_some(buckets, team, &left, &err), GPC_OK);
+        for (uint64_t left = RECORDS; left;) cr_assert_eq(gpc_buckets_seal_some(buckets, threads, &left, &err), GPC_OK);
         size_t right = 0;
         for (uint32_t bucket = 0; bucket < count; bucket++) {
             cr_assert_eq(gpc_bucket_read(buckets, bucket, 0, gpc_bucket_size(buckets, bucket), found, &err), GPC_OK);

@@ -15,9 +15,9 @@ static void any_crew_gives_the_bytes_of_one_device(const char *device) {
     rng r = {11};
     if (strcmp(device, "cpu") == 0) install_late_backend(context);
     for (uint32_t trial = 0; trial < 60; trial++) {
-        problem p = make_problem(&r, trial % FLAVOUR_COUNT, trial % 7 ? GPC_L2 : GPC_COSINE,
-                                 between(&r, 1, trial % 2 ? 30 : 400), between(&r, 300, 900), between(&r, 1, 8),
-                                 between(&r, 1, 20));
+        search_case p =
+            make_case(&r, trial % FLAVOUR_COUNT, trial % 7 ? GPC_L2 : GPC_COSINE, between(&r, 1, trial % 2 ? 30 : 400),
+                      between(&r, 300, 900), between(&r, 1, 8), between(&r, 1, 20));
         char flags[160];
         p.self = trial % 12 == 0;
         int length = snprintf(flags, sizeof flags, "--device %s --method %s", lists[trial % GPC_COUNT(lists)],
@@ -28,7 +28,7 @@ static void any_crew_gives_the_bytes_of_one_device(const char *device) {
         gpc_neighbour *wanted = solve_by_reference(&p);
         expect_result(&p, flags, wanted);
         free(wanted);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 ON_BOTH_DEVICES(any_crew_gives_the_bytes_of_one_device)
@@ -39,16 +39,16 @@ static void make_inputs(void) {
     succeed(new_job("gen uniform --rows 900 --seed 1 -o b.npy"));
 }
 
-static const char *const questions[] = {"knn a.csv.zst b.npy -k 3", "knn few.npy b.npy -k 3 --max-distance 0.1",
-                                        "radius a.csv.zst b.npy -r 0.4", "radius a.csv.zst b.npy -r 0.1 --count"};
+static const char *const commands[] = {"knn a.csv.zst b.npy -k 3", "knn few.npy b.npy -k 3 --max-distance 0.1",
+                                       "radius a.csv.zst b.npy -r 0.4", "radius a.csv.zst b.npy -r 0.1 --count"};
 
 static void radius_and_recall_share_too(const char *device) {
     if (strcmp(device, "cpu") == 0) install_late_backend(context);
     make_inputs();
-    for (size_t i = 0; i < 2 * GPC_COUNT(questions); i++) {
-        succeed(new_job("%s --device cpu -o right.csv", questions[i / 2]));
+    for (size_t i = 0; i < 2 * GPC_COUNT(commands); i++) {
+        succeed(new_job("%s --device cpu -o right.csv", commands[i / 2]));
         const outcome *result = succeed(new_job("%s --device gpu,gpu,cpu --obs-tile 13 --ref-tile %d -o o.csv",
-                                                questions[i / 2], i % 2 ? 200 : 900));
+                                                commands[i / 2], i % 2 ? 200 : 900));
         cr_expect_not_null(strstr(result->stats.text, "\"gpu:0,gpu:0,cpu\""));
         expect_same_files("right.csv", "o.csv");
     }
@@ -71,16 +71,15 @@ Test(crew, a_failed_device_ends_the_run_and_any_crew_resumes_it) {
     late_backend *late = install_late_backend(context);
     rng r = {12};
     make_inputs();
-    for (size_t trial = 0; trial < 4 * GPC_COUNT(questions); trial++) {
-        const char *question = questions[trial % GPC_COUNT(questions)], *const crews[] = {"gpu,gpu", "gpu",
-                                                                                          "gpu,gpu,gpu"};
-        succeed(new_job("%s --device cpu -o right.csv", question));
+    for (size_t trial = 0; trial < 4 * GPC_COUNT(commands); trial++) {
+        const char *command = commands[trial % GPC_COUNT(commands)], *const crews[] = {"gpu,gpu", "gpu", "gpu,gpu,gpu"};
+        succeed(new_job("%s --device cpu -o right.csv", command));
         uint32_t stops = 0;
         for (gpc_status status = GPC_EDEVICE; status == GPC_EDEVICE; stops++) {
             late->calls = 0;
             late->fail_at = between(&r, 1, 40 + 15 * stops);
             status = finish(new_job("%s --device %s --resume --checkpoint 0 --obs-tile %u --ref-tile %u -o o.csv",
-                                    question, crews[between(&r, 0, 2)], between(&r, 10, 30), between(&r, 100, 1200)))
+                                    command, crews[between(&r, 0, 2)], between(&r, 10, 30), between(&r, 100, 1200)))
                          ->status;
             cr_assert((status == GPC_OK || status == GPC_EDEVICE) && late->held == 0);
         }

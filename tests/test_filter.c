@@ -54,10 +54,10 @@ static void bands_leave_no_seam(const char *device) {
         long size = sizes[trial % 6], steps = between(&r, 1, 4), sets = between(&r, 1, 2);
         gpc_dtype dtype = trial % 5 < 3 ? GPC_F32 : (gpc_dtype)between(&r, 0, GPC_I32),
                   weight_dtype = trial % 7 < 4 ? GPC_F32 : (gpc_dtype)between(&r, 0, GPC_I32);
-        array image = make_rows(&r, EVEN, (gpc_measure){0}, dtype, between(&r, 1, size > 9 ? 14 : 90),
+        array image = make_rows(&r, EVEN, (gpc_metric_params){0}, dtype, between(&r, 1, size > 9 ? 14 : 90),
                                 between(&r, 1, size > 9 ? 14 : 50));
         size_t pixels = (size_t)image.rows * image.columns, boundary = trial / 6 % 4;
-        array filters = make_rows(&r, EVEN, (gpc_measure){0}, weight_dtype, (uint32_t)(pixels * (size_t)sets),
+        array filters = make_rows(&r, EVEN, (gpc_metric_params){0}, weight_dtype, (uint32_t)(pixels * (size_t)sets),
                                   (uint32_t)(size * size));
         if (dtype == GPC_F32 && trial % 4 == 0) ((float *)image.values)[pixels / 2] = trial % 8 ? -NAN : INFINITY;
         bool wide = dtype == GPC_F64 || dtype == GPC_I32;

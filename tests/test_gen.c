@@ -46,10 +46,10 @@ Test(gen, the_words_are_philox) {
 }
 
 /* A share of a million values has a standard error of at most 0.0005. */
-static void expect_distribution(const char *recipe, gpc_dtype dtype, size_t column, double (*cumulative)(double)) {
+static void expect_distribution(const char *params, gpc_dtype dtype, size_t column, double (*cumulative)(double)) {
     enum { ROWS = 1000000, BINS = 20 };
     void *values = must_allocate(sizeof(double) * 2 * ROWS);
-    gpc_job *job = new_job("gen %s --rows %d --dim 2 --dtype %s", recipe, ROWS, gpc_dtype_names[dtype]);
+    gpc_job *job = new_job("gen %s --rows %d --dim 2 --dtype %s", params, ROWS, gpc_dtype_names[dtype]);
     gpc_job_set_output_array(job, values, sizeof(double) * 2 * ROWS);
     succeed(job);
     double shares[BINS + 1] = {0};
@@ -57,9 +57,9 @@ static void expect_distribution(const char *recipe, gpc_dtype dtype, size_t colu
         double place = cumulative(gpc_value(values, dtype, 2 * row + column));
         shares[place >= 0 && place <= 1 ? gpc_min((uint64_t)(place * BINS), BINS - 1) : BINS] += 1.0 / ROWS;
     }
-    cr_expect_eq(shares[BINS], 0, "%s leaves its range", recipe);
+    cr_expect_eq(shares[BINS], 0, "%s leaves its range", params);
     for (size_t bin = 0; bin < BINS; bin++)
-        cr_expect_float_eq(shares[bin], 1.0 / BINS, 0.0015, "%s, bin %zu", recipe, bin);
+        cr_expect_float_eq(shares[bin], 1.0 / BINS, 0.0015, "%s, bin %zu", params, bin);
     free(values);
 }
 

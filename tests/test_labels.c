@@ -93,8 +93,8 @@ static void skipped_rows_take_no_part(const char *device) {
     rng r = {4};
     for (uint32_t trial = 0; trial < 30; trial++) {
         bool bad_obs[60] = {0}, bad_ref[60] = {0};
-        problem p =
-            make_problem(&r, GRID, trial % 4 ? GPC_L2 : GPC_COSINE, between(&r, 1, 60), between(&r, 2, 60), 3, 0);
+        search_case p =
+            make_case(&r, GRID, trial % 4 ? GPC_L2 : GPC_COSINE, between(&r, 1, 60), between(&r, 2, 60), 3, 0);
         p.self = trial % 3 == 0;
         p.k = p.ref.rows;
         gpc_neighbour *all = solve_by_reference(&p);
@@ -116,7 +116,7 @@ static void skipped_rows_take_no_part(const char *device) {
         expect_result(&p, flags, wanted);
         free(all);
         free(wanted);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 ON_BOTH_DEVICES(skipped_rows_take_no_part)

@@ -1,7 +1,7 @@
 /* Every line of a text is a row or is accounted for, names decide the columns, and each guess can be overruled. */
 #include "support.h"
 
-#include "formats/reader.h"
+#include "table/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -177,16 +177,16 @@ Test(lines, names_decide_the_order_of_columns) {
 }
 
 static uint64_t hash_of(const char *path, gpc_read_options options) {
-    const gpc_listener nobody = {0};
+    const gpc_callbacks nobody = {0};
     options.header = GPC_UNSET;
     options.memory = 64 * GPC_MIB;
-    options.team = (gpc_team){NULL, 1};
-    options.listener = &nobody;
-    gpc_reader *reader;
+    options.threads = (gpc_threads){NULL, 1};
+    options.callbacks = &nobody;
+    gpc_input *reader;
     gpc_error err;
-    cr_assert_eq(gpc_reader_open(&reader, path, &options, &err), GPC_OK, "%s", err.message);
+    cr_assert_eq(gpc_input_open(&reader, path, &options, &err), GPC_OK, "%s", err.message);
     uint64_t hash = reader->reading_hash;
-    gpc_reader_close(&reader);
+    gpc_input_close(&reader);
     return hash;
 }
 
@@ -196,11 +196,13 @@ Test(lines, what_changes_the_values_changes_the_reading_hash) {
     const gpc_span other[] = {{letters, letters + 1}, {letters + 1, letters + 2}};
     gpc_names order = {0};
     gpc_error err;
-    cr_assert_eq(gpc_names_of(&order, &(gpc_picks){(uint32_t[]){0, 1}, 2}, (gpc_heading){"", other, 2}, &err), GPC_OK);
-    const gpc_read_options changes[] = {{.text.delimiter = ','},          {.text.quote = GPC_MARK_NONE},
-                                        {.text.comment = GPC_MARK_NONE},  {.text.first_line = 2},
-                                        {.text.missing = (char[]){"9"}},  {.order = &order},
-                                        {.measure.metric = GPC_HAVERSINE}};
+    cr_assert_eq(
+        gpc_names_of(&order, &(gpc_column_selection){(uint32_t[]){0, 1}, 2}, (gpc_heading){"", other, 2}, &err),
+        GPC_OK);
+    const gpc_read_options changes[] = {{.text.delimiter = ','},         {.text.quote = GPC_MARK_NONE},
+                                        {.text.comment = GPC_MARK_NONE}, {.text.first_line = 2},
+                                        {.text.missing = (char[]){"9"}}, {.order = &order},
+                                        {.metric.id = GPC_HAVERSINE}};
     uint64_t plain = hash_of("a.csv", (gpc_read_options){0});
     for (size_t i = 0; i < GPC_COUNT(changes); i++) cr_expect_neq(hash_of("a.csv", changes[i]), plain, "change %zu", i);
     cr_expect_eq(hash_of("a.csv", (gpc_read_options){.text = {.quote = GPC_MARK_AUTO, .first_line = 1}}), plain);

@@ -8,7 +8,7 @@ TestSuite(memory, .init = set_up, .fini = tear_down);
 
 enum { ROWS = 300, COLUMNS = 3, K = 4 };
 
-static gpc_job *job_on(const char *command, const problem *p, int gpu) {
+static gpc_job *job_on(const char *command, const search_case *p, int gpu) {
     gpc_job *job = new_job("%s", command);
     for (const array *side = &p->obs; side <= &p->ref; side++)
         gpc_job_add_view(job, side->values, "<f4", (uint64_t[]){side->rows, COLUMNS}, (int64_t[]){4L * COLUMNS, 4},
@@ -26,7 +26,7 @@ Test(memory, arrays_on_a_gpu_pass_the_host_only_where_they_must) {
                  {"knn -k 4 --device cpu", false},
                  {"knn -k 4 --device gpu,gpu", false}};
     late_backend *late = install_late_backend(context);
-    problem p = make_problem(&(rng){1}, GRID, GPC_L2, ROWS, ROWS, COLUMNS, K);
+    search_case p = make_case(&(rng){1}, GRID, GPC_L2, ROWS, ROWS, COLUMNS, K);
     gpc_neighbour *wanted = solve_by_reference(&p);
     for (size_t i = 0; i < GPC_COUNT(cases); i++) {
         int64_t refs[ROWS * K] = {0};
@@ -41,12 +41,12 @@ Test(memory, arrays_on_a_gpu_pass_the_host_only_where_they_must) {
             cr_assert(refs[cell] == wanted[cell].ref && distances[cell] == wanted[cell].distance);
     }
     free(wanted);
-    free_problem(&p);
+    free_case(&p);
 }
 
 Test(memory, pairs_are_collected_or_must_fit) {
     install_late_backend(context);
-    problem p = make_problem(&(rng){2}, EVEN, GPC_L2, ROWS, ROWS, COLUMNS, 1);
+    search_case p = make_case(&(rng){2}, EVEN, GPC_L2, ROWS, ROWS, COLUMNS, 1);
     gpc_job *job = job_on("radius -r 30 --obs-tile 40", &p, GPC_HOST);
     size_t bytes;
     gpc_job_collect_field(job, NULL);
@@ -68,7 +68,7 @@ Test(memory, pairs_are_collected_or_must_fit) {
     refuse(job, "no field 'count'");
     free(refs);
     free(pairs);
-    free_problem(&p);
+    free_case(&p);
 }
 
 Test(memory, strides_that_cannot_be_read_are_refused) {
@@ -86,10 +86,10 @@ static void parts_merged_by_key_give_the_whole(const char *device) {
     rng r = {3};
     for (uint32_t trial = 0; trial < 30; trial++) {
         uint32_t k = between(&r, 1, 12), cut = between(&r, 1, 19);
-        problem p = make_problem(&r, trial % FLAVOUR_COUNT, trial % 2 ? GPC_L2 : GPC_IP, 50, 20, COLUMNS, k);
+        search_case p = make_case(&r, trial % FLAVOUR_COUNT, trial % 2 ? GPC_L2 : GPC_IP, 50, 20, COLUMNS, k);
         gpc_neighbour *wanted = solve_by_reference(&p), lists[2][50 * 12];
         for (uint32_t side = 0; side < 2; side++) {
-            problem part = p;
+            search_case part = p;
             part.ref.values = (float *)p.ref.values + (size_t)side * cut * COLUMNS;
             part.ref.rows = side ? 20 - cut : cut;
             gpc_job *job = knn_job(&part, "", lists[side]);
@@ -104,7 +104,7 @@ static void parts_merged_by_key_give_the_whole(const char *device) {
         gpc_job_free(job);
         cr_expect_eq(first_difference(&p, wanted, lists[1]), 50UL * k);
         free(wanted);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 ON_BOTH_DEVICES(parts_merged_by_key_give_the_whole)

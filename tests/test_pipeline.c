@@ -9,17 +9,17 @@
 
 TestSuite(pipeline, .init = set_up, .fini = tear_down);
 
-static problem points(uint32_t obs, uint32_t ref, uint32_t k) {
+static search_case points(uint32_t obs, uint32_t ref, uint32_t k) {
     rng r = {1};
-    problem p = {.k = k};
-    p.obs = make_rows(&r, EVEN, p.measure, GPC_F32, obs, 3);
-    p.ref = make_rows(&r, EVEN, p.measure, GPC_F64, ref, 3);
+    search_case p = {.k = k};
+    p.obs = make_rows(&r, EVEN, p.metric, GPC_F32, obs, 3);
+    p.ref = make_rows(&r, EVEN, p.metric, GPC_F64, ref, 3);
     return p;
 }
 
 Test(pipeline, any_failed_call_gives_an_error_or_the_right_result) {
     late_backend *late = install_late_backend(context);
-    problem p = points(30, 200, 3);
+    search_case p = points(30, 200, 3);
     const char *const schedules[] = {"--device gpu --obs-tile 8 -o out.npy",
                                      "--device gpu --obs-tile 16 --ref-tile 70 -o out.npy"};
     succeed(knn_job(&p, "--device cpu -o right.npy", NULL));
@@ -39,28 +39,28 @@ Test(pipeline, any_failed_call_gives_an_error_or_the_right_result) {
         } while (late->calls >= late->fail_at);
         cr_expect_gt(failures, 30);
     }
-    free_problem(&p);
+    free_case(&p);
 }
 
 Test(pipeline, a_refused_allocation_leads_to_a_smaller_plan) {
     late_backend *late = install_late_backend(context);
-    problem p = points(3000, 20000, 4);
+    search_case p = points(3000, 20000, 4);
     gpc_neighbour *wanted = solve(&p, "--device cpu");
     late->grantable = 400 * GPC_KIB;
     expect_result(&p, "--device gpu", wanted);
     late->grantable = 0;
     cr_expect_eq(finish(knn_job(&p, "--device gpu -o out.npy", NULL))->status, GPC_ENOMEM);
     free(wanted);
-    free_problem(&p);
+    free_case(&p);
 }
 
 Test(pipeline, tiles_pass_through_many_small_slots) {
     install_late_backend(context);
-    problem p = points(30000, 50000, 5);
+    search_case p = points(30000, 50000, 5);
     gpc_neighbour *wanted = solve(&p, "--device cpu");
     expect_result(&p, "--device gpu --memory 5M", wanted);
     free(wanted);
-    free_problem(&p);
+    free_case(&p);
 }
 
 Test(pipeline, auto_takes_the_gpu_only_for_long_jobs) {
@@ -69,12 +69,12 @@ Test(pipeline, auto_takes_the_gpu_only_for_long_jobs) {
     save("big.raw", "", 0);
     cr_assert_eq(truncate("big.raw", 400000000), 0);
     cr_expect_not_null(strstr(succeed(new_job("%s", long_job))->report.text, "device   gpu:0"));
-    problem p = points(100, 100, 1);
+    search_case p = points(100, 100, 1);
     cr_expect_not_null(strstr(succeed(knn_job(&p, "-o out.npy", NULL))->summary.text, "on cpu"));
     late->base.free_bytes = 0;
     const outcome *result = succeed(new_job("%s", long_job));
     cr_expect(strstr(result->report.text, "device   cpu") && strstr(result->notes.text, "a GPU would be faster"));
-    free_problem(&p);
+    free_case(&p);
 }
 
 typedef struct watcher {
@@ -122,7 +122,7 @@ static void *run_job(void *job) { return gpc_job_run(job) == GPC_OK ? job : NULL
 Test(pipeline, jobs_share_a_context) {
     enum { JOBS = 4, ROWS = 5000 };
     static gpc_neighbour results[JOBS][ROWS];
-    problem p = points(ROWS, 30000, 1);
+    search_case p = points(ROWS, 30000, 1);
     pthread_t threads[JOBS];
     for (size_t i = 0; i < JOBS; i++)
         cr_assert_eq(pthread_create(&threads[i], NULL, run_job, knn_job(&p, "--threads 3 --obs-tile 2000", results[i])),
@@ -134,5 +134,5 @@ Test(pipeline, jobs_share_a_context) {
         gpc_job_free(job);
     }
     for (size_t i = 0; i < JOBS; i++) expect_result(&p, "", results[i]);
-    free_problem(&p);
+    free_case(&p);
 }

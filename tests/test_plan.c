@@ -19,12 +19,12 @@ static gpc_search_plan plan_for(gpc_search_request request, gpc_budget budget) {
 
 Test(plan, a_ref_that_fits_stays) {
     gpc_search_plan plan = plan_for(request_of(1e11, 1e6, 3, 1), card(GPC_GIB));
-    cr_expect(plan.ref_resident && plan.ref.tiles == 1 && plan.obs.tiles > 1 && plan.question.method == GPC_TREE);
+    cr_expect(plan.ref_resident && plan.ref.tiles == 1 && plan.obs.tiles > 1 && plan.problem.method == GPC_TREE);
 }
 
 Test(plan, a_huge_ref_streams_once_past_a_small_obs) {
     gpc_search_plan plan = plan_for(request_of(1e4, 1e11, 128, 100), card(GPC_GIB));
-    cr_expect(!plan.ref_resident && plan.obs.tiles == 1 && plan.ref.tiles > 1 && plan.pipeline.lanes > 1);
+    cr_expect(!plan.ref_resident && plan.obs.tiles == 1 && plan.ref.tiles > 1 && plan.pipeline.workers > 1);
 }
 
 Test(plan, when_neither_fits_obs_gets_most_of_the_memory) {
@@ -40,7 +40,7 @@ Test(plan, huge_clouds_go_into_cells) {
 }
 
 Test(plan, a_few_rows_are_not_worth_a_tree) {
-    cr_expect_neq(plan_for(request_of(3, 1e9, 3, 1), card(80 * GPC_GIB)).question.method, GPC_TREE);
+    cr_expect_neq(plan_for(request_of(3, 1e9, 3, 1), card(80 * GPC_GIB)).problem.method, GPC_TREE);
 }
 
 Test(plan, overrides_are_followed) {
@@ -49,7 +49,8 @@ Test(plan, overrides_are_followed) {
     budget.ref_tile = 97;
     budget.streams = 5;
     gpc_search_plan plan = plan_for(request_of(100, 1000, 3, 1), budget);
-    cr_expect(plan.obs.tile_rows == 7 && plan.obs.tiles == 15 && plan.ref.tile_rows == 97 && plan.pipeline.lanes == 5);
+    cr_expect(plan.obs.tile_rows == 7 && plan.obs.tiles == 15 && plan.ref.tile_rows == 97 &&
+              plan.pipeline.workers == 5);
 }
 
 Test(plan, ordinary_shapes_fit_in_32M) {
@@ -61,18 +62,18 @@ Test(plan, ordinary_shapes_fit_in_32M) {
     }
 }
 
-static uint64_t any_size(rng *r, int most_bits) { return (uint64_t)exp2(uniform(r) * most_bits); }
+static uint64_t any_size(rng *r, int max_bits) { return (uint64_t)exp2(uniform(r) * max_bits); }
 
 static void expect_sound(const gpc_search_plan *plan, const gpc_search_request *request, const gpc_budget *budget) {
     const gpc_pipeline_plan *pipeline = &plan->pipeline;
     cr_assert(pipeline->host_bytes <= budget->host_bytes);
     cr_assert(pipeline->device_bytes <= (budget->gpu ? budget->device_bytes : pipeline->host_bytes));
-    cr_assert(pipeline->lanes_offset + pipeline->lanes * pipeline->lane_bytes <= pipeline->device_bytes);
+    cr_assert(pipeline->workers_offset + pipeline->workers * pipeline->worker_bytes <= pipeline->device_bytes);
     cr_assert(plan->obs.tiles == gpc_ceil_div(request->obs.rows, plan->obs.tile_rows));
     if (plan->cell_levels) return;
     cr_assert(plan->ref.tiles == gpc_ceil_div(request->ref.rows, plan->ref.tile_rows));
     cr_assert(!plan->ref_resident || plan->ref.tiles == 1);
-    cr_assert(!budget->gpu || pipeline->slot_bytes >= request->question.columns * sizeof(float));
+    cr_assert(!budget->gpu || pipeline->staging_bytes >= request->problem.columns * sizeof(float));
 }
 
 Test(plan, any_job_fits_its_budget_or_is_told_the_least_that_works) {
@@ -81,7 +82,7 @@ Test(plan, any_job_fits_its_budget_or_is_told_the_least_that_works) {
     for (int i = 0; i < 3000; i++) {
         gpc_search_request request = request_of((double)any_size(&r, 40) - 1, (double)any_size(&r, 40),
                                                 (uint32_t)any_size(&r, i % 2 ? 3 : 20), 1);
-        request.question.k = (uint32_t)gpc_min(any_size(&r, 24), request.ref.rows);
+        request.problem.k = (uint32_t)gpc_min(any_size(&r, 24), request.ref.rows);
         gpc_budget budget = {&gpc_cpu_footprint, i % 3, any_size(&r, 22) << 16, any_size(&r, 22) << 16,
                              between(&r, 1, 200)};
         gpc_search_plan plan;

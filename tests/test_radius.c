@@ -2,14 +2,14 @@
 #include "late_backend.h"
 #include "samples.h"
 
-#include "formats/pair_runs.h"
+#include "spill/sorted_runs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 TestSuite(radius, .init = set_up, .fini = tear_down);
 
-static uint32_t rows_of(const problem *p) { return (p->self ? p->ref : p->obs).rows; }
+static uint32_t rows_of(const search_case *p) { return (p->self ? p->ref : p->obs).rows; }
 
 typedef struct answer {
     gpc_pair *pairs;
@@ -18,7 +18,7 @@ typedef struct answer {
 } answer;
 
 /* `all` has every row's whole list. */
-static answer within(const problem *p, const gpc_neighbour *all, double reach) {
+static answer within(const search_case *p, const gpc_neighbour *all, double reach) {
     size_t refs = p->ref.rows;
     answer a = {must_allocate(rows_of(p) * refs * sizeof *a.pairs), 0, must_allocate(rows_of(p) * sizeof *a.counts)};
     double *distances = must_allocate(refs * sizeof *distances);
@@ -36,7 +36,7 @@ static answer within(const problem *p, const gpc_neighbour *all, double reach) {
     return a;
 }
 
-static void expect_bytes(const problem *p, double reach, const char *flags, const void *wanted, size_t bytes,
+static void expect_bytes(const search_case *p, double reach, const char *flags, const void *wanted, size_t bytes,
                          size_t pairs) {
     char all_flags[256];
     snprintf(all_flags, sizeof all_flags, "-r %.17g %s", reach, flags);
@@ -47,11 +47,12 @@ static void expect_bytes(const problem *p, double reach, const char *flags, cons
     cr_expect(stat_of(result, "\"pairs") == (double)pairs && memcmp(found, wanted, bytes) == 0 &&
                   !strstr(result->notes.text, "tensor"),
               "%u x %u x %u, %s, self %d, %s: %g pairs for %zu", rows_of(p), p->ref.rows, p->ref.columns,
-              gpc_metric_names[p->measure.metric], p->self, all_flags, stat_of(result, "\"pairs"), pairs);
+              gpc_metric_names[p->metric.id], p->self, all_flags, stat_of(result, "\"pairs"), pairs);
     free(found);
 }
 
-static void expect_nearest_within(problem p, const gpc_neighbour *all, double reach, uint32_t k, const char *flags) {
+static void expect_nearest_within(search_case p, const gpc_neighbour *all, double reach, uint32_t k,
+                                  const char *flags) {
     char all_flags[256];
     gpc_neighbour *wanted = must_allocate((size_t)rows_of(&p) * k * sizeof *wanted);
     for (size_t i = 0; i < (size_t)rows_of(&p) * k; i++) {
@@ -64,7 +65,7 @@ static void expect_nearest_within(problem p, const gpc_neighbour *all, double re
     free(wanted);
 }
 
-static void expect_reach(const problem *p, const gpc_neighbour *all, double reach, const char *device,
+static void expect_reach(const search_case *p, const gpc_neighbour *all, double reach, const char *device,
                          const char *tiling) {
     answer a = within(p, all, reach);
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
@@ -85,11 +86,11 @@ static void random_limits_match_the_reference(const char *device) {
     const gpc_metric metrics[] = {GPC_L2, GPC_SQEUCLIDEAN, GPC_COSINE, GPC_HAVERSINE};
     rng r = {5};
     for (uint32_t trial = 0; trial < 80; trial++) {
-        problem p = {.measure = {metrics[trial / FLAVOUR_COUNT % 4]}, .self = trial % 3 == 0};
-        uint32_t columns = p.measure.metric == GPC_HAVERSINE ? 2 : between(&r, 1, trial % 2 ? 8 : 40);
+        search_case p = {.metric = {metrics[trial / FLAVOUR_COUNT % 4]}, .self = trial % 3 == 0};
+        uint32_t columns = p.metric.id == GPC_HAVERSINE ? 2 : between(&r, 1, trial % 2 ? 8 : 40);
         p.obs =
-            make_rows(&r, trial % FLAVOUR_COUNT, p.measure, between(&r, GPC_F32, GPC_F64), between(&r, 1, 90), columns);
-        p.ref = make_rows(&r, trial % FLAVOUR_COUNT, p.measure, between(&r, 0, trial % 7 ? GPC_F64 : GPC_I32),
+            make_rows(&r, trial % FLAVOUR_COUNT, p.metric, between(&r, GPC_F32, GPC_F64), between(&r, 1, 90), columns);
+        p.ref = make_rows(&r, trial % FLAVOUR_COUNT, p.metric, between(&r, 0, trial % 7 ? GPC_F64 : GPC_I32),
                           between(&r, 2, 300), columns);
         p.k = p.ref.rows;
         gpc_neighbour *all = solve_by_reference(&p);
@@ -100,7 +101,7 @@ static void random_limits_match_the_reference(const char *device) {
         context->always_cells = trial % 8 == 1;
         expect_reach(&p, all, trial % 5 ? reach : nextafter(reach, 0), device, tiling);
         free(all);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 ON_BOTH_DEVICES(random_limits_match_the_reference)
@@ -110,14 +111,14 @@ static void crowds_of_pairs_lose_none(const char *device) {
     const char *const tilings[] = {"", "--obs-tile 1", "--ref-tile 150 --memory 8M", "--portable-kernels"};
     rng r = {6};
     for (uint32_t columns = 3; columns < 30; columns += 17) {
-        problem p = make_problem(&r, columns == 3 ? EVEN : CLUSTERS, GPC_L2, 12, columns == 3 ? 70000 : 20000, columns,
-                                 columns == 3 ? 70000 : 20000);
+        search_case p = make_case(&r, columns == 3 ? EVEN : CLUSTERS, GPC_L2, 12, columns == 3 ? 70000 : 20000, columns,
+                                  columns == 3 ? 70000 : 20000);
         for (uint32_t c = 0; c < 4 * columns; c++) ((float *)p.obs.values)[c] += 300;
         gpc_neighbour *all = solve_by_reference(&p);
         for (size_t i = 0; i < GPC_COUNT(tilings); i++)
             expect_reach(&p, all, all[5 * p.k + (i % 2 ? 19000 : 2500)].distance, device, tilings[i]);
         free(all);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 ON_BOTH_DEVICES(crowds_of_pairs_lose_none)
@@ -134,7 +135,7 @@ Test(gpu, many_rows_give_the_pairs_of_the_cpu) {
 
 Test(radius, every_instruction_set_agrees) {
     rng r = {7};
-    problem p = make_problem(&r, GRID, GPC_L2, 50, 400, 5, 400);
+    search_case p = make_case(&r, GRID, GPC_L2, 50, 400, 5, 400);
     gpc_neighbour *all = solve_by_reference(&p);
     for (size_t i = 0; gpc_cpu_kernels_at(i); i++) {
         gpc_context_free(context);
@@ -143,7 +144,7 @@ Test(radius, every_instruction_set_agrees) {
         expect_reach(&p, all, sqrt(5), "cpu", "");
     }
     free(all);
-    free_problem(&p);
+    free_case(&p);
 }
 
 static gpc_status count_in_order(void *context_, const gpc_pair *pairs, size_t count, gpc_error *err) {
@@ -154,16 +155,16 @@ static gpc_status count_in_order(void *context_, const gpc_pair *pairs, size_t c
 
 Test(radius, runs_of_any_length_merge_through_several_levels) {
     enum { PAIRS = 60000, STEP = 37409 };
-    gpc_pair_runs *runs = gpc_pair_runs_new(GPC_MIB, ".");
+    gpc_sorted_runs *runs = gpc_sorted_runs_new(GPC_MIB, ".");
     gpc_pair_taker unwatched = {count_in_order};
     gpc_error err;
     int64_t next = 0;
     for (int64_t i = 0; i < PAIRS; i++)
-        cr_assert_eq(gpc_pair_runs_add(runs, &(gpc_pair){i * STEP % PAIRS / 100, i * STEP % 100}, 1, unwatched, &err),
+        cr_assert_eq(gpc_sorted_runs_add(runs, &(gpc_pair){i * STEP % PAIRS / 100, i * STEP % 100}, 1, unwatched, &err),
                      GPC_OK);
-    cr_assert_eq(gpc_pair_runs_drain(runs, (gpc_pair_taker){count_in_order, &next}, unwatched, &err), GPC_OK);
+    cr_assert_eq(gpc_sorted_runs_drain(runs, (gpc_pair_taker){count_in_order, &next}, unwatched, &err), GPC_OK);
     cr_expect_eq(next, PAIRS);
-    gpc_pair_runs_free(runs);
+    gpc_sorted_runs_free(runs);
 }
 
 Test(radius, formats_and_refusals) {
@@ -197,17 +198,17 @@ Test(radius, resumes_within_a_row) {
     succeed(new_job("gen uniform --rows 12 -o a.npy"));
     succeed(new_job("gen uniform --rows 900 --seed 1 -o b.csv"));
     for (size_t i = 0; i < 3 * GPC_COUNT(questions); i++) {
-        const char *question = questions[i % GPC_COUNT(questions)];
+        const char *problem = questions[i % GPC_COUNT(questions)];
         if (i == 2) cr_assert_eq(system("sed -i '3s/^[^,]*//;700s/^[^,]*/NA/' b.csv"), 0);
         const char *skipping = i >= 2 ? "--skip-invalid" : "";
-        succeed(new_job("radius a.npy b.csv %s %s --device cpu -o right.npy -o right.csv", question, skipping));
+        succeed(new_job("radius a.npy b.csv %s %s --device cpu -o right.npy -o right.csv", problem, skipping));
         int stops = 0;
         for (gpc_status status = GPC_EDEVICE; status == GPC_EDEVICE; stops++) {
             late->calls = 0;
             late->fail_at = between(&r, 15, 25 + 10 * (uint32_t)stops);
             status = finish(new_job("radius a.npy b.csv %s %s --device gpu --resume --checkpoint 0 --obs-tile %u "
                                     "--ref-tile %u -o o.npy -o o.csv",
-                                    question, skipping, between(&r, 1, 3), between(&r, 300, 1800)))
+                                    problem, skipping, between(&r, 1, 3), between(&r, 300, 1800)))
                          ->status;
             cr_assert(status == GPC_OK || status == GPC_EDEVICE);
         }

@@ -45,7 +45,7 @@ Test(recall, minus_one_means_none_in_unsigned_types_too) {
     const uint64_t nones[] = {UINT64_MAX, UINT32_MAX};
     for (size_t i = 0; i < GPC_COUNT(nones); i++) {
         const uint64_t ids[] = {0, nones[i]};
-        char file[GPC_MOST_HEADER_BYTES + sizeof ids];
+        char file[GPC_MAX_HEADER_BYTES + sizeof ids];
         size_t header_bytes = gpc_npy_header(file, "'<u8'", 2, 1);
         memcpy(file + header_bytes, ids, sizeof ids);
         save("found.npy", file, header_bytes + sizeof ids);

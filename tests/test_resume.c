@@ -3,7 +3,7 @@
 #include "support.h"
 
 #include "base/system.h"
-#include "formats/checkpoint.h"
+#include "spill/checkpoint_file.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -74,18 +74,18 @@ Test(resume, after_failures_with_other_tiles_and_devices) {
 }
 
 Test(resume, in_the_middle_of_inputs_that_stream) {
-    const char *const questions[] = {"long.csv few.npy --obs-tile 9000", "few.npy long.csv --ref-tile 9000"};
+    const char *const commands[] = {"long.csv few.npy --obs-tile 9000", "few.npy long.csv --ref-tile 9000"};
     late_backend *late = install_late_backend(context);
     succeed(new_job("gen normal --rows 1e5 -o long.csv"));
     succeed(new_job("gen normal --rows 20 -o few.npy"));
-    for (size_t i = 0; i < GPC_COUNT(questions); i++) {
-        succeed(new_job("knn %s --device cpu -o right.npy", questions[i]));
+    for (size_t i = 0; i < GPC_COUNT(commands); i++) {
+        succeed(new_job("knn %s --device cpu -o right.npy", commands[i]));
         late->calls = 0;
         late->fail_at = 70;
-        cr_assert_eq(finish(new_job("knn %s --device gpu --memory 8M --checkpoint 0 -o o.npy", questions[i]))->status,
+        cr_assert_eq(finish(new_job("knn %s --device gpu --memory 8M --checkpoint 0 -o o.npy", commands[i]))->status,
                      GPC_EDEVICE);
         const outcome *result =
-            succeed(new_job("knn %s --device cpu --memory 8M --scratch absent --resume -o o.npy", questions[i]));
+            succeed(new_job("knn %s --device cpu --memory 8M --scratch absent --resume -o o.npy", commands[i]));
         cr_expect_gt(stat_of(result, "resumed_fraction"), 0);
         expect_same_files("right.npy", "o.npy");
     }

@@ -2,7 +2,7 @@
 #include "late_backend.h"
 #include "support.h"
 
-#include "engine/ranks.h"
+#include "search/ranks.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -124,7 +124,7 @@ static unsigned count_one(uint64_t key) { return 1; }
 static uint64_t keep_value(uint64_t value) { return value; }
 static void gather_own(const void *own, void *all, size_t bytes) { memcpy(all, own, bytes); }
 static void send_nothing(void *bytes, size_t size, unsigned from) {}
-static void merge_nothing(gpc_entry *lists, uint64_t rows, uint32_t k) {}
+static void merge_nothing(gpc_topk_entry *lists, uint64_t rows, uint32_t k) {}
 static void alarm_nobody(void) {}
 
 /* The pause lets the round end before the answer comes. */
@@ -136,12 +136,12 @@ static int cancel_late(void *user, const char *stage, double done, double total,
 }
 
 Test(safety, a_cancel_at_the_end_of_a_round_publishes_nothing) {
-    const gpc_network network = {
+    const gpc_comm comm = {
         0, 1, 0, count_one, keep_value, gather_own, send_nothing, send_nothing, merge_nothing, alarm_nobody};
     const char *const searches[] = {"knn a.npy few.npy --obs-tile 100", "knn few.npy a.npy --ref-tile 100"};
     succeed(new_job("gen uniform --rows 3000 -o a.npy"));
     succeed(new_job("gen uniform --rows 20 -o few.npy"));
-    context->network = &network;
+    context->comm = &comm;
     for (int trial = 0; trial < 8; trial++) {
         int calls_left = 1 + trial / 2;
         gpc_job *job = new_job("%s --device cpu --checkpoint 0 -o o.npy", searches[trial % 2]);

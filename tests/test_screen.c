@@ -38,9 +38,9 @@ static double attack_value(rng *r, attack kind, bool is_ref, uint32_t row, uint3
     }
 }
 
-static problem make_attack(attack kind, gpc_metric metric, uint32_t columns) {
+static search_case make_attack(attack kind, gpc_metric metric, uint32_t columns) {
     rng r = {kind};
-    problem p = {{NULL, GPC_F64, OBS_ROWS, columns}, {NULL, GPC_F64, REF_ROWS, columns}, {metric}, 10};
+    search_case p = {{NULL, GPC_F64, OBS_ROWS, columns}, {NULL, GPC_F64, REF_ROWS, columns}, {metric}, 10};
     for (array *side = &p.obs; side; side = side == &p.obs ? &p.ref : NULL) {
         double *values = side->values = must_allocate(sizeof(double) * side->rows * columns);
         for (uint32_t i = 0; i < side->rows * columns; i++)
@@ -50,7 +50,7 @@ static problem make_attack(attack kind, gpc_metric metric, uint32_t columns) {
 }
 
 /* On a GPU, the screen's own check may catch the fault and mend it. */
-static bool goes_wrong(const problem *p, const char *flags, const gpc_neighbour *wanted) {
+static bool goes_wrong(const search_case *p, const char *flags, const gpc_neighbour *wanted) {
     gpc_neighbour *found = must_allocate(sizeof *found * p->obs.rows * p->k);
     context->without_slack = true;
     bool caught = strstr(succeed(knn_job(p, flags, found))->notes.text, "tensor cores");
@@ -66,14 +66,14 @@ static void run_attacks(const char *device) {
     for (attack kind = 0; kind < ATTACK_COUNT; kind++) {
         int broken = 0;
         for (size_t m = 0; m < GPC_COUNT(metrics); m++) {
-            problem p = make_attack(kind, metrics[m], 24 + 50 * ((kind + m) % 3));
+            search_case p = make_attack(kind, metrics[m], 24 + 50 * ((kind + m) % 3));
             gpc_neighbour *wanted = solve_by_reference(&p);
             snprintf(flags, sizeof flags, "--method screen --ref-tile %d --device %s", kind % 2 ? REF_ROWS : 1100,
                      device);
             expect_result(&p, flags, wanted);
             broken += goes_wrong(&p, flags, wanted);
             free(wanted);
-            free_problem(&p);
+            free_case(&p);
         }
         cr_expect_gt(broken, 0, "attack %d does not need the slack on %s", kind, device);
     }
@@ -94,14 +94,14 @@ Test(gpu, the_bound_holds_and_is_needed) {
 }
 
 Test(gpu, a_breach_of_the_bound_is_reported_and_mended) {
-    problem p = make_attack(NEAR_DUPLICATES, GPC_L2, 64);
+    search_case p = make_attack(NEAR_DUPLICATES, GPC_L2, 64);
     gpc_neighbour *wanted = solve_by_reference(&p), found[OBS_ROWS * 10];
     context->without_slack = true;
     cr_expect_not_null(
         strstr(succeed(knn_job(&p, "--device gpu --method screen", found))->notes.text, "scan took over"));
     cr_expect_eq(first_difference(&p, found, wanted), GPC_COUNT(found));
     free(wanted);
-    free_problem(&p);
+    free_case(&p);
 }
 
 /* Each count takes another path through the kernels. A screen that let everything through would be exact too. */
@@ -110,8 +110,8 @@ static void any_column_count_is_screened(const char *device) {
     rng r = {1};
     for (size_t i = 0; i < GPC_COUNT(counts); i++) {
         bool wide = counts[i] > 1000;
-        problem p =
-            make_problem(&r, EVEN, (gpc_metric)(i % GPC_HAVERSINE), wide ? 3 : 200, wide ? 700 : 5000, counts[i], 3);
+        search_case p =
+            make_case(&r, EVEN, (gpc_metric)(i % GPC_HAVERSINE), wide ? 3 : 200, wide ? 700 : 5000, counts[i], 3);
         gpc_neighbour *wanted = solve(&p, "--device cpu --method scan");
         char flags[128];
         for (int portable = 0; portable <= (strcmp(device, "gpu") == 0); portable++) {
@@ -122,7 +122,7 @@ static void any_column_count_is_screened(const char *device) {
             cr_expect_lt(pairs, p.obs.rows * (wide ? 200 : 120), "%u columns, %s: %g keys", counts[i], flags, pairs);
         }
         free(wanted);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 ON_BOTH_DEVICES(any_column_count_is_screened)
@@ -132,7 +132,7 @@ Test(gpu, hard_rows_among_easy_ones) {
     enum { COLUMNS = 40 };
     rng r = {2};
     for (int self = 0; self < 2; self++) {
-        problem p = make_problem(&r, EVEN, self ? GPC_L2 : GPC_COSINE, 90, 30000, COLUMNS, 20);
+        search_case p = make_case(&r, EVEN, self ? GPC_L2 : GPC_COSINE, 90, 30000, COLUMNS, 20);
         float(*obs)[COLUMNS] = p.obs.values, (*ref)[COLUMNS] = p.ref.values;
         p.self = self;
         for (size_t row = 1; row < p.ref.rows; row += 5)
@@ -142,7 +142,7 @@ Test(gpu, hard_rows_among_easy_ones) {
         expect_result(&p, "--device gpu --method screen", wanted);
         expect_result(&p, "--device gpu --method screen --obs-tile 20000 --ref-tile 17000", wanted);
         free(wanted);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 

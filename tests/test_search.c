@@ -12,42 +12,42 @@ TestSuite(gpu, .init = set_up_gpu, .fini = tear_down);
 
 static gpc_dtype random_dtype(rng *r) { return (gpc_dtype)between(r, 0, between(r, 0, 1) ? GPC_F64 : GPC_I32); }
 
-static problem random_problem(rng *r) {
-    problem p = {.measure = {(gpc_metric)between(r, GPC_L2, GPC_HAVERSINE)}, .self = between(r, 0, 4) == 0};
-    bool places = p.measure.metric == GPC_HAVERSINE;
-    p.measure.radians = places && between(r, 0, 1);
+static search_case random_problem(rng *r) {
+    search_case p = {.metric = {(gpc_metric)between(r, GPC_L2, GPC_HAVERSINE)}, .self = between(r, 0, 4) == 0};
+    bool places = p.metric.id == GPC_HAVERSINE;
+    p.metric.radians = places && between(r, 0, 1);
     uint32_t columns = places ? 2 : between(r, 1, between(r, 0, 2) ? 8 : 70);
     uint32_t rows = between(r, 1, between(r, 0, 2) && !p.self ? 2500 : 200);
     flavour kind = (flavour)between(r, 0, FLAVOUR_COUNT - 1);
     p.k = between(r, 0, 2) ? between(r, 2, between(r, 0, 3) ? 20 : 300) : 1;
-    p.obs = make_rows(r, between(r, 0, 3) ? kind : EVEN, p.measure, random_dtype(r), between(r, 1, 140), columns);
-    p.ref = make_rows(r, kind, p.measure, random_dtype(r), rows, columns);
+    p.obs = make_rows(r, between(r, 0, 3) ? kind : EVEN, p.metric, random_dtype(r), between(r, 1, 140), columns);
+    p.ref = make_rows(r, kind, p.metric, random_dtype(r), rows, columns);
     return p;
 }
 
 /* Runs each method that serves the problem, and frees the problem and `wanted`. */
-static void expect_by_every_method(problem p, const char *device, const char *tiling, gpc_neighbour *wanted) {
+static void expect_by_every_method(search_case p, const char *device, const char *tiling, gpc_neighbour *wanted) {
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
-        gpc_question question = {p.measure, (gpc_method)method, p.ref.columns, p.k};
+        gpc_problem problem = {p.metric, (gpc_method)method, p.ref.columns, p.k};
         gpc_error why;
         char flags[256];
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
-        if (gpc_method_serves(&question, &why) == GPC_OK) expect_result(&p, flags, wanted);
+        if (gpc_method_serves(&problem, &why) == GPC_OK) expect_result(&p, flags, wanted);
         snprintf(flags, sizeof flags, "--device gpu --method screen --portable-kernels %s", tiling);
         if (method == GPC_SCREEN && strcmp(device, "gpu") == 0) expect_result(&p, flags, wanted);
     }
     free(wanted);
-    free_problem(&p);
+    free_case(&p);
 }
 
-static void expect_exact(problem p, const char *device, const char *tiling) {
+static void expect_exact(search_case p, const char *device, const char *tiling) {
     expect_by_every_method(p, device, tiling, solve_by_reference(&p));
 }
 
 static void try_random_problems(const char *device, uint64_t seed, int count) {
     rng r = {seed};
     for (int i = 0; i < count; i++) {
-        problem p = random_problem(&r);
+        search_case p = random_problem(&r);
         char tiling[128];
         uint32_t obs_rows = (p.self ? p.ref : p.obs).rows;
         uint32_t obs_tile = obs_rows / between(&r, 1, 3) + 1, ref_tile = p.ref.rows / between(&r, 1, 4) + 1;
@@ -78,17 +78,17 @@ static void try_cells(const char *device, int count) {
     rng r = {10};
     context->always_cells = true;
     for (int done = 0; done < count;) {
-        problem p = random_problem(&r);
+        search_case p = random_problem(&r);
         char flags[128];
         snprintf(flags, sizeof flags, "--device %s --method tree --ref-tile %u --obs-tile %u --threads %d", device,
                  p.ref.rows / between(&r, 1, 30) + 1, between(&r, 10, 100), 1 + done % 3);
-        if (p.measure.metric != GPC_IP && p.ref.columns <= GPC_TREE_MAX_COLUMNS) {
+        if (p.metric.id != GPC_IP && p.ref.columns <= GPC_TREE_MAX_COLUMNS) {
             gpc_neighbour *wanted = solve_by_reference(&p);
             expect_result(&p, flags, wanted);
             free(wanted);
             done++;
         }
-        free_problem(&p);
+        free_case(&p);
     }
 }
 
@@ -105,7 +105,7 @@ static void deep_trees_and_long_scans(const char *device) {
     rng r = {4};
     for (flavour kind = 0; kind < FLAVOUR_COUNT; kind++)
         expect_exact(
-            make_problem(&r, kind, kind % 3 ? GPC_L2 : GPC_HAVERSINE, 24, 40000, kind % 3 ? 3 : 2, 1 + kind % 2 * 9),
+            make_case(&r, kind, kind % 3 ? GPC_L2 : GPC_HAVERSINE, 24, 40000, kind % 3 ? 3 : 2, 1 + kind % 2 * 9),
             device, "--threads 3");
 }
 ON_BOTH_DEVICES(deep_trees_and_long_scans)
@@ -114,7 +114,7 @@ static void any_k(const char *device) {
     rng r = {5};
     const uint32_t ks[] = {31, 32, 33, 64, 65, 1025, 6000};
     for (size_t i = 0; i < GPC_COUNT(ks); i++)
-        expect_exact(make_problem(&r, i % 2 ? GRID : EVEN, GPC_L2, 35, 5000, 4, ks[i]), device,
+        expect_exact(make_case(&r, i % 2 ? GRID : EVEN, GPC_L2, 35, 5000, 4, ks[i]), device,
                      i % 3 ? "" : "--ref-tile 1500");
 }
 ON_BOTH_DEVICES(any_k)
@@ -122,13 +122,13 @@ ON_BOTH_DEVICES(any_k)
 static void many_columns(const char *device) {
     rng r = {6};
     for (gpc_metric metric = GPC_L2; metric <= GPC_IP; metric++)
-        expect_exact(make_problem(&r, metric % 2 ? OFFSET : CLUSTERS, metric, 9, 300, 1000 + metric, 5), device, "");
+        expect_exact(make_case(&r, metric % 2 ? OFFSET : CLUSTERS, metric, 9, 300, 1000 + metric, 5), device, "");
 }
 ON_BOTH_DEVICES(many_columns)
 
 static void tiles_of_one_row(const char *device) {
     rng r = {7};
-    expect_exact(make_problem(&r, GRID, GPC_L2, 4, 17, 2, 6), device, "--obs-tile 1 --ref-tile 1");
+    expect_exact(make_case(&r, GRID, GPC_L2, 4, 17, 2, 6), device, "--obs-tile 1 --ref-tile 1");
 }
 ON_BOTH_DEVICES(tiles_of_one_row)
 
@@ -146,11 +146,11 @@ static void bad_rows_are_found_in_any_tile(const char *device) {
     char flags[128];
     snprintf(flags, sizeof flags, "--device %s --ref-tile 50 --streams 4 -o out.npy", device);
     for (size_t i = 0; i < GPC_COUNT(faults); i++) {
-        problem p = make_problem(&r, EVEN, faults[i].metric, 5, 1000, 2, 1);
+        search_case p = make_case(&r, EVEN, faults[i].metric, 5, 1000, 2, 1);
         float(*rows)[2] = p.ref.values;
         for (size_t row = 777; row < 1000; row += 20) rows[row][0] = rows[row][1] = faults[i].value;
         refuse(knn_job(&p, flags, NULL), faults[i].words);
-        free_problem(&p);
+        free_case(&p);
     }
     cr_expect_eq(files_in_folder(), 0);
 }
@@ -158,7 +158,7 @@ ON_BOTH_DEVICES(bad_rows_are_found_in_any_tile)
 
 static void radians_are_noticed(const char *device) {
     float small[] = {0.5F, 3, -1, -6}, large[] = {0.5F, 3, 40, 6};
-    problem p = {{small, GPC_F32, 2, 2}, {small, GPC_F32, 2, 2}, {GPC_HAVERSINE}, 1};
+    search_case p = {{small, GPC_F32, 2, 2}, {small, GPC_F32, 2, 2}, {GPC_HAVERSINE}, 1};
     char flags[64];
     snprintf(flags, sizeof flags, "--device %s -o out.npy", device);
     cr_expect_not_null(strstr(succeed(knn_job(&p, flags, NULL))->notes.text, "--radians"));
@@ -172,8 +172,8 @@ Test(gpu, large_searches_match_the_cpu) {
     rng r = {9};
     for (flavour kind = EVEN; kind <= IDENTICAL; kind++) {
         bool places = kind % 2 == 0;
-        problem p =
-            make_problem(&r, kind, places ? GPC_HAVERSINE : GPC_L2, 70000, 300000, places ? 2 : 3, 1 + kind % 3 * 8);
+        search_case p =
+            make_case(&r, kind, places ? GPC_HAVERSINE : GPC_L2, 70000, 300000, places ? 2 : 3, 1 + kind % 3 * 8);
         gpc_neighbour *wanted = solve(&p, "--device cpu --method tree");
         expect_result(&p, "--device gpu --method tree", wanted);
         expect_result(&p, "--device gpu --method tree --device-memory 24M --memory 32M", wanted);
@@ -187,11 +187,11 @@ Test(gpu, many_rows_against_few_match_the_cpu) {
     rng r = {11};
     const uint32_t ref_rows[] = {7, 150, 2000, 30000};
     for (size_t i = 0; i < GPC_COUNT(ref_rows); i++) {
-        problem p = make_problem(&r, i % 2 ? GRID : EVEN, GPC_L2, (1 << 21) + 12345, ref_rows[i], 2 + i % 2, 1);
+        search_case p = make_case(&r, i % 2 ? GRID : EVEN, GPC_L2, (1 << 21) + 12345, ref_rows[i], 2 + i % 2, 1);
         gpc_neighbour *wanted = solve(&p, "--device cpu --method tree");
         expect_result(&p, "--device gpu --method tree", wanted);
         free(wanted);
-        free_problem(&p);
+        free_case(&p);
     }
 }
 
@@ -203,12 +203,12 @@ Test(cpu, known_distances) {
     } cases[] = {{GPC_L2, {{2, 0}, {0, sqrt(18)}, {1, 5}, {-1, INFINITY}}},
                  {GPC_SQEUCLIDEAN, {{2, 0}, {0, 18}, {1, 25}, {-1, INFINITY}}},
                  {GPC_IP, {{1, 50}, {2, 25}, {0, 4}, {-1, -INFINITY}}}};
-    problem p = {{obs, GPC_F64, 1, 2}, {ref, GPC_F64, 3, 2}, .k = 4};
+    search_case p = {{obs, GPC_F64, 1, 2}, {ref, GPC_F64, 3, 2}, .k = 4};
     for (size_t i = 0; i < GPC_COUNT(cases); i++) {
-        p.measure.metric = cases[i].metric;
+        p.metric.id = cases[i].metric;
         expect_result(&p, "", cases[i].wanted);
     }
-    p.measure.metric = GPC_COSINE;
+    p.metric.id = GPC_COSINE;
     gpc_neighbour *found = solve(&p, "");
     cr_expect(found[0].ref == 1 && found[0].distance == 0 && found[1].ref == 2 && found[1].distance == 0);
     cr_expect_float_eq(found[2].distance, 0.2, 4e-16);
@@ -217,7 +217,7 @@ Test(cpu, known_distances) {
 
 Test(cpu, known_places) {
     double obs[] = {0, 180}, ref[] = {90, 17, 0, -180, 0, 0, 0, -179};
-    problem p = {{obs, GPC_F64, 1, 2}, {ref, GPC_F64, 4, 2}, {GPC_HAVERSINE}, 4};
+    search_case p = {{obs, GPC_F64, 1, 2}, {ref, GPC_F64, 4, 2}, {GPC_HAVERSINE}, 4};
     const gpc_neighbour wanted[] = {{1, 0}, {3, 1}, {0, 90}, {2, 180}}; /* in degrees of arc */
     gpc_neighbour *found = solve(&p, "");
     for (size_t i = 0; i < GPC_COUNT(wanted); i++) {

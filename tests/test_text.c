@@ -1,7 +1,7 @@
 /* Tables as people save and type them: each gives the clean file's values, or a message that names the cause. */
 #include "support.h"
 
-#include "formats/reader.h"
+#include "table/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -127,21 +127,21 @@ Test(text, long_files_cross_blocks_exactly) {
                 wanted[row][0]);
     }
     fclose(file);
-    const gpc_listener nobody = {0};
+    const gpc_callbacks nobody = {0};
     gpc_read_options options = {.columns = "3,1",
                                 .header = GPC_UNSET,
                                 .scratch = ".",
                                 .memory = GPC_MIB / 2,
-                                .team = {context->pool, 3},
-                                .listener = &nobody};
-    gpc_reader *reader;
+                                .threads = {context->pool, 3},
+                                .callbacks = &nobody};
+    gpc_input *reader;
     gpc_error err;
-    cr_assert_eq(gpc_reader_open(&reader, "t.csv", &options, &err), GPC_OK, "%s", err.message);
-    cr_assert(reader->rows == ROWS && reader->columns == 2 && gpc_reader_streams(reader));
-    cr_assert_eq(gpc_reader_read(reader, options.team, 0, ROWS, found, &err), GPC_OK);
+    cr_assert_eq(gpc_input_open(&reader, "t.csv", &options, &err), GPC_OK, "%s", err.message);
+    cr_assert(reader->rows == ROWS && reader->columns == 2 && gpc_input_streams(reader));
+    cr_assert_eq(gpc_input_read(reader, options.threads, 0, ROWS, found, &err), GPC_OK);
     cr_expect_arr_eq(found, wanted, sizeof found);
     cr_expect_eq(files_in_folder(), 1);
-    gpc_reader_close(&reader);
+    gpc_input_close(&reader);
 }
 
 Test(text, rows_longer_than_a_block) {

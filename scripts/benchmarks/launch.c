@@ -2,8 +2,8 @@
  * Usage: gpucomp-launch-time COUNT. Prints the best time in seconds for that many float32 normals, once they equal the
  * CPU's. */
 #include "base/system.h"
-#include "engine/context.h"
-#include "engine/options.h"
+#include "commands/options.h"
+#include "runtime/context.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +11,10 @@
 enum { RUNS = 200 };
 
 static gpc_status draw(gpc_context *context, int device, size_t count, float *to, double *best, gpc_error *err) {
-    const gpc_recipe recipe = {GPC_NORMAL, GPC_F32};
+    const gpc_random_params params = {GPC_NORMAL, GPC_F32};
     gpc_backend *backend;
     gpc_stream *stream;
-    gpc_tally tally;
+    gpc_counters counters;
     void *values = to;
     GPC_TRY(gpc_context_backend(context, device, &backend, err));
     const gpc_backend_ops *ops = backend->ops;
@@ -23,12 +23,12 @@ static gpc_status draw(gpc_context *context, int device, size_t count, float *to
     *best = INFINITY;
     for (int run = 0; run < (ops->download ? RUNS : 1); run++) {
         double began = gpc_now();
-        ops->generate(stream, &recipe, 0, count, values);
-        GPC_TRY(ops->drain(stream, &tally, err));
+        ops->generate(stream, &params, 0, count, values);
+        GPC_TRY(ops->synchronize(stream, &counters, err));
         *best = gpc_lesser(gpc_now() - began, *best);
     }
     if (ops->download) ops->download(stream, to, values, count * sizeof *to, 0);
-    return ops->drain(stream, &tally, err);
+    return ops->synchronize(stream, &counters, err);
 }
 
 int main(int argc, char **argv) {

@@ -1,12 +1,12 @@
 /* The table of functions that a device fills. The engine sees nothing else of it. */
 #pragma once
 
-#include "backend/brownian.h"
-#include "backend/filter.h"
-#include "backend/tile.h"
-#include "base/pool.h"
+#include "base/thread_pool.h"
+#include "core/brownian.h"
+#include "core/image_filter.h"
+#include "core/tile.h"
+#include "core/topk.h"
 #include "plan/plan.h"
-#include "reduce/list.h"
 
 GPC_C_BEGIN
 
@@ -14,17 +14,17 @@ typedef struct gpc_backend gpc_backend;
 typedef struct gpc_stream gpc_stream;
 
 /* What the work on a stream has found since it was last drained. */
-typedef struct gpc_tally {
+typedef struct gpc_counters {
     uint64_t bad_row; /* the lowest invalid row, or GPC_NO_ROW */
     uint64_t exact_pairs;
     bool beyond_radians;  /* some place cannot be in radians */
     bool bound_breached;  /* the hardware erred by more than the screen allows, so scan took over */
     uint64_t pairs_found; /* for GPC_PAIRS */
-} gpc_tally;
+} gpc_counters;
 
-#define GPC_EMPTY_TALLY ((gpc_tally){.bad_row = GPC_NO_ROW})
+#define GPC_EMPTY_COUNTERS ((gpc_counters){.bad_row = GPC_NO_ROW})
 
-static inline void gpc_tally_add(gpc_tally *sum, gpc_tally part) {
+static inline void gpc_counters_add(gpc_counters *sum, gpc_counters part) {
     sum->bad_row = gpc_min(sum->bad_row, part.bad_row);
     sum->exact_pairs += part.exact_pairs;
     sum->pairs_found += part.pairs_found;
@@ -33,52 +33,52 @@ static inline void gpc_tally_add(gpc_tally *sum, gpc_tally part) {
 }
 
 /* For radius: the REF rows that count, and how many pairs there is room for. With more, they are only counted. */
-typedef struct gpc_window {
+typedef struct gpc_pair_window {
     uint64_t ref_begin, ref_end;
     uint32_t capacity;
-} gpc_window;
+} gpc_pair_window;
 
 /* One OBS tile against one REF tile. */
-typedef struct gpc_pairing {
-    gpc_question question;
+typedef struct gpc_tile_pair {
+    gpc_problem problem;
     gpc_tile obs, ref;
-    void *index;      /* of `ref` */
-    gpc_entry *lists; /* k for each OBS row; for radius a haul, which starts with the sorted pairs or the counts */
-    gpc_list_use use;
+    void *index;           /* of `ref` */
+    gpc_topk_entry *lists; /* k for each OBS row; for radius a haul, which starts with the sorted pairs or the counts */
+    gpc_topk_use use;
     void *work;
-    gpc_window window;
-} gpc_pairing;
+    gpc_pair_window window;
+} gpc_tile_pair;
 
 /* The OBS row's own place in the REF tile, which --self leaves out; else GPC_NO_TILE_ROW. */
-GPC_INLINE uint32_t gpc_own_row(const gpc_pairing *pairing, uint32_t obs_row) {
-    uint64_t place = pairing->obs.first_row + obs_row - pairing->ref.first_row;
-    return pairing->question.self && place < pairing->ref.rows ? (uint32_t)place : GPC_NO_TILE_ROW;
+GPC_INLINE uint32_t gpc_own_row(const gpc_tile_pair *tile_pair, uint32_t obs_row) {
+    uint64_t place = tile_pair->obs.first_row + obs_row - tile_pair->ref.first_row;
+    return tile_pair->problem.self && place < tile_pair->ref.rows ? (uint32_t)place : GPC_NO_TILE_ROW;
 }
 
-GPC_INLINE bool gpc_pairing_catches(const gpc_pairing *pairing, uint32_t obs_row, uint32_t ref_row, double key) {
-    uint64_t row = pairing->ref.first_row + ref_row;
-    return gpc_reach_holds(&pairing->question.reach, pairing->question.measure, key) &&
-           row >= pairing->window.ref_begin && row < pairing->window.ref_end &&
-           ref_row != gpc_own_row(pairing, obs_row);
+GPC_INLINE bool gpc_tile_pair_catches(const gpc_tile_pair *tile_pair, uint32_t obs_row, uint32_t ref_row, double key) {
+    uint64_t row = tile_pair->ref.first_row + ref_row;
+    return gpc_limit_holds(&tile_pair->problem.limit, tile_pair->problem.metric, key) &&
+           row >= tile_pair->window.ref_begin && row < tile_pair->window.ref_end &&
+           ref_row != gpc_own_row(tile_pair, obs_row);
 }
 
-GPC_INLINE gpc_pair gpc_pair_of(const gpc_pairing *pairing, uint32_t obs_row, uint64_t ref_row, double key) {
-    gpc_pair pair = {(int64_t)(pairing->obs.first_row + obs_row), (int64_t)ref_row,
-                     gpc_key_to_distance(pairing->question.measure, key)};
+GPC_INLINE gpc_pair gpc_pair_of(const gpc_tile_pair *tile_pair, uint32_t obs_row, uint64_t ref_row, double key) {
+    gpc_pair pair = {(int64_t)(tile_pair->obs.first_row + obs_row), (int64_t)ref_row,
+                     gpc_key_to_distance(tile_pair->problem.metric, key)};
     return pair;
 }
 
 /* Parts cells of up to three words into an array for each word that has one. */
-typedef struct gpc_unzipping {
+typedef struct gpc_field_split {
     const void *cells;
     size_t count;
     uint32_t words;
     uint64_t *fields[3];
-} gpc_unzipping;
+} gpc_field_split;
 
 /* How a stream may use the host. Long work on the host asks `cancelled` now and then. */
 typedef struct gpc_host {
-    gpc_team team;
+    gpc_threads threads;
     bool (*cancelled)(const void *owner); /* or NULL */
     const void *owner;
     bool spins; /* see gpc_pipeline_plan */
@@ -99,21 +99,21 @@ typedef struct gpc_backend_ops {
     /* These seven are NULL where the device's memory is the host's. */
     gpc_status (*allocate_pinned)(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err);
     void (*release_pinned)(gpc_backend *backend, void *memory, size_t bytes);
-    void (*upload)(gpc_stream *stream, void *device, const void *host, size_t bytes, int slot);
-    void (*download)(gpc_stream *stream, void *host, const void *device, size_t bytes, int slot);
-    gpc_status (*await_slot)(gpc_stream *stream, int slot, gpc_error *err); /* for that slot's last transfer */
+    void (*upload)(gpc_stream *stream, void *device, const void *host, size_t bytes, int buffer);
+    void (*download)(gpc_stream *stream, void *host, const void *device, size_t bytes, int buffer);
+    gpc_status (*await_transfer)(gpc_stream *stream, int buffer, gpc_error *err); /* for that slot's last transfer */
     /* For a caller's arrays on the device. The first waits for the caller's default stream, copies, and waits again. */
     gpc_status (*copy)(void *backend, void *to, const void *from, size_t bytes, gpc_error *err);
-    void (*unzip)(gpc_stream *stream, const gpc_unzipping *unzipping);
+    void (*split_fields)(gpc_stream *stream, const gpc_field_split *split);
 
     /* Checks a tile's stored rows and makes its points. Only a tile with no bad row may go further. */
-    void (*load)(gpc_stream *stream, const gpc_question *question, const gpc_tile *tile);
-    void (*index)(gpc_stream *stream, const gpc_question *question, const gpc_tile *ref, void *index, void *work);
-    void (*search)(gpc_stream *stream, const gpc_pairing *pairing);
-    void (*generate)(gpc_stream *stream, const gpc_recipe *recipe, uint64_t first, size_t count, void *values);
-    void (*stroll)(gpc_stream *stream, const gpc_stroll *stroll);
-    void (*filter)(gpc_stream *stream, const gpc_filtering *filtering);
-    gpc_status (*drain)(gpc_stream *stream, gpc_tally *tally, gpc_error *err);
+    void (*load)(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *tile);
+    void (*index)(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work);
+    void (*search)(gpc_stream *stream, const gpc_tile_pair *tile_pair);
+    void (*generate)(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values);
+    void (*brownian_chunk)(gpc_stream *stream, const gpc_brownian_chunk *brownian_chunk);
+    void (*filter)(gpc_stream *stream, const gpc_image_filter *filtering);
+    gpc_status (*synchronize)(gpc_stream *stream, gpc_counters *counters, gpc_error *err);
 
     double (*kernel_seconds)(gpc_backend *backend); /* optional: time in which any kernel ran */
 } gpc_backend_ops;

@@ -5,7 +5,7 @@
 
 GPC_C_BEGIN
 
-enum { GPC_LEAST_CAPABILITY = 75 };
+enum { GPC_MIN_CAPABILITY = 75 };
 
 typedef struct gpc_gpu_info {
     char model[256], id[16];

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-/* One for each running job. gpc_progress keeps it up to date. */
+/* One for each running job. gpc_report_progress keeps it up to date. */
 struct gpc_cancel_state {
     pthread_t thread; /* Runs the job, and so is the only one that may call the progress callback. */
     _Atomic bool cancelled;
@@ -15,4 +15,4 @@ struct gpc_cancel_state {
 
 /* Gives GPC_ECANCELLED if the job was cancelled. On the job's own thread it asks the callback, by repeating the last
  * report. `listener` may be NULL. */
-gpc_status gpc_check_cancel(const gpc_listener *listener, gpc_error *err);
+gpc_status gpc_check_cancel(const gpc_callbacks *callbacks, gpc_error *err);

@@ -27,17 +27,17 @@ void gpc_error_append(gpc_error *err, const char *format, ...) GPC_PRINTF(2);
         if (tried != GPC_OK) return tried;                                                                             \
     } while (0)
 
-typedef struct gpc_listener {
+typedef struct gpc_callbacks {
     gpc_progress_callback *progress;
     void *progress_user;
     gpc_note_callback *note;
     void *note_user;
     struct gpc_cancel_state *state; /* or NULL */
-} gpc_listener;
+} gpc_callbacks;
 
-void gpc_note(const gpc_listener *listener, const char *format, ...) GPC_PRINTF(2);
+void gpc_note(const gpc_callbacks *callbacks, const char *format, ...) GPC_PRINTF(2);
 /* Gives GPC_ECANCELLED when the listener wants to stop. */
-gpc_status gpc_progress(const gpc_listener *listener, const char *stage, double done, double total, const char *unit,
-                        gpc_error *err);
+gpc_status gpc_report_progress(const gpc_callbacks *callbacks, const char *stage, double done, double total,
+                               const char *unit, gpc_error *err);
 
 GPC_C_END

@@ -57,7 +57,7 @@ static size_t sure_room(int fd) {
 }
 
 /* It waits in poll. The descriptor cannot be made non-blocking, since other processes share its flags. */
-gpc_status gpc_write_stream(int fd, const char *name, const void *from, size_t bytes, const gpc_listener *listener,
+gpc_status gpc_write_stream(int fd, const char *name, const void *from, size_t bytes, const gpc_callbacks *callbacks,
                             gpc_error *err) {
     enum { CHECK_MILLISECONDS = 50 };
     struct stat file;
@@ -65,7 +65,7 @@ gpc_status gpc_write_stream(int fd, const char *name, const void *from, size_t b
     double checked_at = gpc_now();
     for (size_t done = 0; done < bytes;) {
         if (gpc_now() - checked_at >= CHECK_MILLISECONDS * 1e-3) {
-            GPC_TRY(gpc_check_cancel(listener, err));
+            GPC_TRY(gpc_check_cancel(callbacks, err));
             checked_at = gpc_now();
         }
         if (has_reader && poll(&(struct pollfd){fd, POLLOUT}, 1, CHECK_MILLISECONDS) <= 0) continue;

@@ -9,7 +9,7 @@ gpc_status gpc_file_error(gpc_error *err, const char *name, const char *action);
 gpc_status gpc_read_at(int fd, const char *name, void *to, size_t bytes, uint64_t offset, gpc_error *err);
 gpc_status gpc_write_at(int fd, const char *name, const void *from, size_t bytes, uint64_t offset, gpc_error *err);
 /* Writes to a file that cannot seek, such as a pipe. It gives up if the job is cancelled while the reader is slow. */
-gpc_status gpc_write_stream(int fd, const char *name, const void *from, size_t bytes, const gpc_listener *listener,
+gpc_status gpc_write_stream(int fd, const char *name, const void *from, size_t bytes, const gpc_callbacks *callbacks,
                             gpc_error *err);
 
 /* A file without a name, which vanishes when it is closed. `folder` may be NULL, for $TMPDIR. */

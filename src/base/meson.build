@@ -1,1 +1,9 @@
-sources += files('error.c', 'files.c', 'numbers.cpp', 'page.c', 'pool.c', 'reach.c', 'rows.c', 'spelling.c', 'system.c')
+sources += files(
+  'error.c',
+  'files.c',
+  'numbers.cpp',
+  'spelling.c',
+  'strbuf.c',
+  'system.c',
+  'thread_pool.c',
+)

@@ -1,10 +1,10 @@
 /* gpucomp run: the jobs of a file, side by side. man/gpucomp.5 gives the format. */
 #pragma once
 
-#include "engine/job.h"
-#include "formats/yaml.h"
+#include "batch/yaml.h"
+#include "commands/job.h"
 
-enum { GPC_MOST_JOBS = 10000 };
+enum { GPC_MAX_JOBS = 10000 };
 
 typedef enum gpc_task_state {
     GPC_WAITING,
@@ -81,9 +81,9 @@ typedef struct gpc_ledger {
 gpc_status gpc_ledger_open(gpc_ledger *ledger, const gpc_batch *batch, gpc_error *err);
 void gpc_ledger_close(gpc_ledger *ledger);
 /* Of the job's options and its inputs as they are now. */
-uint64_t gpc_ledger_question(const gpc_task *task);
-bool gpc_ledger_has(const gpc_ledger *ledger, const gpc_task *task, uint64_t question);
-void gpc_ledger_add(const gpc_ledger *ledger, const gpc_task *task, uint64_t question);
+uint64_t gpc_ledger_inputs_hash(const gpc_task *task);
+bool gpc_ledger_has(const gpc_ledger *ledger, const gpc_task *task, uint64_t inputs_hash);
+void gpc_ledger_add(const gpc_ledger *ledger, const gpc_task *task, uint64_t inputs_hash);
 
 /* schedule.c. The first runs all jobs, and fails only by a cancel or for want of threads. */
 gpc_status gpc_batch_run_all(gpc_batch *batch, const gpc_ledger *ledger, gpc_error *err);

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_COMPLAINTS = 200 };
+enum { MAX_COMPLAINTS = 200 };
 
 void gpc_batch_complain(gpc_batch *b, const gpc_node *at, const char *format, ...) {
     gpc_error cause, ignored;
@@ -20,7 +20,7 @@ void gpc_batch_complain(gpc_batch *b, const gpc_node *at, const char *format, ..
     gpc_page_add(&line, "%s: line %u, column %u: %s\n", b->path, at->line, at->column, cause.message);
     /* A bad default would come again for each job. */
     if (b->complaints && strstr(b->complaints, line.text)) return;
-    if (b->complaint_count++ < MOST_COMPLAINTS) gpc_book_add(&b->complaints, line.text, &ignored);
+    if (b->complaint_count++ < MAX_COMPLAINTS) gpc_book_add(&b->complaints, line.text, &ignored);
 }
 
 static void complain_of_key(gpc_batch *b, const gpc_node *key, const char *where, gpc_guess guess) {
@@ -79,10 +79,10 @@ static gpc_status read_jobs(gpc_batch *b, gpc_error *err) {
     }
     size_t count = 0;
     for (const gpc_node *job = key->value->first; job; job = job->next)
-        if (++count > GPC_MOST_JOBS)
+        if (++count > GPC_MAX_JOBS)
             return GPC_FAIL(err, GPC_EINPUT,
                             "%s: line %u, column %u: more than %d jobs are past the limit; split the file", b->path,
-                            job->line, job->column, GPC_MOST_JOBS);
+                            job->line, job->column, GPC_MAX_JOBS);
     b->tasks = calloc(count, sizeof *b->tasks);
     if (!b->tasks) return GPC_NO_MEMORY(err);
     for (const gpc_node *job = key->value->first; job; job = job->next) {

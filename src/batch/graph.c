@@ -2,7 +2,7 @@
 #include "batch/batch.h"
 
 #include "base/files.h"
-#include "formats/sink.h"
+#include "io/output_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "batch/batch.h"
 
 #include "base/files.h"
-#include "formats/sink.h"
+#include "io/output_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -28,7 +28,7 @@ static bool hash_files(const gpc_task *task, bool written, uint64_t *hash) {
     return whole;
 }
 
-uint64_t gpc_ledger_question(const gpc_task *task) {
+uint64_t gpc_ledger_inputs_hash(const gpc_task *task) {
     uint64_t hash = task->options_hash;
     return hash_files(task, false, &hash) ? hash : 0;
 }
@@ -37,15 +37,15 @@ static int rising(const void *a, const void *b) {
     return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-bool gpc_ledger_has(const gpc_ledger *ledger, const gpc_task *task, uint64_t question) {
-    return ledger->count && question && hash_files(task, true, &question) &&
-           bsearch(&question, ledger->entries, ledger->count, sizeof question, rising);
+bool gpc_ledger_has(const gpc_ledger *ledger, const gpc_task *task, uint64_t inputs_hash) {
+    return ledger->count && inputs_hash && hash_files(task, true, &inputs_hash) &&
+           bsearch(&inputs_hash, ledger->entries, ledger->count, sizeof inputs_hash, rising);
 }
 
 /* A line that is lost, or cut short, only makes its job run again. */
-void gpc_ledger_add(const gpc_ledger *ledger, const gpc_task *task, uint64_t question) {
-    if (ledger->fd >= 0 && question && hash_files(task, true, &question))
-        dprintf(ledger->fd, "%016" PRIx64 "\n", question);
+void gpc_ledger_add(const gpc_ledger *ledger, const gpc_task *task, uint64_t inputs_hash) {
+    if (ledger->fd >= 0 && inputs_hash && hash_files(task, true, &inputs_hash))
+        dprintf(ledger->fd, "%016" PRIx64 "\n", inputs_hash);
 }
 
 static gpc_status read_entries(gpc_ledger *ledger, FILE *file, gpc_error *err) {
@@ -74,7 +74,7 @@ gpc_status gpc_ledger_open(gpc_ledger *ledger, const gpc_batch *b, gpc_error *er
     gpc_status status = older ? read_entries(ledger, older, err) : GPC_OK;
     if (older) fclose(older);
     if (b->settings.resume) GPC_TRY(status);
-    bool fresh = !ledger->count || (!b->settings.resume && ledger->count > 10 * (size_t)GPC_MOST_JOBS);
+    bool fresh = !ledger->count || (!b->settings.resume && ledger->count > 10 * (size_t)GPC_MAX_JOBS);
     if (!b->settings.resume) ledger->count = 0;
     if (b->settings.dry_run) return GPC_OK;
     gpc_error why;
@@ -82,7 +82,7 @@ gpc_status gpc_ledger_open(gpc_ledger *ledger, const gpc_batch *b, gpc_error *er
         open(ledger->path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC | (fresh ? O_TRUNC : 0), 0666);
     if (ledger->fd >= 0 && (!fresh || dprintf(ledger->fd, "%s", heading) > 0)) return GPC_OK;
     gpc_file_error(&why, ledger->path, "write");
-    gpc_note(&b->job->listener, "%s; a later --resume will run the finished jobs again", why.message);
+    gpc_note(&b->job->callbacks, "%s; a later --resume will run the finished jobs again", why.message);
     return GPC_OK;
 }
 

@@ -1,1 +1,9 @@
-sources += files('file.c', 'graph.c', 'ledger.c', 'run.c', 'schedule.c', 'task.c')
+sources += files(
+  'file.c',
+  'graph.c',
+  'ledger.c',
+  'run.c',
+  'schedule.c',
+  'task.c',
+  'yaml.c',
+)

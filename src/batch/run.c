@@ -2,7 +2,7 @@
 #include "batch/batch.h"
 
 #include "base/system.h"
-#include "formats/sink.h"
+#include "io/output_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static void show_table(const gpc_batch *b, double seconds) {
         const gpc_task *cause =
             task->state == GPC_BLOCKED ? gpc_task_maker_in(task, 1 << GPC_FAILED | 1 << GPC_BLOCKED) : NULL;
         counts[task->state]++;
-        gpc_note(&b->job->listener, "%-*s  %-9s  %s%s", (int)width, task->name, state_names[task->state],
+        gpc_note(&b->job->callbacks, "%-*s  %-9s  %s%s", (int)width, task->name, state_names[task->state],
                  cause ? "it needs the output of " : "",
                  cause ? cause->name : (task->state == GPC_DONE && task->outcome ? task->outcome : ""));
     }
@@ -67,7 +67,7 @@ static void add_job_stats(const gpc_task *task, bool last, gpc_page *page) {
     gpc_page_add(page, "}%s\n", last ? "\n  ]\n}" : ",");
 }
 
-static gpc_status write_stats(gpc_batch *b, gpc_sink *sink, double seconds, double gpu_seconds, gpc_error *err) {
+static gpc_status write_stats(gpc_batch *b, gpc_output_file *sink, double seconds, double gpu_seconds, gpc_error *err) {
     gpc_page page = {"{\n  \"format_version\": 1,\n"};
     gpc_page_add_decimal(&page, "seconds", seconds);
     gpc_page_add_decimal(&page, "gpu_seconds", gpu_seconds);
@@ -77,7 +77,7 @@ static gpc_status write_stats(gpc_batch *b, gpc_sink *sink, double seconds, doub
         add_job_stats(&b->tasks[i], i + 1 == b->count, &page);
         GPC_TRY(gpc_book_add(&b->job->stats, page.text, err));
     }
-    return b->settings.stats ? gpc_sink_write_whole(sink, b->job->stats, err) : GPC_OK;
+    return b->settings.stats ? gpc_output_file_write_whole(sink, b->job->stats, err) : GPC_OK;
 }
 
 static gpc_status list_failures(gpc_batch *b, gpc_error *err) {
@@ -97,13 +97,13 @@ static gpc_status list_failures(gpc_batch *b, gpc_error *err) {
     return fail_at_length(b, GPC_EJOBS, &b->complaints, err);
 }
 
-static gpc_status run(gpc_batch *b, gpc_ledger *ledger, gpc_sink *stats, gpc_error *err) {
+static gpc_status run(gpc_batch *b, gpc_ledger *ledger, gpc_output_file *stats, gpc_error *err) {
     double began = gpc_now(), gpu_before = gpc_context_kernel_seconds(b->job->context);
     GPC_TRY(check(b, err));
-    if (b->settings.stats) GPC_TRY(gpc_sink_locate(stats, b->settings.stats, err));
-    stats->listener = &b->job->listener;
-    if (b->settings.stats) GPC_TRY(gpc_sink_lock(stats, err));
-    if (b->settings.stats) GPC_TRY(gpc_sink_create(stats, 0, err));
+    if (b->settings.stats) GPC_TRY(gpc_output_file_locate(stats, b->settings.stats, err));
+    stats->callbacks = &b->job->callbacks;
+    if (b->settings.stats) GPC_TRY(gpc_output_file_lock(stats, err));
+    if (b->settings.stats) GPC_TRY(gpc_output_file_create(stats, 0, err));
     GPC_TRY(gpc_ledger_open(ledger, b, err));
     gpc_status status = (b->settings.dry_run ? gpc_batch_plan_all : gpc_batch_run_all)(b, ledger, err);
     if (status != GPC_OK && status != GPC_ECANCELLED) return status;
@@ -122,9 +122,9 @@ gpc_status gpc_check_batch(const gpc_job *job, gpc_error *err) {
 gpc_status gpc_run_batch(gpc_job *job, gpc_error *err) {
     gpc_batch b = {job, .path = job->operands[0].text};
     gpc_ledger ledger = {.fd = -1};
-    gpc_sink stats = GPC_NO_SINK;
+    gpc_output_file stats = GPC_NO_OUTPUT_FILE;
     gpc_status status = run(&b, &ledger, &stats, err);
-    gpc_sink_close(&stats);
+    gpc_output_file_close(&stats);
     gpc_ledger_close(&ledger);
     gpc_batch_free(&b);
     return status;

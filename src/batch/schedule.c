@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { USUAL_CONCURRENCY = 8, LEAST_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_LENT_COUNT };
+enum { USUAL_CONCURRENCY = 8, MIN_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_LENT_COUNT };
 enum { UNFINISHED = 1 << GPC_WAITING | 1 << GPC_RUNNING, LOST = 1 << GPC_FAILED | 1 << GPC_BLOCKED };
 
 typedef struct schedule {
@@ -43,8 +43,8 @@ static void share_out(schedule *s, gpc_batch *b, const gpc_ledger *ledger) {
     const gpc_settings *settings = &b->settings;
     gpc_machine machine = gpc_context_machine(b->job->context);
     uint64_t memory = settings->memory ? settings->memory : machine.memory;
-    uint64_t liked = settings->concurrency ? settings->concurrency : gpc_clamp(machine.cores, 2, USUAL_CONCURRENCY);
-    size_t concurrency = gpc_clamp(gpc_min(liked, memory / LEAST_JOB_BYTES), 1, widest_use(b));
+    uint64_t preferred = settings->concurrency ? settings->concurrency : gpc_clamp(machine.cores, 2, USUAL_CONCURRENCY);
+    size_t concurrency = gpc_clamp(gpc_min(preferred, memory / MIN_JOB_BYTES), 1, widest_use(b));
     if (settings->threads) concurrency = gpc_min(concurrency, settings->threads);
     *s = (schedule){
         b,
@@ -88,8 +88,8 @@ static gpc_status run_resuming(turn *t, gpc_job *job) {
 }
 
 static gpc_task_state run_task(schedule *s, gpc_task *task, size_t jobs_left) {
-    uint64_t question = gpc_ledger_question(task);
-    if (gpc_ledger_has(s->ledger, task, question)) return GPC_UNCHANGED;
+    uint64_t inputs_hash = gpc_ledger_inputs_hash(task);
+    if (gpc_ledger_has(s->ledger, task, inputs_hash)) return GPC_UNCHANGED;
     turn t = {s, task};
     gpc_job *job;
     gpc_error err, ignored;
@@ -98,13 +98,13 @@ static gpc_task_state run_task(schedule *s, gpc_task *task, size_t jobs_left) {
         job->share = s->share;
         job->share.jobs_left = jobs_left;
         job->share.number = (size_t)(task - s->batch->tasks);
-        job->listener = (gpc_listener){on_progress, &t, on_note, &t};
+        job->callbacks = (gpc_callbacks){on_progress, &t, on_note, &t};
         status = run_resuming(&t, job);
         err = job->error;
     }
     if (status == GPC_OK) status = gpc_book_add(&task->report, gpc_job_report(job), &err);
     if (status == GPC_OK) status = gpc_book_add(&task->stats, gpc_job_stats(job), &err);
-    if (status == GPC_OK && !job->settings.dry_run) gpc_ledger_add(s->ledger, task, question);
+    if (status == GPC_OK && !job->settings.dry_run) gpc_ledger_add(s->ledger, task, inputs_hash);
     if (s->concurrency > 1 && status == GPC_EINPUT && strstr(err.message, "--memory"))
         gpc_error_append(&err, " (side by side, a job has only a part of the file's memory; or give 'concurrency: 1')");
     if (status != GPC_ECANCELLED)
@@ -160,19 +160,20 @@ static void tell(schedule *s) {
         done += task->state > GPC_RUNNING ? 1 : task->share_done;
     s->notes = (gpc_texts){0};
     pthread_mutex_unlock(&s->lock);
-    for (size_t i = 0; i < notes.count; i++) gpc_note(&b->job->listener, "%s", notes.items[i]);
+    for (size_t i = 0; i < notes.count; i++) gpc_note(&b->job->callbacks, "%s", notes.items[i]);
     gpc_texts_free(&notes);
-    if (gpc_progress(&b->job->listener, "running jobs", done, (double)b->count, "jobs", &ignored) != GPC_OK)
+    if (gpc_report_progress(&b->job->callbacks, "running jobs", done, (double)b->count, "jobs", &ignored) != GPC_OK)
         s->cancelled = true;
     pthread_mutex_lock(&s->lock);
 }
 
 gpc_status gpc_batch_run_all(gpc_batch *b, const gpc_ledger *ledger, gpc_error *err) {
     schedule s;
-    pthread_t threads[GPC_MOST_CONCURRENCY];
+    pthread_t threads[GPC_MAX_CONCURRENCY];
     size_t started = 0;
     share_out(&s, b, ledger);
-    if (s.share.threads > 1) gpc_pool_start(b->job->context->pool, (unsigned)(s.concurrency * (s.share.threads - 1)));
+    if (s.share.threads > 1)
+        gpc_thread_pool_start(b->job->context->pool, (unsigned)(s.concurrency * (s.share.threads - 1)));
     pthread_mutex_lock(&s.lock);
     /* If a thread cannot start, the others do its share. */
     while (started < s.concurrency && pthread_create(&threads[started], NULL, work, &s) == 0) started++;

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/spelling.h"
-#include "formats/sink.h"
+#include "io/output_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,11 +42,11 @@ static const char *beside_job_file(const making *m, const char *path, gpc_page *
 static gpc_status list_file(making *m, const gpc_node *node, const char *path, bool written) {
     gpc_task *task = m->task;
     gpc_error *err = &m->job->error;
-    gpc_sink sink = GPC_NO_SINK;
+    gpc_output_file sink = GPC_NO_OUTPUT_FILE;
     if (!m->complaints || !task) return GPC_OK;
     if (!written && strcmp(path, "-") == 0)
         return GPC_FAIL(err, GPC_EINPUT, "a job cannot read standard input; name a file");
-    if (written) GPC_TRY(gpc_sink_locate(&sink, path, err));
+    if (written) GPC_TRY(gpc_output_file_locate(&sink, path, err));
     if (written && *sink.path && S_ISCHR(sink.older.st_mode)) return GPC_OK;
     if (!written && !gpc_resolve_path(path, sink.path)) snprintf(sink.path, sizeof sink.path, "%s", path);
     gpc_task_file *grown = realloc(task->files, (task->file_count + 1) * sizeof *grown);
@@ -127,7 +127,7 @@ static void add_files(making *m, const gpc_node *key, bool written) {
 /* The keys that stand for the command's operands. convert's OUT may be its `output`. */
 static bool is_operand_key(const gpc_command *command, const char *name, gpc_guess *guess) {
     const char *const keys[] = {"name", "command",
-                                command->info.words ? "kind" : (command->most_operands ? "inputs" : "name"),
+                                command->info.words ? "kind" : (command->max_operands ? "inputs" : "name"),
                                 command->id == GPC_CONVERT ? "output" : "name"};
     for (size_t i = 0; i < GPC_COUNT(keys); i++) gpc_guess_consider(guess, keys[i]);
     return guess->best && strcmp(guess->best, name) == 0;
@@ -138,7 +138,7 @@ static void add_operands(making *m) {
     const gpc_node *kind = own_or_default(m, "kind");
     if (command->info.words && kind && is_flat(m, kind, false))
         judge(m, kind->value, gpc_job_add_operand(m->job, kind->value->text));
-    if (!command->info.words && command->most_operands) add_files(m, own_or_default(m, "inputs"), false);
+    if (!command->info.words && command->max_operands) add_files(m, own_or_default(m, "inputs"), false);
     if (command->id == GPC_CONVERT) add_files(m, own_or_default(m, "output"), true);
 }
 

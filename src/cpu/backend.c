@@ -1,5 +1,5 @@
 #include "base/system.h"
-#include "cpu/sweep.h"
+#include "cpu/brute_force.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ typedef struct cpu_backend {
 
 typedef struct cpu_stream {
     gpc_cpu cpu;
-    gpc_tally tally;
+    gpc_counters counters;
 } cpu_stream;
 
 extern const gpc_kernels gpc_kernels_c, gpc_kernels_avx2, gpc_kernels_avx512;
@@ -39,24 +39,24 @@ const gpc_kernels *gpc_cpu_best_kernels(void) {
 
 const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
 
-static const gpc_sweeper *sweeper_of(const gpc_question *question) {
-    return question->method == GPC_SCREEN ? &gpc_screen_sweeper : &gpc_scan_sweeper;
+static const gpc_sweeper *sweeper_of(const gpc_problem *problem) {
+    return problem->method == GPC_SCREEN ? &gpc_screen_sweeper : &gpc_scan_sweeper;
 }
 
-static size_t index_bytes(const gpc_question *question, uint32_t rows) {
-    if (question->method == GPC_SCREEN) return gpc_cpu_screen_index_bytes(question, rows);
+static size_t index_bytes(const gpc_problem *problem, uint32_t rows) {
+    if (problem->method == GPC_SCREEN) return gpc_cpu_screen_index_bytes(problem, rows);
     gpc_arena arena = gpc_arena_at(NULL);
-    if (question->method == GPC_TREE) gpc_tree_carve(&arena, question, rows);
+    if (problem->method == GPC_TREE) gpc_tree_layout(&arena, problem, rows);
     return arena.used;
 }
 
-static size_t index_work_bytes(const gpc_question *question, uint32_t rows, unsigned threads) {
-    return question->method == GPC_TREE ? gpc_cpu_tree_build_work(question, rows, threads) : 0;
+static size_t index_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
+    return problem->method == GPC_TREE ? gpc_cpu_tree_build_work(problem, rows, threads) : 0;
 }
 
-static size_t search_work_bytes(const gpc_question *question, uint32_t rows, unsigned threads) {
-    return question->method == GPC_TREE ? gpc_cpu_tree_search_work(question, rows, threads)
-                                        : gpc_sweep_work(sweeper_of(question), question, rows, threads);
+static size_t search_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
+    return problem->method == GPC_TREE ? gpc_cpu_tree_search_work(problem, rows, threads)
+                                       : gpc_sweep_work(sweeper_of(problem), problem, rows, threads);
 }
 
 const gpc_footprint gpc_cpu_footprint = {gpc_tile_bytes, index_bytes, index_work_bytes, search_work_bytes,
@@ -74,7 +74,7 @@ static void release(gpc_backend *backend, void *memory, size_t bytes) { gpc_page
 static gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **stream, gpc_error *err) {
     cpu_stream *s = malloc(sizeof *s);
     if (!s) return GPC_NO_MEMORY(err);
-    *s = (cpu_stream){{((cpu_backend *)backend)->kernels, host}, GPC_EMPTY_TALLY};
+    *s = (cpu_stream){{((cpu_backend *)backend)->kernels, host}, GPC_EMPTY_COUNTERS};
     *stream = (gpc_stream *)s;
     return GPC_OK;
 }
@@ -83,56 +83,56 @@ static void close_stream(gpc_stream *stream) { free(stream); }
 
 typedef struct loading {
     cpu_stream *stream;
-    const gpc_question *question;
+    const gpc_problem *problem;
     const gpc_tile *tile;
     pthread_mutex_t lock;
 } loading;
 
-static void load_span(void *context, size_t begin, size_t end, unsigned worker) {
+static void load_span(void *context, size_t begin, size_t end, unsigned thread) {
     loading *l = context;
-    gpc_tally found = l->stream->cpu.kernels->load(l->question, l->tile, (uint32_t)begin, (uint32_t)end);
+    gpc_counters found = l->stream->cpu.kernels->load(l->problem, l->tile, (uint32_t)begin, (uint32_t)end);
     pthread_mutex_lock(&l->lock);
-    gpc_tally_add(&l->stream->tally, found);
+    gpc_counters_add(&l->stream->counters, found);
     pthread_mutex_unlock(&l->lock);
 }
 
-static void load(gpc_stream *stream, const gpc_question *question, const gpc_tile *tile) {
-    loading l = {(cpu_stream *)stream, question, tile, PTHREAD_MUTEX_INITIALIZER};
-    gpc_parallel(l.stream->cpu.host.team, tile->rows, gpc_ceil_div(SPAN_VALUES, question->columns), load_span, &l);
+static void load(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *tile) {
+    loading l = {(cpu_stream *)stream, problem, tile, PTHREAD_MUTEX_INITIALIZER};
+    gpc_parallel(l.stream->cpu.host.threads, tile->rows, gpc_ceil_div(SPAN_VALUES, problem->columns), load_span, &l);
 }
 
-static void index_ref(gpc_stream *stream, const gpc_question *question, const gpc_tile *ref, void *index, void *work) {
+static void index_ref(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
-    if (question->method == GPC_TREE) gpc_cpu_tree_build(cpu, question, ref, index, work);
-    if (question->method == GPC_SCREEN) gpc_cpu_screen_index(cpu, question, ref, index);
+    if (problem->method == GPC_TREE) gpc_cpu_tree_build(cpu, problem, ref, index, work);
+    if (problem->method == GPC_SCREEN) gpc_cpu_screen_index(cpu, problem, ref, index);
 }
 
-static void search(gpc_stream *stream, const gpc_pairing *pairing) {
+static void search(gpc_stream *stream, const gpc_tile_pair *tile_pair) {
     cpu_stream *s = (cpu_stream *)stream;
-    if (pairing->question.goal != GPC_NEAREST) gpc_haul_begin(pairing);
-    s->tally.exact_pairs += pairing->question.method == GPC_TREE
-                                ? gpc_cpu_tree_search(&s->cpu, pairing)
-                                : gpc_sweep(sweeper_of(&pairing->question), &s->cpu, pairing);
-    if (pairing->question.goal == GPC_PAIRS) s->tally.pairs_found += gpc_haul_end(pairing, s->cpu.host.team);
+    if (tile_pair->problem.goal != GPC_NEAREST) gpc_haul_begin(tile_pair);
+    s->counters.exact_pairs += tile_pair->problem.method == GPC_TREE
+                                   ? gpc_cpu_tree_search(&s->cpu, tile_pair)
+                                   : gpc_sweep(sweeper_of(&tile_pair->problem), &s->cpu, tile_pair);
+    if (tile_pair->problem.goal == GPC_PAIRS) s->counters.pairs_found += gpc_haul_end(tile_pair, s->cpu.host.threads);
 }
 
 typedef struct generating {
     const gpc_kernels *kernels;
-    const gpc_recipe *recipe;
+    const gpc_random_params *params;
     uint64_t first;
     char *values;
 } generating;
 
-static void generate_span(void *context, size_t begin, size_t end, unsigned worker) {
+static void generate_span(void *context, size_t begin, size_t end, unsigned thread) {
     const generating *g = context;
-    g->kernels->fill->generate(g->recipe, g->first + begin, end - begin,
-                               g->values + begin * gpc_dtype_size(g->recipe->dtype));
+    g->kernels->fill->generate(g->params, g->first + begin, end - begin,
+                               g->values + begin * gpc_dtype_size(g->params->dtype));
 }
 
-static void generate(gpc_stream *stream, const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
+static void generate(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
-    generating g = {cpu->kernels, recipe, first, values};
-    gpc_parallel(cpu->host.team, count, SPAN_VALUES, generate_span, &g);
+    generating g = {cpu->kernels, params, first, values};
+    gpc_parallel(cpu->host.threads, count, SPAN_VALUES, generate_span, &g);
 }
 
 typedef struct filling {
@@ -140,31 +140,31 @@ typedef struct filling {
     const void *work;
 } filling;
 
-static void stroll_span(void *context, size_t begin, size_t end, unsigned worker) {
+static void stroll_span(void *context, size_t begin, size_t end, unsigned thread) {
     const filling *f = context;
-    for (size_t particle = begin; particle < end; particle++) f->kernels->stroll(f->work, particle);
+    for (size_t particle = begin; particle < end; particle++) f->kernels->brownian_chunk(f->work, particle);
 }
 
-static void stroll(gpc_stream *stream, const gpc_stroll *s) {
+static void brownian_chunk(gpc_stream *stream, const gpc_brownian_chunk *s) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
-    gpc_parallel(cpu->host.team, s->particles, gpc_ceil_div(SPAN_VALUES, (uint64_t)s->columns * s->steps), stroll_span,
-                 &(filling){cpu->kernels->fill, s});
+    gpc_parallel(cpu->host.threads, s->particles, gpc_ceil_div(SPAN_VALUES, (uint64_t)s->columns * s->steps),
+                 stroll_span, &(filling){cpu->kernels->fill, s});
 }
 
-static void filter_span(void *context, size_t begin, size_t end, unsigned worker) {
+static void filter_span(void *context, size_t begin, size_t end, unsigned thread) {
     ((const filling *)context)->kernels->filter(((const filling *)context)->work, begin, end);
 }
 
-static void filter(gpc_stream *stream, const gpc_filtering *f) {
+static void filter(gpc_stream *stream, const gpc_image_filter *f) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
-    gpc_parallel(cpu->host.team, (size_t)f->rows * f->width, gpc_ceil_div(SPAN_VALUES, (uint64_t)f->size * f->size),
+    gpc_parallel(cpu->host.threads, (size_t)f->rows * f->width, gpc_ceil_div(SPAN_VALUES, (uint64_t)f->size * f->size),
                  filter_span, &(filling){cpu->kernels->fill, f});
 }
 
-static gpc_status drain(gpc_stream *stream, gpc_tally *tally, gpc_error *err) {
+static gpc_status synchronize(gpc_stream *stream, gpc_counters *counters, gpc_error *err) {
     cpu_stream *s = (cpu_stream *)stream;
-    *tally = s->tally;
-    s->tally = GPC_EMPTY_TALLY;
+    *counters = s->counters;
+    s->counters = GPC_EMPTY_COUNTERS;
     return gpc_cpu_cancelled(&s->cpu) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
 }
 
@@ -179,9 +179,9 @@ static const gpc_backend_ops ops = {
     .index = index_ref,
     .search = search,
     .generate = generate,
-    .stroll = stroll,
+    .brownian_chunk = brownian_chunk,
     .filter = filter,
-    .drain = drain,
+    .synchronize = synchronize,
 };
 
 gpc_status gpc_cpu_open(const gpc_kernels *kernels, gpc_backend **backend, gpc_error *err) {

@@ -21,17 +21,17 @@ GPC_INLINE void philox(uint64_t seed, uint64_t subsequence, uint64_t block, uint
     words[3] = d;
 }
 
-static void generate(const gpc_recipe *recipe, uint64_t first, size_t count, void *values) {
-    uint32_t in_block = gpc_values_in_block(recipe->dtype), words[BATCH][4];
+static void generate(const gpc_random_params *params, uint64_t first, size_t count, void *values) {
+    uint32_t in_block = gpc_values_in_block(params->dtype), words[BATCH][4];
     for (uint64_t block = first / in_block, end = gpc_ceil_div(first + count, in_block); block < end; block += BATCH) {
         size_t blocks = gpc_min(end - block, BATCH);
-        for (size_t i = 0; i < blocks; i++) philox(recipe->seed, 0, block + i, words[i]);
-        for (size_t i = 0; i < blocks; i++) gpc_random_store(recipe, block + i, words[i], first, count, values);
+        for (size_t i = 0; i < blocks; i++) philox(params->seed, 0, block + i, words[i]);
+        for (size_t i = 0; i < blocks; i++) gpc_random_store(params, block + i, words[i], first, count, values);
     }
 }
 
 /* Draws for the steps after `done`, and returns for how many. */
-static uint32_t draw_normals(const gpc_stroll *s, const gpc_walker *w, uint32_t done, double normals[BATCH]) {
+static uint32_t draw_normals(const gpc_brownian_chunk *s, const gpc_walker *w, uint32_t done, double normals[BATCH]) {
     uint32_t count = (uint32_t)gpc_min(w->moves - done, BATCH), in_block = gpc_values_in_block(s->dtype),
              words[BATCH / 2][4];
     uint64_t first = (s->steps_before + done) / in_block, blocks = gpc_ceil_div(count, in_block);
@@ -43,7 +43,7 @@ static uint32_t draw_normals(const gpc_stroll *s, const gpc_walker *w, uint32_t 
     return count;
 }
 
-static void scout(const gpc_stroll *s, size_t index, double normals[BATCH]) {
+static void scout(const gpc_brownian_chunk *s, size_t index, double normals[BATCH]) {
     gpc_walker w = gpc_walker_begin(s, index);
     uint32_t done = 0;
     bool met = fabs(w.position) >= s->half_box;
@@ -53,8 +53,8 @@ static void scout(const gpc_stroll *s, size_t index, double normals[BATCH]) {
     if (met) s->absorbed_at[index / s->columns] = gpc_min(s->absorbed_at[index / s->columns], s->steps_before + done);
 }
 
-static void stroll(const gpc_stroll *asked, size_t particle) {
-    const gpc_stroll s = *asked;
+static void brownian_chunk(const gpc_brownian_chunk *asked, size_t particle) {
+    const gpc_brownian_chunk s = *asked;
     double normals[BATCH] = {0};
     size_t first = particle * s.columns;
     if (!s.steps_before) s.absorbed_at[particle] = GPC_NOT_ABSORBED;
@@ -69,7 +69,7 @@ static void stroll(const gpc_stroll *asked, size_t particle) {
     }
 }
 
-GPC_INLINE void filter_as(const gpc_filtering *f, int size, gpc_dtype dtype, gpc_dtype weight_dtype, size_t begin,
+GPC_INLINE void filter_as(const gpc_image_filter *f, int size, gpc_dtype dtype, gpc_dtype weight_dtype, size_t begin,
                           size_t end) {
     size_t filter_bytes = (size_t)size * (size_t)size * gpc_dtype_size(weight_dtype);
     uint32_t row = (uint32_t)(begin / f->width), column = (uint32_t)(begin % f->width);
@@ -80,12 +80,12 @@ GPC_INLINE void filter_as(const gpc_filtering *f, int size, gpc_dtype dtype, gpc
     }
 }
 
-static void filter(const gpc_filtering *asked, size_t begin, size_t end) {
-    const gpc_filtering f = *asked;
+static void filter(const gpc_image_filter *asked, size_t begin, size_t end) {
+    const gpc_image_filter f = *asked;
 #define FILTER(side, type, weight_type)                                                                                \
     filter_as(&f, (side) ? (side) : (int)f.size, type,                                                                 \
               (int)(weight_type) == GPC_UNSET ? f.weight_dtype : (gpc_dtype)(weight_type), begin, end)
     GPC_WITH_FILTER_SHAPE(&f, FILTER);
 }
 
-const gpc_fill_kernels GPC_FILL_KERNELS = {generate, stroll, filter};
+const gpc_fill_kernels GPC_FILL_KERNELS = {generate, brownian_chunk, filter};

@@ -4,52 +4,52 @@
 
 enum { BATCH = 256 };
 
-static void load_places(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_tally *tally) {
+static void load_places(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_counters *counters) {
     gpc_points stored = {tile->stored, NULL, tile->dtype, tile->rows, 2};
     for (; begin < end; begin += BATCH) {
         uint32_t count = (uint32_t)gpc_min(end - begin, BATCH);
         double places[BATCH][2], (*units)[3] = (double(*)[3])tile->derived + begin;
         for (uint32_t i = 0; i < count; i++) {
             gpc_point_load(&stored, begin + i, 2, places[i]);
-            tally->beyond_radians |= !gpc_place_is_valid(places[i][0], places[i][1], true);
-            if (gpc_place_is_valid(places[i][0], places[i][1], radians)) continue;
-            tally->bad_row = tile->first_row + begin + i;
+            counters->beyond_radians |= !gpc_lat_lon_is_valid(places[i][0], places[i][1], true);
+            if (gpc_lat_lon_is_valid(places[i][0], places[i][1], radians)) continue;
+            counters->bad_row = tile->first_row + begin + i;
             return;
         }
         if (radians)
-            for (size_t i = 0; i < count; i++) gpc_place_to_unit(places[i][0], places[i][1], true, units[i]);
+            for (size_t i = 0; i < count; i++) gpc_lat_lon_to_unit(places[i][0], places[i][1], true, units[i]);
         else
-            for (size_t i = 0; i < count; i++) gpc_place_to_unit(places[i][0], places[i][1], false, units[i]);
+            for (size_t i = 0; i < count; i++) gpc_lat_lon_to_unit(places[i][0], places[i][1], false, units[i]);
     }
 }
 
-GPC_INLINE uint32_t first_bad_row(const gpc_question *question, const gpc_tile *tile, gpc_dtype dtype, uint32_t begin,
+GPC_INLINE uint32_t first_bad_row(const gpc_problem *problem, const gpc_tile *tile, gpc_dtype dtype, uint32_t begin,
                                   uint32_t end) {
-    size_t columns = question->columns, invalid = 0;
+    size_t columns = problem->columns, invalid = 0;
     for (size_t i = begin * columns; gpc_dtype_is_float(dtype) && i < end * columns; i++)
         invalid += !gpc_value_is_valid(gpc_value(tile->stored, dtype, i));
     uint32_t bad = end;
     for (size_t i = begin * columns; invalid && bad == end; i++)
         if (!gpc_value_is_valid(gpc_value(tile->stored, dtype, i))) bad = (uint32_t)(i / columns);
-    for (uint32_t row = begin; question->measure.metric == GPC_COSINE && row < bad; row++) {
-        double squared_norm = gpc_squared_norm(tile->stored, dtype, row * columns, question->columns);
+    for (uint32_t row = begin; problem->metric.id == GPC_COSINE && row < bad; row++) {
+        double squared_norm = gpc_squared_norm(tile->stored, dtype, row * columns, problem->columns);
         if (squared_norm < GPC_MIN_SQUARED_NORM) return row;
         tile->derived[row] = gpc_unit_scale(squared_norm);
     }
     return bad;
 }
 
-static gpc_tally load(const gpc_question *question, const gpc_tile *tile, uint32_t begin, uint32_t end) {
-    gpc_tally tally = {.bad_row = GPC_NO_ROW};
-    if (question->measure.metric == GPC_HAVERSINE) {
-        load_places(tile, question->measure.radians, begin, end, &tally);
-        return tally;
+static gpc_counters load(const gpc_problem *problem, const gpc_tile *tile, uint32_t begin, uint32_t end) {
+    gpc_counters counters = {.bad_row = GPC_NO_ROW};
+    if (problem->metric.id == GPC_HAVERSINE) {
+        load_places(tile, problem->metric.radians, begin, end, &counters);
+        return counters;
     }
     uint32_t bad;
-#define CHECK(dtype) bad = first_bad_row(question, tile, dtype, begin, end)
+#define CHECK(dtype) bad = first_bad_row(problem, tile, dtype, begin, end)
     GPC_WITH_DTYPE(tile->dtype, CHECK)
-    if (bad < end) tally.bad_row = tile->first_row + bad;
-    return tally;
+    if (bad < end) counters.bad_row = tile->first_row + bad;
+    return counters;
 }
 
 GPC_INLINE void panel_totals(bool product, const double *point, const double *panel, size_t columns, double *totals) {
@@ -74,8 +74,8 @@ GPC_INLINE void panel_totals(bool product, const double *point, const double *pa
     }
 }
 
-static uint32_t panel_keys(gpc_metric metric, const double *point, const double *panel, uint32_t columns, double bar,
-                           double *keys) {
+static uint32_t panel_keys(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
+                           double threshold, double *keys) {
     if (metric == GPC_IP)
         panel_totals(true, point, panel, columns, keys);
     else
@@ -84,10 +84,10 @@ static uint32_t panel_keys(gpc_metric metric, const double *point, const double 
 #pragma omp simd reduction(+ : passed)
     for (size_t r = 0; r < GPC_PANEL_ROWS; r++) {
         keys[r] = gpc_key_from_total(metric, keys[r]);
-        passed += keys[r] <= bar;
+        passed += keys[r] <= threshold;
     }
     uint32_t marks = 0;
-    for (uint32_t r = 0; passed && r < GPC_PANEL_ROWS; r++) marks |= (uint32_t)(keys[r] <= bar) << r;
+    for (uint32_t r = 0; passed && r < GPC_PANEL_ROWS; r++) marks |= (uint32_t)(keys[r] <= threshold) << r;
     return marks;
 }
 
@@ -161,40 +161,40 @@ static void descend(const gpc_descent *descent, uint32_t begin, uint32_t end){
 #define DESCEND(columns) descend_columns(descent, begin, end, columns)
     GPC_WITH_TREE_COLUMNS(descent->points.columns, DESCEND)}
 
-GPC_INLINE uint64_t walk_columns(const gpc_pairing *pairing, const gpc_tree *tree, const gpc_ticket *tickets,
+GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_ticket *tickets,
                                  size_t count, gpc_heap heap, int columns) {
     enum { AHEAD = 4 };
-    gpc_points obs = gpc_tile_points(&pairing->question, &pairing->obs);
+    gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
     size_t row_bytes = obs.columns * gpc_dtype_size(obs.dtype);
     uint64_t exact_pairs = 0;
     heap.stride = 1;
     for (size_t i = 0; i < count; i++) {
         size_t coming = gpc_ticket_row(tickets[gpc_min(i + AHEAD, count - 1)]);
         __builtin_prefetch((const char *)obs.values + coming * row_bytes);
-        __builtin_prefetch(pairing->lists + coming * heap.k, 1);
-        exact_pairs += gpc_tree_search_row(pairing, &obs, tree, gpc_ticket_row(tickets[i]), gpc_ticket_node(tickets[i]),
-                                           heap, columns);
+        __builtin_prefetch(tile_pair->lists + coming * heap.k, 1);
+        exact_pairs += gpc_tree_search_row(tile_pair, &obs, tree, gpc_ticket_row(tickets[i]),
+                                           gpc_ticket_node(tickets[i]), heap, columns);
     }
     return exact_pairs;
 }
 
-static uint64_t walk(const gpc_pairing *pairing, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
+static uint64_t walk(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
                      gpc_heap heap) {
     const gpc_heap single = {.k = 1};
     uint64_t exact_pairs;
 #define WALK(columns)                                                                                                  \
-    exact_pairs = heap.k == 1 ? walk_columns(pairing, tree, tickets, count, single, columns)                           \
-                              : walk_columns(pairing, tree, tickets, count, heap, columns)
-    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&pairing->question), WALK)
+    exact_pairs = heap.k == 1 ? walk_columns(tile_pair, tree, tickets, count, single, columns)                         \
+                              : walk_columns(tile_pair, tree, tickets, count, heap, columns)
+    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&tile_pair->problem), WALK)
     return exact_pairs;
 }
 
 GPC_INLINE uint64_t catch_columns(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net, int columns) {
-    const gpc_pairing *pairing = net->pairing;
-    gpc_points obs = gpc_tile_points(&pairing->question, &pairing->obs);
+    const gpc_tile_pair *tile_pair = net->tile_pair;
+    gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
     uint32_t row = gpc_ticket_row(ticket), first_leaf = 1U << tree->depth;
     gpc_walk w;
-    gpc_walk_begin_in_reach(&w, pairing, &obs, row, columns);
+    gpc_walk_begin_in_reach(&w, tile_pair, &obs, row, columns);
     for (uint32_t node = first_leaf + gpc_ticket_node(ticket), pending = first_leaf - 1; node;
          gpc_walk_advance(&w, tree, &node, &pending, columns)) {
         uint32_t begin = tree->starts[node - first_leaf], end = tree->starts[node - first_leaf + 1];
@@ -202,7 +202,7 @@ GPC_INLINE uint64_t catch_columns(const gpc_tree *tree, gpc_ticket ticket, gpc_n
             for (uint32_t marks = gpc_walk_mark(&w, tree, begin, end, columns); marks; marks &= marks - 1) {
                 const gpc_word *point = gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns);
                 double found = gpc_walk_key(&w, point, columns);
-                if (gpc_pairing_catches(pairing, row, point[columns].row, found))
+                if (gpc_tile_pair_catches(tile_pair, row, point[columns].row, found))
                     gpc_net_add(net, row, point[columns].row, found);
             }
         }
@@ -213,7 +213,7 @@ GPC_INLINE uint64_t catch_columns(const gpc_tree *tree, gpc_ticket ticket, gpc_n
 static uint64_t walk_in_reach(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net) {
     uint64_t exact_pairs;
 #define CATCH(columns) exact_pairs = catch_columns(tree, ticket, net, columns)
-    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&net->pairing->question), CATCH)
+    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&net->tile_pair->problem), CATCH)
     return exact_pairs;
 }
 

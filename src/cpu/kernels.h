@@ -1,10 +1,10 @@
 /* The CPU's inner loops, and the methods that spread them over threads. */
 #pragma once
 
-#include "backend/screen.h"
-#include "backend/tree.h"
+#include "core/kdtree.h"
+#include "core/screen_bound.h"
 #include "cpu/cpu.h"
-#include "cpu/net.h"
+#include "cpu/pair_buffer.h"
 
 enum { GPC_PANEL_ROWS = 32, GPC_STRIP_ROWS = 12 };
 
@@ -28,24 +28,24 @@ typedef struct gpc_descent {
 } gpc_descent;
 
 typedef struct gpc_fill_kernels {
-    void (*generate)(const gpc_recipe *recipe, uint64_t first, size_t count, void *values);
-    void (*stroll)(const gpc_stroll *stroll, size_t particle);
-    void (*filter)(const gpc_filtering *filtering, size_t first_pixel, size_t end);
+    void (*generate)(const gpc_random_params *params, uint64_t first, size_t count, void *values);
+    void (*brownian_chunk)(const gpc_brownian_chunk *brownian_chunk, size_t particle);
+    void (*filter)(const gpc_image_filter *filtering, size_t first_pixel, size_t end);
 } gpc_fill_kernels;
 
 struct gpc_kernels {
     const char *name;
-    gpc_tally (*load)(const gpc_question *question, const gpc_tile *tile, uint32_t begin, uint32_t end);
+    gpc_counters (*load)(const gpc_problem *problem, const gpc_tile *tile, uint32_t begin, uint32_t end);
     /* A panel is GPC_PANEL_ROWS points, column after column. Bit i of the result says that keys[i] <= bar. */
-    uint32_t (*panel_keys)(gpc_metric metric, const double *point, const double *panel, uint32_t columns, double bar,
-                           double *keys);
+    uint32_t (*panel_keys)(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
+                           double threshold, double *keys);
     double (*key)(gpc_metric metric, const double *point, const gpc_points *ref, uint32_t row);
     /* To float32, with the values `stride` apart. `centre` may be NULL. */
     gpc_rounded (*round_row)(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
                              double scale, float *to, size_t stride);
     gpc_screen_kernel *screen;
     void (*descend)(const gpc_descent *descent, uint32_t begin, uint32_t end);
-    uint64_t (*walk)(const gpc_pairing *pairing, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
+    uint64_t (*walk)(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
                      gpc_heap heap);
     uint64_t (*walk_in_reach)(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net);
     const gpc_fill_kernels *fill;
@@ -58,21 +58,21 @@ typedef struct gpc_cpu {
 
 static inline bool gpc_cpu_cancelled(const gpc_cpu *cpu) { return gpc_host_cancelled(&cpu->host); }
 
-static inline gpc_heap gpc_heap_carve(gpc_arena *arena, uint32_t k) {
+static inline gpc_heap gpc_heap_layout(gpc_arena *arena, uint32_t k) {
     gpc_heap heap = {.stride = 1, .k = k};
     heap.keys = GPC_TAKE(arena, double, k);
     heap.rows = GPC_TAKE(arena, uint32_t, k);
     return heap;
 }
 
-size_t gpc_cpu_screen_index_bytes(const gpc_question *question, uint32_t rows);
-void gpc_cpu_screen_index(const gpc_cpu *cpu, const gpc_question *question, const gpc_tile *ref, void *index);
+size_t gpc_cpu_screen_index_bytes(const gpc_problem *problem, uint32_t rows);
+void gpc_cpu_screen_index(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index);
 
-size_t gpc_cpu_tree_build_work(const gpc_question *question, uint32_t rows, unsigned threads);
-void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_question *question, const gpc_tile *ref, void *index, void *work);
-size_t gpc_cpu_tree_search_work(const gpc_question *question, uint32_t rows, unsigned threads);
+size_t gpc_cpu_tree_build_work(const gpc_problem *problem, uint32_t rows, unsigned threads);
+void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work);
+size_t gpc_cpu_tree_search_work(const gpc_problem *problem, uint32_t rows, unsigned threads);
 /* Returns how many keys it computed. */
-uint64_t gpc_cpu_tree_search(const gpc_cpu *cpu, const gpc_pairing *pairing);
+uint64_t gpc_cpu_tree_search(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair);
 
 /* Room to sort rows by the node that they fall in. */
 typedef struct gpc_grouping {
@@ -80,5 +80,5 @@ typedef struct gpc_grouping {
     uint32_t *counts;
 } gpc_grouping;
 
-gpc_grouping gpc_grouping_carve(gpc_arena *arena, uint32_t rows, unsigned threads);
+gpc_grouping gpc_grouping_layout(gpc_arena *arena, uint32_t rows, unsigned threads);
 const gpc_ticket *gpc_group_by_node(const gpc_cpu *cpu, gpc_descent descent, gpc_grouping grouping);

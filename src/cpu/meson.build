@@ -1,4 +1,13 @@
-sources += files('backend.c', 'grouping.c', 'net.c', 'scan.c', 'screen.c', 'sweep.c', 'tree_build.c', 'tree_search.c')
+sources += files(
+  'backend.c',
+  'brute_force.c',
+  'pair_buffer.c',
+  'scan.c',
+  'screen.c',
+  'sort_by_leaf.c',
+  'tree_build.c',
+  'tree_search.c',
+)
 
 variants = {'c': ['plain C', []]}
 if host_machine.cpu_family() == 'x86_64'

@@ -1,11 +1,11 @@
 /* scan on the CPU: every key in float64. */
-#include "cpu/sweep.h"
+#include "cpu/brute_force.h"
 
 enum { GROUP_BYTES = 256 << 10 };
 
-static uint32_t group_rows(const gpc_question *question) {
-    size_t row_bytes = gpc_point_columns(question) * sizeof(double) + question->k * sizeof(gpc_entry);
-    return (uint32_t)gpc_clamp(GROUP_BYTES / row_bytes, question->k > 1024 ? 1 : 8, 64);
+static uint32_t group_rows(const gpc_problem *problem) {
+    size_t row_bytes = gpc_point_columns(problem) * sizeof(double) + problem->k * sizeof(gpc_topk_entry);
+    return (uint32_t)gpc_clamp(GROUP_BYTES / row_bytes, problem->k > 1024 ? 1 : 8, 64);
 }
 
 /* A short panel repeats its last row. */
@@ -25,7 +25,7 @@ void gpc_group_fill_panel(gpc_group *group, uint32_t first) {
 
 void gpc_group_scan_panel(gpc_group *group, uint32_t member, uint32_t first) {
     double keys[GPC_PANEL_ROWS];
-    uint32_t marks = group->cpu->kernels->panel_keys(group->pairing->question.measure.metric,
+    uint32_t marks = group->cpu->kernels->panel_keys(group->tile_pair->problem.metric.id,
                                                      group->points + (size_t)member * group->obs.columns, group->panel,
                                                      group->obs.columns, group->heaps[member].worst_key, keys);
     for (; marks; marks &= marks - 1) {

@@ -1,46 +1,47 @@
 /* screen on the CPU: float32 scores for every pair, and a key at once for each that reaches its limit. */
-#include "cpu/sweep.h"
+#include "cpu/brute_force.h"
 
 #include <assert.h>
 
 enum {
     GROUP_BYTES = 384 << 10, /* its rounded rows and its heaps stay in the L2 cache */
     MANY_MARKS = 10,         /* of a panel: from here, all its keys cost less than these one by one */
-    MOST_SKIPPED = 16
+    MAX_SKIPPED = 16
 };
 
 typedef struct panels {
-    gpc_frame frame;
+    gpc_scaling frame;
     float *values;
     size_t stride;
 } panels;
 
-static panels carve_panels(gpc_arena *arena, const gpc_question *question, uint32_t rows) {
-    panels p = {gpc_frame_carve(arena, question), .stride = (gpc_point_columns(question) + (size_t)1) * GPC_PANEL_ROWS};
+static panels layout_panels(gpc_arena *arena, const gpc_problem *problem, uint32_t rows) {
+    panels p = {gpc_scaling_layout(arena, problem),
+                .stride = (gpc_point_columns(problem) + (size_t)1) * GPC_PANEL_ROWS};
     p.values = GPC_TAKE(arena, float, p.stride *gpc_ceil_div(rows, GPC_PANEL_ROWS));
     return p;
 }
 
-static panels panels_at(void *index, const gpc_question *question, uint32_t rows) {
+static panels panels_at(void *index, const gpc_problem *problem, uint32_t rows) {
     assert(index);
     gpc_arena arena = gpc_arena_at(index);
-    return carve_panels(&arena, question, rows);
+    return layout_panels(&arena, problem, rows);
 }
 
-size_t gpc_cpu_screen_index_bytes(const gpc_question *question, uint32_t rows) {
+size_t gpc_cpu_screen_index_bytes(const gpc_problem *problem, uint32_t rows) {
     gpc_arena arena = gpc_arena_at(NULL);
-    carve_panels(&arena, question, rows);
+    layout_panels(&arena, problem, rows);
     return arena.used;
 }
 
-static void choose_frame(const gpc_points *ref, gpc_frame frame) {
-    double radii[GPC_FRAME_SAMPLES] = {0};
+static void choose_frame(const gpc_points *ref, gpc_scaling frame) {
+    double radii[GPC_SCALING_SAMPLES] = {0};
     for (uint32_t c = 0; c < ref->columns; c++) {
-        frame.centre[c] = gpc_frame_centre(ref, c);
-        for (uint32_t i = 0; i < GPC_FRAME_SAMPLES; i++)
-            radii[i] = gpc_greater(fabs(gpc_frame_sample(ref, i, c) - frame.centre[c]), radii[i]);
+        frame.centre[c] = gpc_scaling_centre(ref, c);
+        for (uint32_t i = 0; i < GPC_SCALING_SAMPLES; i++)
+            radii[i] = gpc_greater(fabs(gpc_scaling_sample(ref, i, c) - frame.centre[c]), radii[i]);
     }
-    *frame.scale = gpc_frame_scale(radii);
+    *frame.scale = gpc_scaling_scale(radii);
 }
 
 typedef struct packing {
@@ -50,7 +51,7 @@ typedef struct packing {
     panels panels;
 } packing;
 
-static void pack_span(void *context, size_t begin, size_t end, unsigned worker) {
+static void pack_span(void *context, size_t begin, size_t end, unsigned thread) {
     const packing *p = context;
     for (size_t row = begin * GPC_PANEL_ROWS; row < end * GPC_PANEL_ROWS; row++) {
         float *to = p->panels.values + row / GPC_PANEL_ROWS * p->panels.stride + row % GPC_PANEL_ROWS;
@@ -61,30 +62,30 @@ static void pack_span(void *context, size_t begin, size_t end, unsigned worker) 
     }
 }
 
-void gpc_cpu_screen_index(const gpc_cpu *cpu, const gpc_question *question, const gpc_tile *ref, void *index) {
-    packing p = {cpu->kernels, gpc_tile_points(question, ref), gpc_rounding_for(question, false),
-                 panels_at(index, question, ref->rows)};
+void gpc_cpu_screen_index(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index) {
+    packing p = {cpu->kernels, gpc_tile_points(problem, ref), gpc_rounding_for(problem, false),
+                 panels_at(index, problem, ref->rows)};
     choose_frame(&p.ref, p.panels.frame);
-    gpc_parallel(cpu->host.team, gpc_ceil_div(ref->rows, GPC_PANEL_ROWS), gpc_ceil_div(1 << 16, p.panels.stride),
+    gpc_parallel(cpu->host.threads, gpc_ceil_div(ref->rows, GPC_PANEL_ROWS), gpc_ceil_div(1 << 16, p.panels.stride),
                  pack_span, &p);
 }
 
 typedef struct screening {
     gpc_group *group;
     gpc_rounding rounding;
-    gpc_obs_bound bounds[GPC_MOST_IN_GROUP];
-    float limits[GPC_MOST_IN_GROUP];
-    uint32_t marks[GPC_MOST_IN_GROUP];
+    gpc_obs_bound bounds[GPC_MAX_IN_GROUP];
+    float limits[GPC_MAX_IN_GROUP];
+    uint32_t marks[GPC_MAX_IN_GROUP];
 } screening;
 
-static uint32_t group_rows(const gpc_question *question) {
-    size_t rows = GROUP_BYTES / (gpc_point_columns(question) * sizeof(float) + question->k * sizeof(gpc_entry));
-    if (rows < GPC_STRIP_ROWS && question->k > 1024) return (uint32_t)gpc_max(rows, 1);
-    return (uint32_t)gpc_clamp(rows / GPC_STRIP_ROWS * GPC_STRIP_ROWS, GPC_STRIP_ROWS, GPC_MOST_IN_GROUP);
+static uint32_t group_rows(const gpc_problem *problem) {
+    size_t rows = GROUP_BYTES / (gpc_point_columns(problem) * sizeof(float) + problem->k * sizeof(gpc_topk_entry));
+    if (rows < GPC_STRIP_ROWS && problem->k > 1024) return (uint32_t)gpc_max(rows, 1);
+    return (uint32_t)gpc_clamp(rows / GPC_STRIP_ROWS * GPC_STRIP_ROWS, GPC_STRIP_ROWS, GPC_MAX_IN_GROUP);
 }
 
-static size_t strips_bytes(const gpc_question *question, uint32_t rows) {
-    return gpc_round_up(rows, GPC_STRIP_ROWS) * gpc_point_columns(question) * sizeof(float);
+static size_t strips_bytes(const gpc_problem *problem, uint32_t rows) {
+    return gpc_round_up(rows, GPC_STRIP_ROWS) * gpc_point_columns(problem) * sizeof(float);
 }
 
 static void set_limit(screening *s, uint32_t member) {
@@ -92,7 +93,7 @@ static void set_limit(screening *s, uint32_t member) {
 }
 
 /* A short strip repeats its last row. */
-static void round_group(screening *s, gpc_frame frame) {
+static void round_group(screening *s, gpc_scaling frame) {
     const gpc_group *group = s->group;
     size_t columns = group->obs.columns;
     bool product = s->rounding.product;
@@ -114,7 +115,7 @@ static void round_group(screening *s, gpc_frame frame) {
 /* Returns how many keys it computed. */
 static uint64_t settle(screening *s, uint32_t first) {
     gpc_group *group = s->group;
-    gpc_metric metric = group->pairing->question.measure.metric;
+    gpc_metric metric = group->tile_pair->problem.metric.id;
     uint64_t keys = 0;
     uint32_t crowded = 0;
     for (uint32_t member = 0; member < group->count; member++)
@@ -140,9 +141,9 @@ static uint64_t settle(screening *s, uint32_t first) {
 }
 
 static uint64_t search(gpc_group *group, uint32_t begin, uint32_t end) {
-    const gpc_question *question = &group->pairing->question;
-    panels ref = panels_at(group->pairing->index, question, group->ref.rows);
-    screening s = {group, gpc_rounding_for(question, false)};
+    const gpc_problem *problem = &group->tile_pair->problem;
+    panels ref = panels_at(group->tile_pair->index, problem, group->ref.rows);
+    screening s = {group, gpc_rounding_for(problem, false)};
     round_group(&s, ref.frame);
     uint64_t keys = 0;
     for (uint32_t first = begin, useless = 0; first < end && !gpc_cpu_cancelled(group->cpu); first += GPC_PANEL_ROWS) {
@@ -152,7 +153,7 @@ static uint64_t search(gpc_group *group, uint32_t begin, uint32_t end) {
         keys += settled;
         /* While the scores rule out next to nothing, most panels go without them. */
         useless = settled > group->count * GPC_PANEL_ROWS * 7 / 8 ? useless + 1 : 0;
-        uint32_t next = first + GPC_PANEL_ROWS, skipped = (uint32_t)gpc_min(useless / 2, MOST_SKIPPED) * GPC_PANEL_ROWS;
+        uint32_t next = first + GPC_PANEL_ROWS, skipped = (uint32_t)gpc_min(useless / 2, MAX_SKIPPED) * GPC_PANEL_ROWS;
         if (!skipped || next >= end) continue;
         keys += gpc_scan_sweeper.search(group, next, (uint32_t)gpc_min(next + skipped, end));
         for (uint32_t member = 0; member < group->count; member++) set_limit(&s, member);

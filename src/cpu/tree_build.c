@@ -2,7 +2,7 @@
  * them, and each thread finishes whole buckets, which fit its cache, with exact medians. */
 #include "cpu/kernels.h"
 
-enum { MOST_TOP_LEVELS = 9, BUCKET_LEVELS = 9, SAMPLES_IN_BUCKET = 64, AXIS_SAMPLES = 64 };
+enum { MAX_TOP_LEVELS = 9, BUCKET_LEVELS = 9, SAMPLES_IN_BUCKET = 64, AXIS_SAMPLES = 64 };
 
 typedef struct build {
     const gpc_cpu *cpu;
@@ -12,9 +12,9 @@ typedef struct build {
     const gpc_ticket *tickets;
 } build;
 
-size_t gpc_cpu_tree_build_work(const gpc_question *question, uint32_t rows, unsigned threads) {
+size_t gpc_cpu_tree_build_work(const gpc_problem *problem, uint32_t rows, unsigned threads) {
     gpc_arena arena = gpc_arena_at(NULL);
-    gpc_grouping_carve(&arena, rows, threads);
+    gpc_grouping_layout(&arena, rows, threads);
     return arena.used;
 }
 
@@ -97,7 +97,7 @@ static uint32_t bucket_start(const build *b, size_t bucket) {
     return low;
 }
 
-static void split_bucket(void *context, size_t bucket, size_t next, unsigned worker) {
+static void split_bucket(void *context, size_t bucket, size_t next, unsigned thread) {
     const build *b = context;
     if (gpc_cpu_cancelled(b->cpu)) return;
     uint32_t begin = bucket_start(b, bucket), end = bucket_start(b, next);
@@ -105,7 +105,7 @@ static void split_bucket(void *context, size_t bucket, size_t next, unsigned wor
     split(b, (1U << b->top_levels) + (uint32_t)bucket, b->tree.depth - b->top_levels, begin, end, true);
 }
 
-static void fit_bucket(void *context, size_t bucket, size_t next, unsigned worker) {
+static void fit_bucket(void *context, size_t bucket, size_t next, unsigned thread) {
     const build *b = context;
     uint32_t levels = b->tree.depth - b->top_levels, root = (1U << b->top_levels) + (uint32_t)bucket;
     int columns = (int)b->ref.columns;
@@ -118,22 +118,21 @@ static void fit_bucket(void *context, size_t bucket, size_t next, unsigned worke
             gpc_tree_fit_node(&b->tree, node, columns);
 }
 
-void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_question *question, const gpc_tile *ref, void *index,
-                        void *work) {
+void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
     gpc_arena index_arena = gpc_arena_at(index), work_arena = gpc_arena_at(work);
-    build b = {cpu, gpc_tile_points(question, ref), gpc_tree_carve(&index_arena, question, ref->rows)};
-    b.top_levels = (uint32_t)gpc_clamp(b.tree.depth, BUCKET_LEVELS, BUCKET_LEVELS + MOST_TOP_LEVELS) - BUCKET_LEVELS;
+    build b = {cpu, gpc_tile_points(problem, ref), gpc_tree_layout(&index_arena, problem, ref->rows)};
+    b.top_levels = (uint32_t)gpc_clamp(b.tree.depth, BUCKET_LEVELS, BUCKET_LEVELS + MAX_TOP_LEVELS) - BUCKET_LEVELS;
     uint32_t buckets = 1U << b.top_levels,
              samples = (uint32_t)gpc_min((uint64_t)buckets * SAMPLES_IN_BUCKET, ref->rows);
 
     for (uint32_t i = 0; i < samples; i++) store_point(&b, i, gpc_sample_row(i, samples, ref->rows));
     split(&b, 1, b.top_levels, 0, samples, false);
     gpc_descent descent = {b.ref, b.tree.planes, b.top_levels, .own_rows = true};
-    b.tickets = gpc_group_by_node(cpu, descent, gpc_grouping_carve(&work_arena, ref->rows, cpu->host.team.threads));
+    b.tickets = gpc_group_by_node(cpu, descent, gpc_grouping_layout(&work_arena, ref->rows, cpu->host.threads.count));
 
-    gpc_parallel(cpu->host.team, buckets, 1, split_bucket, &b);
+    gpc_parallel(cpu->host.threads, buckets, 1, split_bucket, &b);
     if (gpc_cpu_cancelled(cpu)) return;
     b.tree.starts[1U << b.tree.depth] = ref->rows;
-    gpc_parallel(cpu->host.team, buckets, 1, fit_bucket, &b);
+    gpc_parallel(cpu->host.threads, buckets, 1, fit_bucket, &b);
     for (uint32_t node = buckets - 1; node > 0; node--) gpc_tree_fit_node(&b.tree, node, (int)b.ref.columns);
 }

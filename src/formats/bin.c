@@ -1,7 +1,7 @@
 /* .bin and its typed relatives, headerless files, and .fvecs and its relatives. */
 #include "formats/layout.h"
 
-#include "base/key.h"
+#include "core/key.h"
 
 #include <inttypes.h>
 

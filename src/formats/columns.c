@@ -1,7 +1,7 @@
 #include "formats/columns.h"
 
-#include "base/key.h"
 #include "base/numbers.h"
+#include "core/key.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -17,13 +17,13 @@ static bool same_word(gpc_span a, gpc_span b) {
 
 bool gpc_span_is(gpc_span span, const char *word) { return same_word(span, (gpc_span){word, word + strlen(word)}); }
 
-void gpc_picks_free(gpc_picks *picks) {
+void gpc_column_selection_free(gpc_column_selection *picks) {
     free(picks->columns);
-    *picks = (gpc_picks){0};
+    *picks = (gpc_column_selection){0};
 }
 
 /* From `first` to `last`, upwards or downwards. */
-static gpc_status append(gpc_picks *picks, uint32_t first, uint32_t last, gpc_error *err) {
+static gpc_status append(gpc_column_selection *picks, uint32_t first, uint32_t last, gpc_error *err) {
     size_t count = (size_t)(first < last ? last - first : first - last) + 1;
     if (picks->count + count > GPC_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "more than %d columns are chosen, which is the limit", GPC_MAX_COLUMNS);
@@ -34,12 +34,12 @@ static gpc_status append(gpc_picks *picks, uint32_t first, uint32_t last, gpc_er
     return GPC_OK;
 }
 
-gpc_status gpc_picks_range(gpc_picks *picks, uint32_t first, uint32_t end, gpc_error *err) {
+gpc_status gpc_column_selection_range(gpc_column_selection *picks, uint32_t first, uint32_t end, gpc_error *err) {
     picks->count = 0;
     return first < end ? append(picks, first, end - 1, err) : GPC_OK;
 }
 
-gpc_status gpc_picks_add(gpc_picks *picks, uint32_t column, gpc_error *err) {
+gpc_status gpc_column_selection_add(gpc_column_selection *picks, uint32_t column, gpc_error *err) {
     return append(picks, column, column, err);
 }
 
@@ -62,7 +62,7 @@ static gpc_status unknown_name(gpc_span item, gpc_heading heading, gpc_error *er
     return GPC_EINPUT;
 }
 
-static gpc_status pick_item(gpc_picks *picks, gpc_span item, gpc_heading heading, gpc_error *err) {
+static gpc_status pick_item(gpc_column_selection *picks, gpc_span item, gpc_heading heading, gpc_error *err) {
     if (item.begin == item.end)
         return GPC_FAIL(err, GPC_EINPUT, "%s: the list of columns has an empty item; write it as x,y or 1-3",
                         heading.file);
@@ -86,7 +86,8 @@ static gpc_status pick_item(gpc_picks *picks, gpc_span item, gpc_heading heading
                     gpc_excerpt(item.begin, item.end).text, heading.width);
 }
 
-gpc_status gpc_picks_parse(gpc_picks *picks, const char *list, gpc_heading heading, gpc_error *err) {
+gpc_status gpc_column_selection_parse(gpc_column_selection *picks, const char *list, gpc_heading heading,
+                                      gpc_error *err) {
     picks->count = 0;
     for (;; list++) {
         const char *end = strchrnul(list, ',');

@@ -7,10 +7,10 @@ typedef struct gpc_span {
     const char *begin, *end;
 } gpc_span;
 
-typedef struct gpc_picks {
+typedef struct gpc_column_selection {
     uint32_t *columns; /* from 0 */
     uint32_t count;
-} gpc_picks;
+} gpc_column_selection;
 
 /* What --columns chooses from. `names` is NULL without a header. */
 typedef struct gpc_heading {
@@ -20,12 +20,13 @@ typedef struct gpc_heading {
 } gpc_heading;
 
 /* Each replaces what `picks` held. */
-gpc_status gpc_picks_parse(gpc_picks *picks, const char *list, gpc_heading heading, gpc_error *err);
-gpc_status gpc_picks_range(gpc_picks *picks, uint32_t first, uint32_t end, gpc_error *err);
+gpc_status gpc_column_selection_parse(gpc_column_selection *picks, const char *list, gpc_heading heading,
+                                      gpc_error *err);
+gpc_status gpc_column_selection_range(gpc_column_selection *picks, uint32_t first, uint32_t end, gpc_error *err);
 /* Adds one column after the others. */
-gpc_status gpc_picks_add(gpc_picks *picks, uint32_t column, gpc_error *err);
+gpc_status gpc_column_selection_add(gpc_column_selection *picks, uint32_t column, gpc_error *err);
 /* Leaves `picks` empty. */
-void gpc_picks_free(gpc_picks *picks);
+void gpc_column_selection_free(gpc_column_selection *picks);
 
 /* Ignoring letter case. */
 bool gpc_span_is(gpc_span span, const char *word);

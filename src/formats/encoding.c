@@ -7,7 +7,7 @@
 
 static char *put_word(char *to, uint32_t word) { return mempcpy(to, &word, sizeof word); }
 
-GPC_INLINE char *encode_words(char *to, gpc_cells cells, bool ids, bool counted) {
+GPC_INLINE char *encode_words(char *to, gpc_items cells, bool ids, bool counted) {
     const gpc_neighbour *found = cells.values;
     for (size_t i = 0, rank = cells.first % cells.columns; i < cells.count; i++) {
         if (counted && rank == 0) to = put_word(to, (uint32_t)cells.columns);
@@ -17,10 +17,10 @@ GPC_INLINE char *encode_words(char *to, gpc_cells cells, bool ids, bool counted)
     return to;
 }
 
-static char *encode_ids(char *to, gpc_cells cells) { return encode_words(to, cells, true, false); }
-static char *encode_distances(char *to, gpc_cells cells) { return encode_words(to, cells, false, false); }
-static char *encode_id_vecs(char *to, gpc_cells cells) { return encode_words(to, cells, true, true); }
-static char *encode_distance_vecs(char *to, gpc_cells cells) { return encode_words(to, cells, false, true); }
+static char *encode_ids(char *to, gpc_items cells) { return encode_words(to, cells, true, false); }
+static char *encode_distances(char *to, gpc_items cells) { return encode_words(to, cells, false, false); }
+static char *encode_id_vecs(char *to, gpc_items cells) { return encode_words(to, cells, true, true); }
+static char *encode_distance_vecs(char *to, gpc_items cells) { return encode_words(to, cells, false, true); }
 
 static char *put_field(char *to, int64_t value) {
     to = gpc_write_integer(to, value);
@@ -38,7 +38,7 @@ static char *end_line(char *to, const gpc_table *table, int64_t obs, int64_t ref
     return to;
 }
 
-static char *encode_neighbour_lines(char *to, gpc_cells cells) {
+static char *encode_neighbour_lines(char *to, gpc_items cells) {
     const gpc_neighbour *found = cells.values;
     int64_t row = (int64_t)(cells.first / cells.columns), rank = (int64_t)(cells.first % cells.columns);
     for (size_t i = 0; i < cells.count && to; i++) {
@@ -53,7 +53,7 @@ static char *encode_neighbour_lines(char *to, gpc_cells cells) {
     return to;
 }
 
-static char *encode_pair_lines(char *to, gpc_cells cells) {
+static char *encode_pair_lines(char *to, gpc_items cells) {
     for (const gpc_pair *pair = cells.values, *end = pair + cells.count; pair < end && to; pair++) {
         to = gpc_write_double(put_field(put_field(to, pair->obs), pair->ref), pair->distance);
         to = end_line(to, cells.table, pair->obs, pair->ref);
@@ -61,7 +61,7 @@ static char *encode_pair_lines(char *to, gpc_cells cells) {
     return to;
 }
 
-static char *encode_count_lines(char *to, gpc_cells cells) {
+static char *encode_count_lines(char *to, gpc_items cells) {
     for (size_t i = 0; i < cells.count && to; i++) {
         int64_t row = (int64_t)(cells.first + i);
         to = end_line(gpc_write_integer(put_field(to, row), ((const int64_t *)cells.values)[i]), cells.table, row, 0);
@@ -69,7 +69,7 @@ static char *encode_count_lines(char *to, gpc_cells cells) {
     return to;
 }
 
-static char *encode_value_vecs(char *to, gpc_cells cells) {
+static char *encode_value_vecs(char *to, gpc_items cells) {
     size_t size = gpc_dtype_size(cells.table->dtype);
     for (size_t i = 0, column = cells.first % cells.columns, run; i < cells.count; i += run, column = 0) {
         run = gpc_min(cells.columns - column, cells.count - i);
@@ -80,7 +80,7 @@ static char *encode_value_vecs(char *to, gpc_cells cells) {
 }
 
 /* Text is read as float64, so a float32 gets all the digits of its float64. */
-static char *encode_value_lines(char *to, gpc_cells cells, char separator) {
+static char *encode_value_lines(char *to, gpc_items cells, char separator) {
     for (size_t i = 0, column = cells.first % cells.columns; i < cells.count; i++) {
         double value = gpc_value(cells.values, cells.table->dtype, i);
         to = gpc_dtype_is_float(cells.table->dtype) ? gpc_write_double(to, value)
@@ -91,19 +91,19 @@ static char *encode_value_lines(char *to, gpc_cells cells, char separator) {
     return to;
 }
 
-static char *encode_doubles(char *to, gpc_cells cells) {
+static char *encode_doubles(char *to, gpc_items cells) {
     for (size_t i = 0; i < cells.count; i++)
         to = mempcpy(to, &(double){gpc_value(cells.values, cells.table->dtype, i)}, sizeof(double));
     return to;
 }
 
-static char *encode_commas(char *to, gpc_cells cells) { return encode_value_lines(to, cells, ','); }
-static char *encode_tabs(char *to, gpc_cells cells) { return encode_value_lines(to, cells, '\t'); }
-static char *encode_spaces(char *to, gpc_cells cells) { return encode_value_lines(to, cells, ' '); }
+static char *encode_commas(char *to, gpc_items cells) { return encode_value_lines(to, cells, ','); }
+static char *encode_tabs(char *to, gpc_items cells) { return encode_value_lines(to, cells, '\t'); }
+static char *encode_spaces(char *to, gpc_items cells) { return encode_value_lines(to, cells, ' '); }
 
-static void add_section(gpc_encoding *e, char *(*encode)(char *, gpc_cells), size_t most_cell_bytes, uint64_t bytes) {
+static void add_section(gpc_encoding *e, char *(*encode)(char *, gpc_items), size_t max_item_bytes, uint64_t bytes) {
     if (e->section_count == 0) e->bytes = e->header_bytes;
-    e->sections[e->section_count++] = (gpc_section){encode, most_cell_bytes, e->bytes};
+    e->sections[e->section_count++] = (gpc_section){encode, max_item_bytes, e->bytes};
     e->bytes += bytes;
 }
 
@@ -131,7 +131,7 @@ static gpc_status for_words(gpc_encoding *e, const char *name, const gpc_format 
 static void for_lines(gpc_encoding *e, const gpc_table *table) {
     static const struct {
         const char *names;
-        char *(*encode)(char *, gpc_cells);
+        char *(*encode)(char *, gpc_items);
         size_t usual_bytes;
     } kinds[] = {[GPC_NEIGHBOUR_LISTS] = {"obs,rank,ref,distance", encode_neighbour_lines, 36},
                  [GPC_PAIR_LIST] = {"obs,ref,distance", encode_pair_lines, 0},
@@ -161,7 +161,7 @@ static gpc_status for_radius(gpc_encoding *e, const char *name, const gpc_format
         gpc_encoding_count_pairs(e, 0);
     else if (format->container == GPC_NPY)
         e->header_bytes = gpc_npy_header(e->header, "'<i8'", table->rows, GPC_ONE_DIMENSION);
-    add_section(e, NULL, gpc_cell_bytes(table), pairs ? 0 : table->rows * sizeof(int64_t));
+    add_section(e, NULL, gpc_item_bytes(table), pairs ? 0 : table->rows * sizeof(int64_t));
     return GPC_OK;
 }
 
@@ -232,27 +232,27 @@ gpc_status gpc_encoding_for(gpc_encoding *encoding, const char *name, const gpc_
 
 const char *const gpc_field_names[] = {"obs", "ref", "distance", "count", NULL};
 
-GPC_INLINE char *encode_field(char *to, gpc_cells cells, size_t place) {
+GPC_INLINE char *encode_field(char *to, gpc_items cells, size_t place) {
     const char *from = (const char *)cells.values + place * sizeof(uint64_t);
-    for (size_t i = 0, step = gpc_cell_bytes(cells.table); i < cells.count; i++)
+    for (size_t i = 0, step = gpc_item_bytes(cells.table); i < cells.count; i++)
         to = mempcpy(to, from + i * step, sizeof(uint64_t));
     return to;
 }
 
-static char *encode_first(char *to, gpc_cells cells) { return encode_field(to, cells, 0); }
-static char *encode_second(char *to, gpc_cells cells) { return encode_field(to, cells, 1); }
-static char *encode_third(char *to, gpc_cells cells) { return encode_field(to, cells, 2); }
+static char *encode_first(char *to, gpc_items cells) { return encode_field(to, cells, 0); }
+static char *encode_second(char *to, gpc_items cells) { return encode_field(to, cells, 1); }
+static char *encode_third(char *to, gpc_items cells) { return encode_field(to, cells, 2); }
 
 gpc_status gpc_encoding_keep_field(gpc_encoding *e, const gpc_table *table, const char *field, int *place,
                                    gpc_error *err) {
     static const char *const fields[][4] = {[GPC_NEIGHBOUR_LISTS] = {"ref", "distance"},
                                             [GPC_PAIR_LIST] = {"obs", "ref", "distance"},
                                             [GPC_ROW_COUNTS] = {"count"}};
-    char *(*const encoders[])(char *, gpc_cells) = {encode_first, encode_second, encode_third};
+    char *(*const encoders[])(char *, gpc_items) = {encode_first, encode_second, encode_third};
     for (*place = 0; fields[table->content][*place]; ++*place) {
         if (strcmp(field, fields[table->content][*place]) != 0) continue;
         e->sections[0] = (gpc_section){encoders[*place], sizeof(uint64_t)};
-        e->bytes = e->bytes / gpc_cell_bytes(table) * sizeof(uint64_t);
+        e->bytes = e->bytes / gpc_item_bytes(table) * sizeof(uint64_t);
         return GPC_OK;
     }
     return GPC_FAIL(err, GPC_EINPUT, "this job's result has no field '%s'", field);

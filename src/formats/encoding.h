@@ -1,9 +1,9 @@
 /* How a table of results becomes the bytes of each output format. */
 #pragma once
 
-#include "formats/labels.h"
 #include "formats/layout.h"
-#include "formats/skips.h"
+#include "table/labels.h"
+#include "table/skipped_rows.h"
 
 /* A cell is a plain value, a gpc_neighbour, a gpc_pair or an int64_t. Pairs are in no rows or columns. */
 typedef enum gpc_content { GPC_VALUES, GPC_NEIGHBOUR_LISTS, GPC_PAIR_LIST, GPC_ROW_COUNTS } gpc_content;
@@ -17,11 +17,11 @@ typedef struct gpc_table {
     /* The rest is for searches. Only `filled` cells of a row come from the search; the others are `missing`. */
     uint64_t filled, ref_rows;
     gpc_neighbour missing;
-    const gpc_skips *obs_skips, *ref_skips; /* or NULL; both counts of rows include these */
-    const gpc_labels *labels[2];            /* OBS's and REF's, or NULL */
+    const gpc_skipped_rows *obs_skips, *ref_skips; /* or NULL; both counts of rows include these */
+    const gpc_labels *labels[2];                   /* OBS's and REF's, or NULL */
 } gpc_table;
 
-static inline size_t gpc_cell_bytes(const gpc_table *table) {
+static inline size_t gpc_item_bytes(const gpc_table *table) {
     const size_t bytes[] = {gpc_dtype_size(table->dtype), sizeof(gpc_neighbour), sizeof(gpc_pair), sizeof(int64_t)};
     return bytes[table->content];
 }
@@ -29,23 +29,23 @@ static inline size_t gpc_cell_bytes(const gpc_table *table) {
 static inline bool gpc_table_skips(const gpc_table *table) { return table->obs_skips || table->ref_skips; }
 
 /* Consecutive cells, counted across rows. */
-typedef struct gpc_cells {
+typedef struct gpc_items {
     const void *values;
     uint64_t first, columns;
     size_t count;
     const gpc_table *table;
-} gpc_cells;
+} gpc_items;
 
 /* One pass over the cells. */
 typedef struct gpc_section {
     /* Returns the end, or NULL if a label cannot be read. Without it, the cells' own bytes are written. */
-    char *(*encode)(char *to, gpc_cells cells);
-    size_t most_cell_bytes;
+    char *(*encode)(char *to, gpc_items cells);
+    size_t max_item_bytes;
     uint64_t offset; /* of its first byte */
 } gpc_section;
 
 typedef struct gpc_encoding {
-    char header[GPC_MOST_HEADER_BYTES];
+    char header[GPC_MAX_HEADER_BYTES];
     size_t header_bytes;
     gpc_section sections[2];
     size_t section_count;

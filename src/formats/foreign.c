@@ -1,6 +1,6 @@
 #include "formats/foreign.h"
 
-enum { START_BYTES = 32, LEAST_TELLING_BYTES = 3 };
+enum { START_BYTES = 32, MIN_TELLING_BYTES = 3 };
 
 typedef struct signature {
     const char *bytes; /* '?' stands for any byte */
@@ -82,7 +82,7 @@ gpc_status gpc_refuse_foreign_binary(const gpc_source *source, const gpc_format 
     if ((container == GPC_NPY && match->what == numpy) || (container == GPC_LAS && match->what == las)) return found;
     /* A format without a signature of its own starts with any two bytes too often. */
     bool has_signature = container == GPC_NPY || container == GPC_LAS || container == GPC_PGM;
-    if (!has_signature && match->length < LEAST_TELLING_BYTES) return found;
+    if (!has_signature && match->length < MIN_TELLING_BYTES) return found;
     gpc_error_set(err, "%s: this is %s", source->name, match->what);
     if (!has_signature) gpc_error_append(err, " (--format raw if it is headerless, and only starts like that)");
     return GPC_EINPUT;

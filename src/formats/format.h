@@ -1,7 +1,7 @@
 /* The file formats, by extension. */
 #pragma once
 
-#include "base/dtype.h"
+#include "core/dtype.h"
 
 typedef enum gpc_container {
     GPC_TEXT,
@@ -25,4 +25,7 @@ const gpc_format *gpc_format_named(const char *extension);
 const gpc_format *gpc_format_of_path(const char *path);
 
 /* Whether the name ends in .zst. The format then goes by what comes before that. */
-bool gpc_is_packed(const char *path);
+bool gpc_is_compressed(const char *path);
+
+/* The type to write to this file for values of `input`: the format's own, or else the nearest that it holds. */
+gpc_dtype gpc_format_dtype_for(const char *path, gpc_dtype input);

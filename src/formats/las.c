@@ -5,14 +5,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { LEAST_HEADER_BYTES = 227, LEAST_POINT_BYTES = 20, MOST_PADDING_BYTES = 4096 };
+enum { MIN_HEADER_BYTES = 227, MIN_POINT_BYTES = 20, MAX_PADDING_BYTES = 4096 };
 enum { COMPRESSED = 0xC0 };                            /* bits of the point format */
 enum { WAVEFORMS_INSIDE = 2, WAVEFORMS_OUTSIDE = 4 };  /* bits of the encoding */
 enum { FLAGS_OFFSET = 15, FIRST_EXTENDED_FORMAT = 6 }; /* of a point */
-enum { BLOCK_BYTES = 128 << 10, MOST_BLOCKS = 2048 };  /* read to count withheld points */
+enum { BLOCK_BYTES = 128 << 10, MAX_BLOCKS = 2048 };   /* read to count withheld points */
 
-_Static_assert(offsetof(gpc_las_header, waveform_offset) == LEAST_HEADER_BYTES &&
-                   offsetof(gpc_las_header, points) == 247,
+_Static_assert(offsetof(gpc_las_header, waveform_offset) == MIN_HEADER_BYTES && offsetof(gpc_las_header, points) == 247,
                "LAS 1.4");
 
 gpc_status gpc_las_read_header(const gpc_source *source, gpc_las_header *h, gpc_error *err) {
@@ -40,9 +39,9 @@ static gpc_status check_count(const gpc_source *source, const gpc_las_header *h,
     uint64_t needed = gpc_layout_bytes(layout), end = end_of_points(h, source->bytes);
     if (needed > source->bytes) return gpc_layout_check_size(source, layout, err);
     if (needed <= end && end - needed < h->point_bytes) return GPC_OK;
-    if (needed <= end && end - needed <= MOST_PADDING_BYTES && layout->rows) {
-        static const char zeros[MOST_PADDING_BYTES];
-        char padding[MOST_PADDING_BYTES];
+    if (needed <= end && end - needed <= MAX_PADDING_BYTES && layout->rows) {
+        static const char zeros[MAX_PADDING_BYTES];
+        char padding[MAX_PADDING_BYTES];
         GPC_TRY(gpc_source_read(source, padding, end - needed, needed, err));
         if (memcmp(padding, zeros, end - needed) == 0) return GPC_OK;
     }
@@ -67,8 +66,8 @@ gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
                         source->name, h.major, h.minor);
     *layout = (gpc_layout){h.points_offset, h.points ? h.points : h.legacy_points, 3, GPC_SCALED,
                            .row_padding = h.point_bytes - 3U * (uint32_t)sizeof(int32_t)};
-    bool sound = source->bytes >= LEAST_HEADER_BYTES &&
-                 h.points_offset >= gpc_max(h.header_bytes, LEAST_HEADER_BYTES) && h.point_bytes >= LEAST_POINT_BYTES;
+    bool sound = source->bytes >= MIN_HEADER_BYTES && h.points_offset >= gpc_max(h.header_bytes, MIN_HEADER_BYTES) &&
+                 h.point_bytes >= MIN_POINT_BYTES;
     for (int c = 0; c < 3; c++) {
         layout->scale[c] = h.scale[c];
         layout->shift[c] = h.shift[c];
@@ -105,9 +104,9 @@ static gpc_status count_block(void *context, size_t block, size_t end, gpc_error
     return status;
 }
 
-gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_team team,
-                                 const gpc_listener *listener, gpc_error *err) {
-    if (!listener || !listener->note || !layout->rows) return GPC_OK;
+gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_threads threads,
+                                 const gpc_callbacks *callbacks, gpc_error *err) {
+    if (!callbacks || !callbacks->note || !layout->rows) return GPC_OK;
     gpc_las_header h;
     GPC_TRY(gpc_las_read_header(source, &h, err));
     if (h.minor == 0) return GPC_OK; /* LAS 1.0 has no such flag */
@@ -116,16 +115,16 @@ gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *lay
                         .point_bytes = h.point_bytes,
                         .block_points = BLOCK_BYTES / h.point_bytes,
                         .flag = h.point_format < FIRST_EXTENDED_FORMAT ? 0x80 : 0x04};
-    c.spacing = gpc_max(c.block_points, gpc_ceil_div(layout->rows, MOST_BLOCKS));
+    c.spacing = gpc_max(c.block_points, gpc_ceil_div(layout->rows, MAX_BLOCKS));
     /* To skip ahead in a compressed file is to decompress it, so its sample is its beginning. */
-    if (source->unpacker) {
+    if (source->decompressor) {
         c.spacing = c.block_points;
-        team.threads = 1;
+        threads.count = 1;
     }
-    size_t blocks = gpc_min(gpc_ceil_div(layout->rows, c.spacing), MOST_BLOCKS);
-    GPC_TRY(gpc_parallel_try(team, blocks, 1, count_block, &c, err));
+    size_t blocks = gpc_min(gpc_ceil_div(layout->rows, c.spacing), MAX_BLOCKS);
+    GPC_TRY(gpc_parallel_try(threads, blocks, 1, count_block, &c, err));
     if (c.withheld)
-        gpc_note(listener,
+        gpc_note(callbacks,
                  "%s: %" PRIu64 " of %s%" PRIu64 " points are marked as withheld, and are used like the others; "
                  "'las2las -drop_withheld' removes them",
                  source->name, c.withheld, c.seen < layout->rows ? "a sample of " : "", c.seen);

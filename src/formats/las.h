@@ -1,7 +1,7 @@
 /* The LAS header, and what a LAS file says of its points besides their coordinates. */
 #pragma once
 
-#include "base/pool.h"
+#include "base/thread_pool.h"
 #include "formats/layout.h"
 
 typedef struct __attribute__((packed)) gpc_las_header {
@@ -27,8 +27,9 @@ gpc_status gpc_las_read_header(const gpc_source *source, gpc_las_header *header,
 
 /* Counts the withheld points of a file that gpc_las_layout accepted, in a note if there are any. It reads 256 MiB at
  * most: a larger file is sampled, and the note says so. */
-gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_team team,
-                                 const gpc_listener *listener, gpc_error *err);
+gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_threads threads,
+                                 const gpc_callbacks *callbacks, gpc_error *err);
 
 /* Warns if two files that gpc_las_layout accepted state different coordinate systems. */
-gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_listener *listener, gpc_error *err);
+gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_callbacks *callbacks,
+                               gpc_error *err);

@@ -7,7 +7,7 @@
 
 enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, WKT = 2112 };                                      /* record ids */
 enum { GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072, VERTICAL_KEY = 4096, USER_DEFINED = 32767 }; /* GeoTIFF's */
-enum { VLR_HEADER_BYTES = 54, EVLR_HEADER_BYTES = 60, MOST_RECORD_BYTES = 1 << 16, MOST_RECORDS = 1024 };
+enum { VLR_HEADER_BYTES = 54, EVLR_HEADER_BYTES = 60, MAX_RECORD_BYTES = 1 << 16, MAX_RECORDS = 1024 };
 enum { USES_WKT = 16 }; /* a bit of the header's encoding */
 
 /* A coordinate system. Whatever the file does not state is zero. */
@@ -69,7 +69,7 @@ static void parse_wkt(const char *text, crs *system) {
 
 static gpc_status parse_record(const gpc_source *source, const record_header *record, uint64_t offset,
                                statements *stated, gpc_error *err) {
-    if (strncmp(record->user, "LASF_Projection", sizeof record->user) != 0 || record->bytes > MOST_RECORD_BYTES)
+    if (strncmp(record->user, "LASF_Projection", sizeof record->user) != 0 || record->bytes > MAX_RECORD_BYTES)
         return GPC_OK;
     char *bytes = calloc(record->bytes + 1, 1);
     if (!bytes) return GPC_NO_MEMORY(err);
@@ -85,7 +85,7 @@ static gpc_status parse_record(const gpc_source *source, const record_header *re
 /* Walks a list of VLRs or EVLRs. A damaged list ends the walk and is no error, since the points are still sound. */
 static gpc_status parse_records(const gpc_source *source, uint64_t offset, uint32_t count, size_t header_bytes,
                                 statements *stated, gpc_error *err) {
-    for (uint32_t i = 0; i < gpc_min(count, MOST_RECORDS); i++) {
+    for (uint32_t i = 0; i < gpc_min(count, MAX_RECORDS); i++) {
         record_header record;
         if (offset > source->bytes || source->bytes - offset < header_bytes) break;
         GPC_TRY(gpc_source_read(source, &record, sizeof record, offset, err));
@@ -125,7 +125,8 @@ static crs_name name_of(crs system) {
     return name;
 }
 
-gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_listener *listener, gpc_error *err) {
+gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_callbacks *callbacks,
+                               gpc_error *err) {
     crs x, y;
     GPC_TRY(read_crs(a, &x, err));
     GPC_TRY(read_crs(b, &y, err));
@@ -134,7 +135,7 @@ gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const g
     bool differ = coded ? x.horizontal != y.horizontal || (x.vertical && y.vertical && x.vertical != y.vertical)
                         : x.hash != y.hash;
     if (differ)
-        gpc_note(listener,
+        gpc_note(callbacks,
                  "warning: the coordinate systems %s: %s is in %s, and %s in %s; coordinates are compared as they "
                  "stand, so reproject one file first, as PDAL's filters.reprojection does",
                  coded ? "differ" : "may differ", a->name, name_of(x).text, b->name, name_of(y).text);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/format.h"
-#include "formats/source.h"
+#include "io/source.h"
 
 /* Types that files hold and devices do not take. They are read as float64. */
 enum { GPC_U32 = GPC_DTYPE_COUNT, GPC_SCALED /* int32 */, GPC_I64, GPC_U64 };
@@ -53,14 +53,14 @@ gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
 /* The ids, whether or not distances follow them. */
 gpc_status gpc_truth_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err);
 
-enum { GPC_MOST_HEADER_BYTES = 256 };
+enum { GPC_MAX_HEADER_BYTES = 256 };
 
 #define GPC_NEIGHBOUR_DESCR "[('ref', '<i8'), ('distance', '<f8')]"
 #define GPC_ONE_DIMENSION UINT64_MAX
 
 /* `descr` is a Python literal. Returns the header's size, which with GPC_ONE_DIMENSION for `columns` does not depend on
  * the rows. */
-size_t gpc_npy_header(char header[GPC_MOST_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns);
+size_t gpc_npy_header(char header[GPC_MAX_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns);
 const char *gpc_npy_descr(gpc_dtype dtype);
 /* Takes three characters, such as <f4. */
 bool gpc_npy_type(const char *text, gpc_layout *layout);

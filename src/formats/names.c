@@ -23,7 +23,7 @@ void gpc_names_free(gpc_names *names) {
     *names = (gpc_names){0};
 }
 
-gpc_status gpc_names_of(gpc_names *names, const gpc_picks *picks, gpc_heading heading, gpc_error *err) {
+gpc_status gpc_names_of(gpc_names *names, const gpc_column_selection *picks, gpc_heading heading, gpc_error *err) {
     gpc_names_free(names);
     if (!heading.names || !picks->count) return GPC_OK;
     names->hashes = malloc(picks->count * sizeof *names->hashes);
@@ -43,7 +43,7 @@ static int compare_names(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_picks *picks, bool *differs,
+gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_column_selection *picks, bool *differs,
                            gpc_error *err) {
     size_t count = names->count;
     *differs =
@@ -95,7 +95,7 @@ static uint32_t find_named(gpc_heading heading, const word_list *lists, size_t l
     return matches;
 }
 
-gpc_status gpc_picks_place(gpc_picks *picks, gpc_heading heading, bool axes, gpc_error *err) {
+gpc_status gpc_column_selection_lat_lon(gpc_column_selection *picks, gpc_heading heading, bool axes, gpc_error *err) {
     size_t lists = axes ? GPC_COUNT(latitudes) : 1;
     uint32_t latitude = 0, longitude = 0;
     uint32_t north = find_named(heading, latitudes, lists, &latitude);
@@ -110,8 +110,8 @@ gpc_status gpc_picks_place(gpc_picks *picks, gpc_heading heading, bool axes, gpc
     if (north > 1 || east > 1)
         return GPC_FAIL(err, GPC_EINPUT, "%s: several columns could be the %s; choose with --columns LAT,LON",
                         heading.file, north > 1 ? "latitude" : "longitude");
-    GPC_TRY(gpc_picks_add(picks, latitude, err));
-    return gpc_picks_add(picks, longitude, err);
+    GPC_TRY(gpc_column_selection_add(picks, latitude, err));
+    return gpc_column_selection_add(picks, longitude, err);
 }
 
 bool gpc_name_is_coordinate(gpc_span name) {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 static const char magic[] = "\x93NUMPY";
-enum { MAGIC_BYTES = 6, MOST_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64, MOST_DIMENSIONS = 5 };
+enum { MAGIC_BYTES = 6, MAX_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64, MAX_DIMENSIONS = 5 };
 
 /* In the order of gpc_dtype and the types that follow it. */
 static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'", "'<i2'",
@@ -17,14 +17,14 @@ static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'"
 
 const char *gpc_npy_descr(gpc_dtype dtype) { return descrs[dtype]; }
 
-size_t gpc_npy_header(char header[GPC_MOST_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns) {
+size_t gpc_npy_header(char header[GPC_MAX_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns) {
     enum { START = MAGIC_BYTES + 4 };
     char shape[64];
     if (columns == GPC_ONE_DIMENSION)
         snprintf(shape, sizeof shape, "%20" PRIu64 ",", rows);
     else
         snprintf(shape, sizeof shape, "%" PRIu64 ", %" PRIu64, rows, columns);
-    int length = snprintf(header + START, GPC_MOST_HEADER_BYTES - START,
+    int length = snprintf(header + START, GPC_MAX_HEADER_BYTES - START,
                           "{'descr': %s, 'fortran_order': False, 'shape': (%s), }", descr, shape);
     size_t end = START + (size_t)length, size = gpc_round_up(end + 1, ALIGNMENT);
     memset(header + end, ' ', size - end);
@@ -64,12 +64,12 @@ static bool parse_descr(const char *text, gpc_layout *layout) {
 }
 
 /* Returns the number of dimensions, or -1. */
-static int parse_shape(const char *text, uint64_t sizes[MOST_DIMENSIONS]) {
+static int parse_shape(const char *text, uint64_t sizes[MAX_DIMENSIONS]) {
     if (*text != '(') return -1;
     int dimensions = 0;
     for (text = skip_spaces(text + 1); isdigit((unsigned char)*text); dimensions++) {
         char *end;
-        sizes[gpc_min((uint64_t)dimensions, MOST_DIMENSIONS - 1)] = strtoull(text, &end, 10);
+        sizes[gpc_min((uint64_t)dimensions, MAX_DIMENSIONS - 1)] = strtoull(text, &end, 10);
         text = skip_spaces(end + (*end == 'L'));
         if (*text == ',') text = skip_spaces(text + 1);
     }
@@ -94,7 +94,7 @@ static gpc_status damaged(const gpc_source *source, gpc_error *err) {
 
 static gpc_status parse_dictionary(const gpc_source *source, const char *text, gpc_layout *layout, gpc_error *err) {
     const char *descr = value_of(text, "descr"), *order = value_of(text, "fortran_order");
-    uint64_t sizes[MOST_DIMENSIONS] = {1, 1};
+    uint64_t sizes[MAX_DIMENSIONS] = {1, 1};
     int dimensions = parse_shape(value_of(text, "shape"), sizes);
     layout->by_column = strncmp(order, "True", 4) == 0;
     if (!*descr || dimensions < 0 || (!layout->by_column && strncmp(order, "False", 5) != 0))
@@ -103,8 +103,7 @@ static gpc_status parse_dictionary(const gpc_source *source, const char *text, g
         return GPC_FAIL(err, GPC_EINPUT, "%s: the type %s is no plain real number; save it with .astype(float)",
                         source->name,
                         *descr == '[' ? "with fields" : gpc_excerpt(descr, descr + strcspn(descr, ",}")).text);
-    if ((dimensions == 4 || dimensions == MOST_DIMENSIONS) && flatten_filters(sizes, dimensions, layout))
-        dimensions = 2;
+    if ((dimensions == 4 || dimensions == MAX_DIMENSIONS) && flatten_filters(sizes, dimensions, layout)) dimensions = 2;
     if (dimensions != 1 && dimensions != 2)
         return GPC_FAIL(err, GPC_EINPUT, "%s: the array has %d dimensions; reshape it to (rows, columns), in C order",
                         source->name, dimensions);
@@ -123,9 +122,9 @@ gpc_status gpc_npy_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
     uint32_t length = 0;
     size_t length_bytes = version == 1 ? 2 : 4, begin = MAGIC_BYTES + 2 + length_bytes;
     memcpy(&length, start + MAGIC_BYTES + 2, length_bytes);
-    if (version < 1 || version > 3 || length >= MOST_DICTIONARY_BYTES || begin + length > source->bytes)
+    if (version < 1 || version > 3 || length >= MAX_DICTIONARY_BYTES || begin + length > source->bytes)
         return damaged(source, err);
-    char text[MOST_DICTIONARY_BYTES];
+    char text[MAX_DICTIONARY_BYTES];
     GPC_TRY(gpc_source_read(source, text, length, begin, err));
     text[length] = 0;
     *layout = (gpc_layout){.offset = begin + length};

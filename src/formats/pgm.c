@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MOST_HEADER_BYTES = 4096, STEP_VALUES = 8192, WHITE = 255 };
+enum { MAX_HEADER_BYTES = 4096, STEP_VALUES = 8192, WHITE = 255 };
 
 /* Gives 0 for none. Remarks run from # to the line's end. */
 static uint64_t next_number(const char **at) {
@@ -12,8 +12,8 @@ static uint64_t next_number(const char **at) {
 }
 
 gpc_status gpc_pgm_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err) {
-    char header[MOST_HEADER_BYTES + 1] = "";
-    GPC_TRY(gpc_source_read(source, header, gpc_min(source->bytes, MOST_HEADER_BYTES), 0, err));
+    char header[MAX_HEADER_BYTES + 1] = "";
+    GPC_TRY(gpc_source_read(source, header, gpc_min(source->bytes, MAX_HEADER_BYTES), 0, err));
     const char *at = header + 2;
     uint64_t width = next_number(&at), height = next_number(&at), white = next_number(&at);
     if (strncmp(header, "P5", 2) != 0 || !white || white > UINT16_MAX || !isspace((unsigned char)*at))
@@ -33,7 +33,7 @@ gpc_status gpc_picture_add(gpc_picture *p, const gpc_piece *doubles, gpc_error *
         p->least = gpc_lesser(value, p->least);
         p->most = gpc_greater(value, p->most);
     }
-    return gpc_spool_append(&p->values, doubles->bytes, doubles->size, err);
+    return gpc_spill_buffer_append(&p->values, doubles->bytes, doubles->size, err);
 }
 
 gpc_status gpc_picture_develop(const gpc_picture *p, gpc_status (*take)(void *context, gpc_piece greys, gpc_error *err),

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "formats/layout.h"
-#include "formats/track.h"
+#include "io/output_stream.h"
 
 /* Values wait as float64 until all have come, since their range sets the greys. */
 typedef struct gpc_picture {
-    gpc_spool values;
+    gpc_spill_buffer values;
     double least, most; /* of the finite ones */
 } gpc_picture;
 

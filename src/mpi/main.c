@@ -1,6 +1,6 @@
 /* gpucomp-mpi: the program on every rank. Only rank 0 prints. */
 #include "cli/program.h"
-#include "mpi/network.h"
+#include "mpi/comm.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -34,14 +34,14 @@ static long launched_processes(void) {
 
 int main(int argc, char **argv) {
     gpc_tune_cuda();
-    const gpc_network *network = gpc_mpi_start();
-    FILE *nowhere = network->rank ? fopen("/dev/null", "we") : NULL;
+    const gpc_comm *comm = gpc_mpi_start();
+    FILE *nowhere = comm->rank ? fopen("/dev/null", "we") : NULL;
     if (nowhere) stdout = stderr = nowhere;
     gpc_program program = {gpc_context_new(), gpc_mpi_alarmed, open_launchers_errors()};
-    if (program.context && network->count > 1) program.context->network = network;
+    if (program.context && comm->count > 1) program.context->comm = comm;
     int code = GPC_EXIT_BAD_INPUT;
     /* Singletons would each do the whole search, and write the same output. */
-    if (network->count == 1 && launched_processes() > 1)
+    if (comm->count == 1 && launched_processes() > 1)
         fprintf(stderr,
                 "gpucomp: %ld tasks were started, but MPI sees each as a job of one rank; start them with "
                 "'srun --mpi=pmix' (or pmi2; see 'srun --mpi=list'), or with this MPI library's own mpirun\n",

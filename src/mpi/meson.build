@@ -1,2 +1,2 @@
 mpi = dependency('mpi', language: 'c', include_type: 'system', required: get_option('mpi'))
-mpi_sources = files('main.c', 'network.c')
+mpi_sources = files('main.c', 'comm.c')

@@ -22,14 +22,14 @@ static const double FRAMING_SECONDS = 3e-6; /* the CPU screen's, for each column
 
 static double share(gpc_processor processor) { return processor.gpu ? GPC_USUAL_CARD : 1.0 / processor.threads; }
 
-double gpc_row_seconds(const gpc_question *question, gpc_processor processor, uint64_t ref_rows) {
+double gpc_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
     const rates *rate = processor.gpu ? &card : &core;
-    double rows = (double)ref_rows, columns = gpc_point_columns(question), k = gpc_lesser(question->k, rows);
+    double rows = (double)ref_rows, columns = gpc_point_columns(problem), k = gpc_lesser(problem->k, rows);
     double survivors = k * (1 + log(rows / k)), seconds;
-    switch (question->method) {
+    switch (problem->method) {
     case GPC_TREE: {
         /* A walk meets more points with each column; places lie on a surface. */
-        double spread = question->measure.metric == GPC_HAVERSINE ? 2 : columns;
+        double spread = problem->metric.id == GPC_HAVERSINE ? 2 : columns;
         double met = gpc_lesser(rows, 2 * k + 4.5 * pow(rate->tree_growth, spread) * pow(k, 0.55));
         seconds = met * columns * rate->tree_step + k * log2(k) * rate->heap + log2(rows + 1) * rate->tree_level / 4;
         break;
@@ -48,19 +48,19 @@ double gpc_row_seconds(const gpc_question *question, gpc_processor processor, ui
 double gpc_search_seconds(const gpc_search_request *request, gpc_processor processor, uint64_t ref_tiles,
                           uint64_t passes) {
     enum { ROWS_TO_FILL_A_CARD = 12000, ROWS_IN_A_PANEL = 128 };
-    const gpc_question *question = &request->question;
+    const gpc_problem *problem = &request->problem;
     const rates *rate = processor.gpu ? &card : &core;
     uint64_t tile_rows = gpc_ceil_div(request->ref.rows, ref_tiles);
     /* Fewer rows than this leave part of the device idle. */
-    uint64_t busy = !processor.gpu ? 1 : (question->method == GPC_TREE ? ROWS_TO_FILL_A_CARD : ROWS_IN_A_PANEL);
-    double per_ref_row = question->columns * rate->value;
-    if (question->method == GPC_SCREEN && !processor.gpu) per_ref_row *= 1.5;
-    if (question->method == GPC_TREE) per_ref_row += log2((double)tile_rows + 1) * rate->tree_level;
-    double framing = question->method == GPC_SCREEN && !processor.gpu ? question->columns * FRAMING_SECONDS : 0;
+    uint64_t busy = !processor.gpu ? 1 : (problem->method == GPC_TREE ? ROWS_TO_FILL_A_CARD : ROWS_IN_A_PANEL);
+    double per_ref_row = problem->columns * rate->value;
+    if (problem->method == GPC_SCREEN && !processor.gpu) per_ref_row *= 1.5;
+    if (problem->method == GPC_TREE) per_ref_row += log2((double)tile_rows + 1) * rate->tree_level;
+    double framing = problem->method == GPC_SCREEN && !processor.gpu ? problem->columns * FRAMING_SECONDS : 0;
     /* Each tile costs a whole walk, but a scan's thresholds carry over. */
-    double row_seconds = question->method == GPC_TREE
-                             ? (double)ref_tiles * gpc_row_seconds(question, processor, tile_rows)
-                             : gpc_row_seconds(question, processor, request->ref.rows) +
+    double row_seconds = problem->method == GPC_TREE
+                             ? (double)ref_tiles * gpc_row_seconds(problem, processor, tile_rows)
+                             : gpc_row_seconds(problem, processor, request->ref.rows) +
                                    (double)(ref_tiles - 1) * rate->list * share(processor);
     return framing + (double)gpc_max(request->obs.rows, busy) * row_seconds +
            (double)passes * (double)request->ref.rows * per_ref_row * share(processor);
@@ -71,7 +71,7 @@ double gpc_cells_seconds(const gpc_search_request *request, gpc_processor proces
     const double visits = 1.3, scratch_rate = 5e8, dealing_alone = 2e-8, dealing_shared = 1e-7;
     gpc_search_request cell = *request;
     cell.obs.rows = gpc_ceil_div(request->obs.rows, plan->ref.tiles);
-    cell.ref.rows = gpc_max(gpc_ceil_div(request->ref.rows, plan->ref.tiles), request->question.k);
+    cell.ref.rows = gpc_max(gpc_ceil_div(request->ref.rows, plan->ref.tiles), request->problem.k);
     double rows = (double)request->ref.rows + 2 * (double)request->obs.rows;
     return (double)plan->ref.tiles * visits *
                gpc_search_seconds(&cell, processor, gpc_ceil_div(cell.ref.rows, plan->ref.tile_rows), 2) +
@@ -82,21 +82,21 @@ double gpc_best_search_seconds(gpc_search_request request, int method, gpc_proce
     double best = INFINITY;
     for (int m = 0; m < GPC_METHOD_COUNT; m++) {
         gpc_error ignored;
-        request.question.method = (gpc_method)m;
-        if ((method == GPC_UNSET || method == m) && gpc_method_serves(&request.question, &ignored) == GPC_OK)
+        request.problem.method = (gpc_method)m;
+        if ((method == GPC_UNSET || method == m) && gpc_method_serves(&request.problem, &ignored) == GPC_OK)
             best = gpc_lesser(gpc_search_seconds(&request, processor, 1, 1), best);
     }
     return best;
 }
 
 /* Writing overlaps with drawing, and on a GPU it is all that takes time. */
-double gpc_fill_seconds(uint64_t values, gpc_dtype dtype, gpc_processor processor) {
+double gpc_generate_seconds(uint64_t values, gpc_dtype dtype, gpc_processor processor) {
     double writing = (double)values * (double)gpc_dtype_size(dtype) / WRITING_RATE;
     return processor.gpu ? writing : gpc_greater((double)values / DRAWING_RATE * share(processor), writing);
 }
 
 /* A particle's steps come one after another, and long paths leave room for few particles at a time. */
-double gpc_stroll_seconds(gpc_stroll_request r, gpc_processor processor) {
+double gpc_brownian_seconds(gpc_brownian_request r, gpc_processor processor) {
     const double card_rate = 3e11, thread_rate = 2e7, tile_bytes = 5e8;
     double particles = (double)r.particles, moves = particles * (double)r.columns * (double)r.steps;
     double abreast = gpc_greater(gpc_lesser(particles, tile_bytes / (double)r.path_bytes), 1);

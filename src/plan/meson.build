@@ -1,1 +1,6 @@
-sources += files('budget.c', 'cost.c', 'fill.c', 'search.c')
+sources += files(
+  'budget.c',
+  'cost.c',
+  'search.c',
+  'tiled.c',
+)

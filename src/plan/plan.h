@@ -1,9 +1,9 @@
 /* The planner. It is pure: shapes and budgets go in and a plan comes out, with no I/O and no device. */
 #pragma once
 
-#include "base/question.h"
+#include "core/problem.h"
 
-enum { GPC_SLOTS = 2 }; /* transfer buffers of each lane */
+enum { GPC_STAGING_BUFFERS = 2 }; /* transfer buffers of each lane */
 
 /* A device, and what a job may take. An override of 0 leaves the choice to the planner. */
 typedef struct gpc_budget {
@@ -14,7 +14,7 @@ typedef struct gpc_budget {
     unsigned threads;
     uint64_t streams, obs_tile, ref_tile;
     uint64_t held_bytes; /* of the host's, already spoken for */
-    unsigned packed_outputs;
+    unsigned compressed_outputs;
     bool always_cells; /* only for tests: then `ref_tile` is a cell's size */
     bool without_cells;
     bool stays_on_gpu; /* OBS and the result do, so there are no transfers to hide */
@@ -22,12 +22,12 @@ typedef struct gpc_budget {
 
 /* The device's memory is one allocation: what all lanes share, then each lane's own part. */
 typedef struct gpc_pipeline_plan {
-    unsigned lanes, threads;
-    size_t slot_bytes, staging_bytes, packing_bytes;
-    size_t lanes_offset, lane_bytes, device_bytes;
+    unsigned workers, threads;
+    size_t staging_bytes, encoding_bytes, compression_bytes;
+    size_t workers_offset, worker_bytes, device_bytes;
     uint64_t host_bytes;
-    bool brief; /* so that a thread's start would show in its time */
-    bool spins; /* its threads wait for the device without sleeping, as nothing else needs the cores */
+    bool run_inline; /* so that a thread's start would show in its time */
+    bool spins;      /* its threads wait for the device without sleeping, as nothing else needs the cores */
 } gpc_pipeline_plan;
 
 typedef struct gpc_shape {
@@ -36,9 +36,9 @@ typedef struct gpc_shape {
 } gpc_shape;
 
 typedef struct gpc_search_request {
-    gpc_question question;
+    gpc_problem problem;
     gpc_shape obs, ref;
-    uint64_t least_ref_tiles; /* if not 0, REF must stream, since devices share it out */
+    uint64_t min_ref_tiles; /* if not 0, REF must stream, since devices share it out */
 } gpc_search_request;
 
 /* A side's memory is its tile, then what it keeps (OBS's lists, REF's index), then its work space. */
@@ -52,7 +52,7 @@ typedef struct gpc_side_plan {
  * tiles: all of REF passes once for each.
  * With `cell_levels`, there are 2 to that power spatial cells on scratch disk, each of them resident in turn. */
 typedef struct gpc_search_plan {
-    gpc_question question;
+    gpc_problem problem;
     bool ref_resident;
     gpc_side_plan obs, ref;
     gpc_pipeline_plan pipeline;
@@ -63,25 +63,25 @@ typedef struct gpc_search_plan {
     double seconds; /* an estimate, for choosing */
 } gpc_search_plan;
 
-typedef struct gpc_fill_request {
+typedef struct gpc_tiled_request {
     uint64_t items;
     size_t item_bytes;
     size_t unit_bytes;   /* the least that a transfer can be cut to; 0 is an item */
     size_t tile_bytes;   /* of each tile, beyond its items */
     size_t shared_bytes; /* of all lanes */
-    uint64_t most_items; /* in a tile; 0 is any number */
-} gpc_fill_request;
+    uint64_t max_items;  /* in a tile; 0 is any number */
+} gpc_tiled_request;
 
-typedef struct gpc_fill_plan {
+typedef struct gpc_tiled_plan {
     size_t tile_items;
     uint64_t tiles;
     gpc_pipeline_plan pipeline;
-} gpc_fill_plan;
+} gpc_tiled_plan;
 
 /* Refuses a method that cannot serve the question, with the reason. */
-gpc_status gpc_method_serves(const gpc_question *question, gpc_error *err);
+gpc_status gpc_method_serves(const gpc_problem *problem, gpc_error *err);
 
 /* `method` may be GPC_UNSET, for the fastest. A budget that is too small is refused, with the least that works. */
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err);
-gpc_status gpc_plan_fill(gpc_fill_plan *plan, gpc_fill_request request, gpc_budget budget, gpc_error *err);
+gpc_status gpc_plan_tiled(gpc_tiled_plan *plan, gpc_tiled_request request, gpc_budget budget, gpc_error *err);

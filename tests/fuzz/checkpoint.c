@@ -1,5 +1,5 @@
 /* A libFuzzer target for checkpoints. It adds the right checksum, or no input would get past that. */
-#include "formats/checkpoint.h"
+#include "spill/checkpoint_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +12,10 @@ static void save(const char *name, const void *bytes, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const gpc_listener nobody;
+    static const gpc_callbacks nobody;
     gpc_writer writer = {{4, 2, GPC_NEIGHBOUR_LISTS, .filled = 2, .ref_rows = 9}};
     gpc_checkpoint checkpoint;
-    gpc_mark mark;
+    gpc_progress mark;
     gpc_error err;
     save("out.gt.gpucomp-checkpoint", data, size);
     save("out.gt.gpucomp-partial", "", 0);
@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     gpc_checkpoint_begin(&checkpoint, &writer, "OBS: 1\n", NULL);
     checkpoint.roles[0].role = checkpoint.roles[0].name = "OBS";
     if (gpc_checkpoint_load(&checkpoint, &mark, &nobody, &err) == GPC_OK &&
-        (mark.cells_done > 8 || mark.list_rows > 4 - mark.cells_done / 2 || (mark.list_rows && mark.ref_done - 1 >= 8)))
+        (mark.items_done > 8 || mark.list_rows > 4 - mark.items_done / 2 || (mark.list_rows && mark.ref_done - 1 >= 8)))
         abort();
     gpc_checkpoint_close(&checkpoint);
     gpc_writer_close(&writer);

@@ -1,13 +1,13 @@
 /* A libFuzzer target for the parsers of one kind of input, GPC_FUZZED. The first byte picks the options, and the rest
  * is the file. Whatever opens must read alike whole, in parts and after spooling. */
-#include "formats/reader.h"
+#include "table/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_BYTES = 1 << 20 };
+enum { MAX_BYTES = 1 << 20 };
 
 static const char *const text_names[] = {"in.csv"}, *const npy_names[] = {"in.npy"};
 static const char *const bin_names[] = {"in.bin",   "in.fbin", "in.u8bin", "in.raw", "in.fvecs",
@@ -21,24 +21,24 @@ static const struct {
              {bin_names, GPC_COUNT(bin_names)},
              {zstd_names, GPC_COUNT(zstd_names)}};
 
-static void read_all(gpc_reader *reader, const gpc_read_options *options) {
-    static char whole[MOST_BYTES], again[MOST_BYTES];
+static void read_all(gpc_input *reader, const gpc_read_options *options) {
+    static char whole[MAX_BYTES], again[MAX_BYTES];
     gpc_error err;
-    size_t row_bytes = gpc_reader_row_bytes(reader), half = reader->rows / 2;
-    if (!reader->rows || reader->rows > MOST_BYTES / row_bytes) return;
-    if (gpc_reader_read(reader, options->team, 0, reader->rows, whole, &err) != GPC_OK ||
-        gpc_reader_verify(reader, &err) != GPC_OK)
+    size_t row_bytes = gpc_input_row_bytes(reader), half = reader->rows / 2;
+    if (!reader->rows || reader->rows > MAX_BYTES / row_bytes) return;
+    if (gpc_input_read(reader, options->threads, 0, reader->rows, whole, &err) != GPC_OK ||
+        gpc_input_verify(reader, &err) != GPC_OK)
         return;
-    if (gpc_reader_read(reader, options->team, half, reader->rows - half, again + half * row_bytes, &err) != GPC_OK ||
-        gpc_reader_spool(reader, options->team, options->listener, &err) != GPC_OK ||
-        gpc_reader_read(reader, options->team, 0, half, again, &err) != GPC_OK ||
+    if (gpc_input_read(reader, options->threads, half, reader->rows - half, again + half * row_bytes, &err) != GPC_OK ||
+        gpc_input_spool(reader, options->threads, options->callbacks, &err) != GPC_OK ||
+        gpc_input_read(reader, options->threads, 0, half, again, &err) != GPC_OK ||
         memcmp(whole, again, reader->rows * row_bytes) != 0)
         abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const columns[] = {NULL, NULL, "2,1", "x"};
-    static const gpc_listener nobody;
+    static const gpc_callbacks nobody;
     static int file = -1;
     if (file < 0) {
         char target[32];
@@ -53,19 +53,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .columns = columns[choice >> 6],
         .header = choice % 7 < 5 ? GPC_UNSET : (int)(choice % 7 - 5),
         .hints = {choice % 5, choice & 32 ? (int)(choice % GPC_DTYPE_COUNT) : GPC_UNSET, "gpucomp"},
-        .measure = {choice & 16 ? GPC_HAVERSINE : GPC_L2},
+        .metric = {choice & 16 ? GPC_HAVERSINE : GPC_L2},
         .purpose = size % 3 ? GPC_TO_SEARCH : (gpc_purpose)(size % 4),
         .skip_invalid = size % 5 == 0,
         .may_skip = true,
         .labels = {GPC_FUZZED == 0 && size % 7 == 0 ? "1" : NULL},
         .memory = GPC_FUZZED == 0 && choice & 8 ? 512 : 64 * GPC_MIB,
-        .team = {NULL, 1},
-        .listener = &nobody};
-    gpc_reader *reader;
+        .threads = {NULL, 1},
+        .callbacks = &nobody};
+    gpc_input *reader;
     gpc_error err;
-    if (gpc_reader_open(&reader, kinds[GPC_FUZZED].names[choice % gpc_max(kinds[GPC_FUZZED].count, 1)], &options,
-                        &err) == GPC_OK)
+    if (gpc_input_open(&reader, kinds[GPC_FUZZED].names[choice % gpc_max(kinds[GPC_FUZZED].count, 1)], &options,
+                       &err) == GPC_OK)
         read_all(reader, &options);
-    gpc_reader_close(&reader);
+    gpc_input_close(&reader);
     return 0;
 }

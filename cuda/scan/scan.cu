@@ -1,0 +1,192 @@
+// Computes: for every pair, a float32 bound that rules most of them out; scan_refine.cu takes the rest.
+// Layout:   rows are centred, scaled and packed in panels of 128, column after column. A block takes one panel of
+//           each side, and a thread 8 x 8 pairs.
+// Bound:    float32 issue rate: two instructions a pair and column.
+// Why:      we subtract, then square. The dot-product form cancels badly when points are close.
+//           docs/internals.md derives the limits.
+#include "scan/scan.cuh"
+
+namespace gpc {
+namespace {
+
+constexpr uint32_t PANEL = 128, CHUNK = 16, OWN = 8, SIDE = PANEL / OWN, BLOCK = SIDE * SIDE;
+constexpr float SATURATION = 0x1p50F; // no sum of GPC_MAX_COLUMNS squares overflows
+constexpr uint64_t STAGE_STEPS = (uint64_t)1
+                                 << 35; // pairs x columns: milliseconds, or about a second if all are rescued
+
+// For ip, one more column holds each row's norm, so that the product carries its own error bound.
+uint32_t packed_columns(const gpc_problem &problem) {
+    return gpc_point_columns(&problem) + (problem.metric.id == GPC_IP);
+}
+
+float *layout_panels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) {
+    return GPC_TAKE(&arena, float, gpc_round_up(rows, PANEL) * packed_columns(problem));
+}
+
+struct Index {
+    gpc_scaling frame;
+    float *panels;
+
+    Index(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
+        : frame(gpc_scaling_layout(&arena, &problem)), panels(layout_panels(arena, problem, rows)) {}
+};
+
+struct Work {
+    Survivors survivors;
+    float *panels, *norms, *limits;
+
+    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
+        : survivors(arena, problem, rows), panels(layout_panels(arena, problem, rows)),
+          norms(GPC_TAKE(&arena, float, rows)), limits(GPC_TAKE(&arena, float, rows)) {}
+};
+
+// A block packs 32 rows: its warps read along rows, and write along columns. `norms` may be null.
+// A norm is rounded up, is never tiny, and for ip is infinite if the row was saturated.
+__global__ void __launch_bounds__(BLOCK) pack(gpc_points points, Choice rows, Shuffle shuffle, gpc_scaling frame,
+                                              uint32_t columns, float norm_weight, float *panels, float *norms) {
+    constexpr uint32_t WARPS = BLOCK / WARP;
+    __shared__ float square[WARP][WARP + 1];
+    uint32_t lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, first = blockIdx.x * WARP;
+    float *to = panels + (size_t)(first / PANEL) * columns * PANEL + first % PANEL, sums[WARP / WARPS] = {};
+    uint32_t own_row = rows.row_at(shuffle.row_at(first + lane));
+    for (uint32_t base = 0; base < points.columns; base += WARP) {
+#pragma unroll
+        for (uint32_t i = 0; i < WARP / WARPS; i++) {
+            uint32_t r = warp + i * WARPS, row = __shfl_sync(ALL_LANES, own_row, (int)r), c = base + lane;
+            float value = 0;
+            if (c < points.columns)
+                value = (float)((gpc_point_value(&points, row, c) - frame.centre[c]) * *frame.scale);
+            square[r][lane] = value = fminf(fmaxf(value, -SATURATION), SATURATION);
+            sums[i] = __fmaf_ru(value, value, sums[i]);
+        }
+        __syncthreads();
+        for (uint32_t c = warp; c < WARP && base + c < points.columns; c += WARPS)
+            to[(size_t)(base + c) * PANEL + lane] = square[lane][c];
+        __syncthreads();
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < WARP / WARPS; i++) {
+        uint32_t r = warp + i * WARPS;
+        float norm =
+            fmaxf(__fsqrt_ru(across_lanes(sums[i], [](float a, float b) { return __fadd_ru(a, b); })), 0x1p-40F);
+        if (lane == 0 && columns > points.columns)
+            to[(size_t)points.columns * PANEL + r] = norm < SATURATION ? __fmul_ru(norm, norm_weight) : INFINITY;
+        if (lane == 0 && norms && first + r < rows.count) norms[first + r] = norm;
+    }
+}
+
+// A pair can be ruled out if its sum of squares is above its limit, or its product below.
+__global__ void set_limits(gpc_tile_pair tile_pair, Choice rows, uint32_t columns, const double *scale,
+                           const float *norms, float *limits) {
+    size_t row = thread_index();
+    if (row >= rows.count) return;
+    gpc_metric metric = tile_pair.problem.metric.id;
+    double key = threshold_of(tile_pair, rows.row_at((uint32_t)row));
+    if (metric == GPC_IP) {
+        limits[row] = __double2float_rd((-key - 1e-300) * *scale * *scale);
+        return;
+    }
+    double reach = sqrt(key + 1e-300) * *scale + 0x1p-22 * norms[row];
+    double limit = reach * reach * (1 + (columns + 8) * 0x1p-23) + 0x1p-120;
+    limits[row] = key < gpc_key_ceiling(metric) ? __double2float_ru(limit) : INFINITY;
+}
+
+// A thread's i-th row of a panel. Two runs of four keep a warp's 16-byte loads free of bank conflicts.
+__device__ uint32_t own_place(uint32_t position, uint32_t i) { return i / 4 * (PANEL / 2) + position * 4 + i % 4; }
+
+template <bool PRODUCT>
+__global__ void __launch_bounds__(BLOCK, 2)
+    filter(const float *obs, const float *ref, uint32_t columns, uint32_t obs_rows, Stage stage, const float *limits,
+           Survivors survivors) {
+    __shared__ __align__(16) float chunks[2][CHUNK * PANEL];
+    uint32_t obs_panels = (obs_rows + PANEL - 1) / PANEL, across = threadIdx.x % SIDE, down = threadIdx.x / SIDE;
+    uint32_t first_obs = blockIdx.x % obs_panels * PANEL, first_ref = stage.begin + blockIdx.x / obs_panels * PANEL;
+    const float *panels[2] = {obs + (size_t)first_obs * columns, ref + (size_t)first_ref * columns};
+    float sums[OWN][OWN] = {};
+    for (uint32_t base = 0; base < columns; base += CHUNK) {
+        uint32_t count = min(CHUNK, columns - base);
+        __syncthreads();
+#pragma unroll
+        for (uint32_t side = 0; side < 2; side++)
+            for (uint32_t i = threadIdx.x; i < count * PANEL / 4; i += BLOCK)
+                ((float4 *)chunks[side])[i] = ((const float4 *)(panels[side] + (size_t)base * PANEL))[i];
+        __syncthreads();
+#pragma unroll 2
+        for (uint32_t c = 0; c < count; c++) {
+            float a[OWN], b[OWN];
+#pragma unroll
+            for (uint32_t i = 0; i < OWN; i += 4) {
+                *(float4 *)&a[i] = *(const float4 *)&chunks[0][c * PANEL + own_place(down, i)];
+                *(float4 *)&b[i] = *(const float4 *)&chunks[1][c * PANEL + own_place(across, i)];
+            }
+#pragma unroll
+            for (uint32_t i = 0; i < OWN * OWN; i++) {
+                float &sum = sums[i / OWN][i % OWN], gap = a[i / OWN] - b[i % OWN];
+                sum = PRODUCT ? fmaf(a[i / OWN], b[i % OWN], sum) : fmaf(gap, gap, sum);
+            }
+        }
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < OWN; i++) {
+        uint32_t row = first_obs + own_place(down, i), marks = 0;
+        if (row >= obs_rows) continue;
+        float limit = limits[row];
+#pragma unroll
+        for (uint32_t j = 0; j < OWN; j++)
+            marks |= (uint32_t) !(PRODUCT ? sums[i][j] < limit : sums[i][j] > limit) << j;
+        for (; marks; marks &= marks - 1)
+            if (uint32_t place = first_ref + own_place(across, gpc_lowest_bit(marks)); place < stage.end)
+                survivors.add(row, place);
+    }
+}
+
+unsigned pack_blocks(uint32_t rows) { return (unsigned)gpc_round_up(rows, PANEL) / WARP; }
+
+void build_index(Queue &queue, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *) {
+    gpc_arena arena = gpc_arena_at(memory);
+    Index index(arena, problem, tile.rows);
+    gpc_points ref = gpc_tile_points(&problem, &tile);
+    choose_frame(queue, ref, problem.metric.id != GPC_IP, index.frame);
+    pack<<<pack_blocks(ref.rows), BLOCK, 0, queue.stream>>>(ref, Choice{nullptr, ref.rows}, Shuffle(ref.rows),
+                                                            index.frame, packed_columns(problem), 1, index.panels,
+                                                            nullptr);
+}
+
+void search(Queue &queue, const gpc_tile_pair &tile_pair) {
+    begin_lists(queue, tile_pair);
+    scan_chosen(queue, tile_pair, {nullptr, tile_pair.obs.rows});
+    end_lists(queue, tile_pair);
+}
+
+} // namespace
+
+void scan_chosen(Queue &queue, const gpc_tile_pair &tile_pair, Choice rows) {
+    const gpc_problem &problem = tile_pair.problem;
+    gpc_arena index_arena = gpc_arena_at(tile_pair.index), work_arena = gpc_arena_at(tile_pair.work);
+    Index index(index_arena, problem, tile_pair.ref.rows);
+    Work work(work_arena, problem, rows.count);
+    work.survivors.rows = rows;
+    uint32_t columns = packed_columns(problem), obs_panels = blocks_for(rows.count, PANEL);
+    Exact exact(tile_pair);
+    Shuffle in_order(rows.count);
+    in_order.step = 1;
+    auto kernel = problem.metric.id == GPC_IP ? filter<true> : filter<false>;
+
+    refine_begin(queue, tile_pair, work.survivors);
+    pack<<<pack_blocks(rows.count), BLOCK, 0, queue.stream>>>(gpc_tile_points(&problem, &tile_pair.obs), rows, in_order,
+                                                              index.frame, columns, (float)(columns + 8) * 0x1p-23F,
+                                                              work.panels, work.norms);
+    uint64_t longest = STAGE_STEPS / ((uint64_t)obs_panels * PANEL * (columns + GPC_KEY_SUMS));
+    for (Stage stage = {}; stage.end < tile_pair.ref.rows && !queue.cancelled();) {
+        stage = work.survivors.next_stage(stage, tile_pair.ref.rows, PANEL, longest);
+        set_limits<<<blocks_for(rows.count, BLOCK), BLOCK, 0, queue.stream>>>(
+            tile_pair, rows, columns, index.frame.scale, work.norms, work.limits);
+        kernel<<<obs_panels * blocks_for(stage.end - stage.begin, PANEL), BLOCK, 0, queue.stream>>>(
+            work.panels, index.panels, columns, rows.count, stage, work.limits, work.survivors);
+        refine_stage(queue, exact, work.survivors, stage);
+    }
+}
+
+const Method scan_method = {layout_bytes<Index>, no_work, layout_bytes<Work>, build_index, search};
+
+} // namespace gpc

@@ -1,0 +1,169 @@
+// Computes: the scores of a stage on Hopper's tensor cores, and lists the pairs that reach their limits.
+// Layout:   three warpgroups hold 64 OBS rows each, and REF panels pass them through a ring in shared memory.
+//           Up to 256 columns the OBS rows stay there; beyond, they pass through the ring too.
+// Bound:    the tensor cores; under about 48 columns, the comparisons.
+// Why:      while one warpgroup compares, the other two keep the tensor cores busy. That leaves no registers for
+//           a warp that only feeds the ring, so the last warp does it between its products.
+#include "common/ptx.cuh"
+#include "screen/screen.cuh"
+
+namespace gpc {
+namespace {
+
+constexpr uint32_t GROUPS = 3, GROUP_THREADS = 128, MAX_RESIDENT_STEPS = 16, MAX_SLOTS = 16;
+constexpr uint32_t WARPS = GROUPS * GROUP_THREADS / WARP, LAG = 2; // a slot is refilled this many slots after its use
+constexpr uint32_t BIAS_BYTES = REF_PANEL * sizeof(float), SHARED_BYTES = 227 * GPC_KIB;
+static_assert(OBS_PADDING % (GROUPS * OBS_PANEL) == 0, "a block reads whole panels");
+
+struct alignas(128) Header {
+    uint64_t full[MAX_SLOTS], empty[MAX_SLOTS], resident_full;
+    Outbox::Space outboxes[WARPS];
+};
+
+// After the header come the resident OBS panels, then the slots. A slot is STEPS of a REF panel, that panel's biases,
+// and the same steps of the OBS panels unless those are resident.
+template <uint32_t STEPS, bool RESIDENT> struct Ring {
+    static constexpr uint32_t REF_BYTES = STEPS * REF_STEP_BYTES, OBS_BYTES = STEPS * OBS_STEP_BYTES;
+    static constexpr uint32_t SLOT_BYTES = REF_BYTES + BIAS_BYTES + (RESIDENT ? 0 : GROUPS * OBS_BYTES);
+    uint32_t start, slots; // the same for the whole grid, so they need no registers
+
+    explicit Ring(uint32_t steps)
+        : start(sizeof(Header) + (RESIDENT ? GROUPS * steps * OBS_STEP_BYTES : 0)),
+          slots((uint32_t)gpc_min((SHARED_BYTES - start) / SLOT_BYTES, MAX_SLOTS)) {}
+    __device__ uint32_t offset(uint32_t slot) const { return start + slot * SLOT_BYTES; }
+    __device__ void advance(uint32_t &slot, uint32_t &phase) const {
+        if (++slot == slots) slot = 0, phase ^= 1;
+    }
+};
+
+__device__ uint32_t full_at(uint32_t base, uint32_t slot) { return base + offsetof(Header, full) + 8 * slot; }
+__device__ uint32_t empty_at(uint32_t base, uint32_t slot) { return base + offsetof(Header, empty) + 8 * slot; }
+__device__ uint32_t resident_full_at(uint32_t base) { return base + offsetof(Header, resident_full); }
+
+template <uint32_t STEPS, bool RESIDENT> struct Feeder {
+    const Screening &job;
+    const Ring<STEPS, RESIDENT> &ring;
+    const Deal::Hand hand;
+    const uint32_t base;
+    uint32_t panel = hand.first_panel, step = 0, slot = 0, phase = 1;
+
+    __device__ const char *obs(uint32_t group) const {
+        return job.obs.values + (size_t)(hand.group * GROUPS + group) * job.steps * OBS_STEP_BYTES;
+    }
+
+    __device__ void start() {
+        if (RESIDENT && threadIdx.x % WARP == 0) {
+            uint32_t bytes = GROUPS * job.steps * OBS_STEP_BYTES;
+            ptx::barrier_expect(resident_full_at(base), bytes);
+            ptx::bulk_copy(base + sizeof(Header), obs(0), bytes, resident_full_at(base));
+        }
+#pragma unroll 1
+        for (uint32_t i = LAG; i < ring.slots; i++) fill_next();
+    }
+
+    __device__ __forceinline__ void fill_next() {
+        if (panel == hand.first_panel + hand.panels) return;
+        ptx::barrier_await(empty_at(base, slot), phase);
+        if (threadIdx.x % WARP == 0) {
+            uint32_t to = base + ring.offset(slot), full = full_at(base, slot);
+            ptx::barrier_expect(full, ring.SLOT_BYTES - (step ? BIAS_BYTES : 0));
+            ptx::bulk_copy(to, job.ref.values + ((size_t)panel * job.steps + step) * REF_STEP_BYTES, ring.REF_BYTES,
+                           full);
+            if (step == 0) ptx::bulk_copy(to + ring.REF_BYTES, job.ref.biases + panel * REF_PANEL, BIAS_BYTES, full);
+#pragma unroll
+            for (uint32_t group = 0; !RESIDENT && group < GROUPS; group++)
+                ptx::bulk_copy(to + ring.REF_BYTES + BIAS_BYTES + group * ring.OBS_BYTES,
+                               obs(group) + step * OBS_STEP_BYTES, ring.OBS_BYTES, full);
+        }
+        __syncwarp();
+        ring.advance(slot, phase);
+        if ((step += STEPS) == job.steps) step = 0, panel++;
+    }
+};
+
+template <uint32_t STEPS, bool RESIDENT>
+__global__ void __launch_bounds__(WARPS *WARP, 1)
+    screen(const __grid_constant__ Screening job, const __grid_constant__ Ring<STEPS, RESIDENT> ring, Deal deal) {
+    extern __shared__ __align__(128) char memory[];
+    uint32_t base = ptx::shared_address(memory), lane = threadIdx.x % WARP;
+    if (threadIdx.x < ring.slots) {
+        ptx::barrier_init(full_at(base, threadIdx.x), 1);
+        ptx::barrier_init(empty_at(base, threadIdx.x), WARPS);
+    }
+    if (threadIdx.x == 0) ptx::barrier_init(resident_full_at(base), 1);
+    __syncthreads();
+    Deal::Hand hand = deal.hand(job);
+    Feeder<STEPS, RESIDENT> feeder = {job, ring, hand, base};
+    // From a shuffle, the compiler knows that these are the same for the whole warp.
+    uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), group = warp / 4;
+    uint32_t row = hand.group * GROUPS * OBS_PANEL + warp * 16 + lane / 4, slot = 0, phase = 0;
+    if (warp == WARPS - 1) feeder.start();
+    const float limits[2] = {job.obs.limits[row], job.obs.limits[row + 8]};
+    Outbox outbox(((Header *)memory)->outboxes[warp]);
+    float sums[128];
+
+    auto multiply = [&](uint32_t step) {
+        uint32_t ref = base + ring.offset(slot);
+        uint32_t obs = RESIDENT ? base + sizeof(Header) + (group * job.steps + step) * OBS_STEP_BYTES
+                                : ref + ring.REF_BYTES + BIAS_BYTES + group * ring.OBS_BYTES;
+        ptx::products_begin();
+#pragma unroll
+        for (uint32_t i = 0; i < STEPS; i++)
+            ptx::multiply_64x256(sums, obs + i * OBS_STEP_BYTES, ref + i * REF_STEP_BYTES);
+        ptx::products_commit();
+        if (warp == WARPS - 1) feeder.fill_next();
+    };
+    auto release = [&](uint32_t used) {
+        if (lane == 0) ptx::barrier_arrive(empty_at(base, used));
+    };
+
+    if (RESIDENT) ptx::barrier_await(resident_full_at(base), 0);
+    for (uint32_t panel = hand.first_panel; panel < hand.first_panel + hand.panels; panel++) {
+        ptx::barrier_await(full_at(base, slot), phase);
+        const float2 *biases = (const float2 *)(memory + ring.offset(slot) + ring.REF_BYTES) + lane % 4;
+#pragma unroll
+        for (int i = 0; i < 128; i += 4) {
+            float2 pair = biases[i];
+            sums[i] = sums[i + 2] = pair.x;
+            sums[i + 1] = sums[i + 3] = pair.y;
+        }
+        ptx::pin(sums);
+        multiply(0);
+#pragma unroll 1
+        for (uint32_t step = STEPS; step < job.steps; step += STEPS) {
+            uint32_t used = slot;
+            ring.advance(slot, phase);
+            ptx::barrier_await(full_at(base, slot), phase);
+            multiply(step);
+            ptx::products_await<1>();
+            release(used);
+        }
+        ptx::products_await<0>();
+        ptx::pin(sums);
+        release(slot);
+        ring.advance(slot, phase);
+        outbox.sift(
+            job.candidates, [&](int run, int i) { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
+            [&](int run) { return limits[run % 2]; }, [&](int run) { return row + run % 2 * 8; },
+            [&](int run) { return panel * REF_PANEL + run / 2 * 64; });
+    }
+    outbox.flush(job.candidates);
+}
+
+template <uint32_t STEPS, bool RESIDENT> void launch(Queue &queue, const Screening &job) {
+    Deal deal(queue, job, GROUPS * OBS_PANEL);
+    auto kernel = screen<STEPS, RESIDENT>;
+    queue.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES));
+    kernel<<<deal.blocks(), WARPS * WARP, SHARED_BYTES, queue.stream>>>(job, Ring<STEPS, RESIDENT>(job.steps), deal);
+}
+
+} // namespace
+
+void screen_by_wgmma(Queue &queue, const Screening &job) {
+    if (job.steps > MAX_RESIDENT_STEPS) return launch<2, false>(queue, job);
+    if (job.steps % 4 == 0 && job.steps <= 8) return launch<4, true>(queue, job);
+    if (job.steps % 2 == 0) return launch<2, true>(queue, job);
+    launch<1, true>(queue, job);
+}
+
+} // namespace gpc

@@ -1,0 +1,101 @@
+/* The public functions for operands and results in memory. */
+#include "commands/job.h"
+
+#include <stdlib.h>
+
+static gpc_status add(gpc_job *job, gpc_operand array) {
+    if (gpc_layout_bytes(&array.layout) > PTRDIFF_MAX || (!array.values && array.layout.rows && array.layout.columns))
+        return GPC_FAIL(&job->error, GPC_EINPUT, "the array is NULL, or larger than any memory");
+    GPC_TRY(gpc_job_make_room(job, "an array"));
+    job->operands[job->operand_count++] = array;
+    return GPC_OK;
+}
+
+gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows, uint64_t columns) {
+    gpc_operand array = {NULL, values, {.rows = rows, .columns = columns}, GPC_HOST};
+    GPC_TRY(gpc_parse_word("dtype", dtype, gpc_dtype_names, &array.layout.type, &job->error));
+    return add(job, array);
+}
+
+static gpc_status check_place(gpc_job *job, int gpu) {
+    return gpu >= GPC_HOST ? GPC_OK : GPC_FAIL(&job->error, GPC_EINPUT, "%d is not GPC_HOST or a GPU's number", gpu);
+}
+
+gpc_status gpc_job_add_view(gpc_job *job, const void *values, const char *type, const uint64_t shape[2],
+                            const int64_t strides[2], int gpu) {
+    gpc_operand array = {NULL, values, {.rows = shape[0], .columns = shape[1]}, gpu};
+    gpc_layout *layout = &array.layout;
+    GPC_TRY(check_place(job, gpu));
+    if (strlen(type) != 3 || !gpc_npy_type(type, layout))
+        return GPC_FAIL(&job->error, GPC_EINPUT, "the array's type is '%.20s'; convert it to real numbers", type);
+    /* A stride means nothing where there is no next item. */
+    uint64_t size = gpc_type_size(layout->type), across = shape[1] > 1 && shape[0] ? (uint64_t)strides[1] : size;
+    uint64_t down = shape[0] > 1 && shape[1] ? (uint64_t)strides[0] : shape[1] * across;
+    layout->by_column = shape[1] > 1 && down == size && across == shape[0] * size;
+    uint64_t max_padding = gpu == GPC_HOST ? UINT32_MAX : 0;
+    if (layout->by_column) return add(job, array);
+    if (across - size > max_padding || down - shape[1] * across > max_padding)
+        return GPC_FAIL(&job->error, GPC_EINPUT, "the array's strides cannot be read; make a contiguous copy");
+    layout->value_padding = (uint32_t)(across - size);
+    layout->row_padding = (uint32_t)(down - shape[1] * across);
+    return add(job, array);
+}
+
+static gpc_status set_output(gpc_job *job, const char *field, gpc_array array) {
+    if (!array.memory && array.room) return GPC_FAIL(&job->error, GPC_EINPUT, "the output array is NULL");
+    int slot = GPC_FIELD_COUNT;
+    GPC_TRY(check_place(job, array.gpu));
+    if (field) GPC_TRY(gpc_parse_word("the field", field, gpc_field_names, &slot, &job->error));
+    if (job->arrays[slot].grows) free(job->arrays[slot].memory);
+    job->arrays[slot] = array;
+    job->wants_array[slot] = true;
+    return GPC_OK;
+}
+
+gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes) {
+    return set_output(job, NULL, (gpc_array){.memory = memory, bytes, .gpu = GPC_HOST});
+}
+
+gpc_status gpc_job_set_output_field(gpc_job *job, const char *field, void *memory, size_t bytes, int gpu) {
+    return set_output(job, field, (gpc_array){.memory = memory, bytes, .gpu = gpu});
+}
+
+gpc_status gpc_job_collect_field(gpc_job *job, const char *field) {
+    return set_output(job, field, (gpc_array){.grows = true, .gpu = GPC_HOST});
+}
+
+void *gpc_job_take_field(gpc_job *job, const char *field, size_t *bytes) {
+    int slot = GPC_FIELD_COUNT;
+    gpc_error ignored;
+    *bytes = 0;
+    if (field && gpc_parse_word("", field, gpc_field_names, &slot, &ignored) != GPC_OK) return NULL;
+    gpc_array taken = job->arrays[slot];
+    if (!taken.grows || !taken.used) return NULL;
+    job->arrays[slot] = (gpc_array){.grows = true, .gpu = GPC_HOST};
+    *bytes = taken.used;
+    void *trimmed = realloc(taken.memory, taken.used);
+    return trimmed ? trimmed : taken.memory;
+}
+
+void gpc_job_keep_keys(gpc_job *job) { job->keeps_keys = true; }
+
+/* The reducer's entries need more alignment than the caller's lists may have. */
+gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *other, uint64_t rows, uint64_t k) {
+    if (!k || k > GPC_MAX_K) return GPC_EINPUT;
+    size_t bytes = k * sizeof(gpc_topk_entry);
+    gpc_topk_entry *both = malloc(2 * bytes);
+    if (!both) return GPC_ENOMEM;
+    for (size_t at = 0; at < rows * k; at += k) {
+        memcpy(both, into + at, bytes);
+        memcpy(both + k, other + at, bytes);
+        gpc_topk_merge(both, both + k, (uint32_t)k);
+        memcpy(into + at, both, bytes);
+    }
+    free(both);
+    return GPC_OK;
+}
+
+void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *cells, size_t count) {
+    gpc_metric_params metric = {(gpc_metric)job->settings.metric, job->settings.radians};
+    for (size_t i = 0; i < count; i++) cells[i].distance = gpc_key_to_distance(metric, cells[i].distance);
+}

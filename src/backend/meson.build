@@ -1,1 +1,0 @@
-sources += files('tile.c', 'tree.c')

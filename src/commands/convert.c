@@ -1,0 +1,124 @@
+/* gpucomp convert. */
+#include "commands/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { SPAN_VALUES = 1 << 15 };
+
+typedef struct convert {
+    gpc_run run;
+    gpc_dtype dtype;
+    bool may_round;
+    gpc_tiled_plan plan;
+} convert;
+
+/* Rounding to odd first keeps the second rounding from going the wrong way. */
+static uint16_t to_half(double value) {
+    uint16_t sign = signbit(value) ? 0x8000 : 0;
+    if (!(fabs(value) < 65520)) return sign | (isnan(value) ? 0x7E00 : 0x7C00);
+    float narrow = (float)value;
+    uint32_t bits = gpc_float_bits(narrow) - (fabsf(narrow) > fabs(value));
+    return gpc_float_to_half(gpc_bits_float(bits | (narrow != value)));
+}
+
+static void store(void *values, gpc_dtype dtype, size_t index, double value) {
+    if (dtype == GPC_F64) ((double *)values)[index] = value;
+    if (dtype == GPC_F32) ((float *)values)[index] = (float)value;
+    if (dtype == GPC_F16) ((uint16_t *)values)[index] = to_half(value);
+    if (gpc_dtype_is_float(dtype)) return;
+    int64_t whole = fabs(value) < 0x1p40 ? (int64_t)rint(value) : 0;
+    memcpy((char *)values + index * gpc_dtype_size(dtype), &whole, gpc_dtype_size(dtype));
+}
+
+typedef struct casting {
+    const convert *c;
+    const void *from;
+    void *to;
+    uint64_t first_row;
+} casting;
+
+static gpc_status cast_span(void *context, size_t begin, size_t end, gpc_error *err) {
+    const casting *job = context;
+    const gpc_input *in = job->c->run.inputs[0];
+    gpc_dtype dtype = job->c->dtype;
+    for (size_t i = begin; i < end; i++) {
+        double value = gpc_value(job->from, in->dtype, i);
+        store(job->to, dtype, i, value);
+        double kept = gpc_value(job->to, dtype, i);
+        if (kept == value || (isnan(kept) && isnan(value))) continue;
+        bool in_range = gpc_dtype_is_float(dtype) ? isfinite(kept) : kept == rint(value);
+        if (in_range && job->c->may_round) continue;
+        gpc_error_set(err, "%s: row %" PRIu64 ": %s cannot hold %.17g", in->name, job->first_row + i / in->columns,
+                      gpc_dtype_names[dtype], value);
+        if (in_range)
+            gpc_error_append(err, " exactly; give --dtype %s to round it, or write .npy", gpc_dtype_names[dtype]);
+        if (!in_range) gpc_error_append(err, "; choose a wider type");
+        return GPC_EINPUT;
+    }
+    return GPC_OK;
+}
+
+static gpc_status convert_tile(gpc_worker *worker, uint64_t tile, void *context, gpc_error *err) {
+    convert *c = context;
+    gpc_input *in = c->run.inputs[0];
+    uint64_t first = tile * c->plan.tile_items, rows = gpc_min(c->plan.tile_items, in->rows - first);
+    size_t values = rows * in->columns;
+    casting job = {c, worker->own, worker->own, first};
+    GPC_TRY(gpc_worker_upload(worker, in, first, rows, worker->own, err));
+    if (c->dtype != in->dtype) {
+        job.to = worker->own + gpc_round_up(rows * gpc_input_row_bytes(in), sizeof(double));
+        GPC_TRY(gpc_parallel_try(worker->threads, values, SPAN_VALUES, cast_span, &job, err));
+    }
+    GPC_TRY(gpc_worker_deliver(worker, job.to, values, gpc_dtype_size(c->dtype), gpc_run_write, &c->run, err));
+    gpc_worker_advance(worker, (double)rows);
+    return GPC_OK;
+}
+
+static gpc_status plan_convert(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
+    convert *c = context;
+    const gpc_input *in = c->run.inputs[0];
+    size_t row_bytes = gpc_round_up(gpc_input_row_bytes(in), sizeof(double)) + in->columns * gpc_dtype_size(c->dtype);
+    GPC_TRY(gpc_plan_tiled(&c->plan, (gpc_tiled_request){in->rows, gpc_max(row_bytes, 1)}, budget, err));
+    c->run.plan = c->plan.pipeline;
+    c->run.obs_tiles = c->plan.tiles;
+    gpc_page_add(page, "tiles    %" PRIu64 " of %zu rows, from %s to %s\n", c->plan.tiles, c->plan.tile_items,
+                 gpc_dtype_names[in->dtype], gpc_dtype_names[c->dtype]);
+    return GPC_OK;
+}
+
+static gpc_status run_convert(convert *c, gpc_error *err) {
+    gpc_run *run = &c->run;
+    const gpc_job *job = run->job;
+    char *out = job->operands[1].text;
+    GPC_TRY(gpc_run_open_input(run, 0, gpc_input_overlay(job->settings.obs, job->settings.both),
+                               (gpc_read_options){.purpose = GPC_TO_CONVERT}, err));
+    const gpc_input *in = run->inputs[0];
+    c->may_round = job->settings.both.dtype != GPC_UNSET;
+    c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : gpc_format_dtype_for(out, in->dtype);
+    GPC_TRY(
+        gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, (gpc_table){in->rows, in->columns, .dtype = c->dtype}, err));
+    GPC_TRY(gpc_run_place(run, (gpc_planner){0, INFINITY, plan_convert, c}, err));
+    if (run->pipeline) {
+        GPC_TRY(gpc_run_create_outputs(run, err));
+        gpc_pipeline_stage(run->pipeline, "converting", (double)in->rows);
+        GPC_TRY(gpc_pipeline_run(run->pipeline, c->plan.tiles, convert_tile, c, err));
+    }
+    char what[128];
+    snprintf(what, sizeof what, "converted %" PRIu64 " rows of %u %s", in->rows, in->columns,
+             gpc_dtype_names[c->dtype]);
+    return gpc_run_finish(run, what, err);
+}
+
+gpc_status gpc_check_convert(const gpc_job *job, gpc_error *err) {
+    if (job->operand_count == 2 && job->operands[1].text) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT, "convert takes two files: gpucomp convert IN OUT");
+}
+
+gpc_status gpc_run_convert(gpc_job *job, gpc_error *err) {
+    convert c = {0};
+    gpc_run_begin(&c.run, job);
+    gpc_status status = run_convert(&c, err);
+    gpc_run_end(&c.run);
+    return status;
+}

@@ -1,0 +1,188 @@
+/* gpucomp info. */
+#include "commands/run.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BATCH_BYTES = 1 << 20, SAMPLED_BATCHES = 1024, SHOWN_VALUES = 6, SHOWN_WIDTHS = 20, WIDEST_LIKELY = 4096 };
+
+typedef struct range {
+    double least, most;
+    uint64_t others; /* values that are no finite number */
+} range;
+
+typedef struct survey {
+    gpc_input *reader;
+    gpc_preview preview;
+    range ranges[GPC_PREVIEWED_COLUMNS + 1]; /* the last is of all further columns */
+    uint64_t rows;                           /* that were looked at */
+} survey;
+
+static gpc_short_text value_text(double value, gpc_dtype dtype) {
+    gpc_short_text result = {""};
+    if (dtype == GPC_F32 || dtype == GPC_F16)
+        gpc_write_float(result.text, (float)value);
+    else if (fabs(value) < 0x1p53 && value == floor(value))
+        gpc_write_integer(result.text, (int64_t)value);
+    else
+        gpc_write_double(result.text, value);
+    return result;
+}
+
+static gpc_status list_layout(const gpc_source *source, gpc_dtype dtype, gpc_page *page, gpc_error *err) {
+    double first[SHOWN_VALUES];
+    uint64_t values = source->bytes / gpc_dtype_size(dtype), shown = 0;
+    GPC_TRY(gpc_source_read(source, first, gpc_min(values, SHOWN_VALUES) * gpc_dtype_size(dtype), 0, err));
+    gpc_page_add(page, "  --dtype %-3s starts", gpc_dtype_names[dtype]);
+    for (size_t i = 0; i < gpc_min(values, SHOWN_VALUES); i++) gpc_page_add(page, " %.7g", gpc_value(first, dtype, i));
+    gpc_page_add(page, "\n              --dim");
+    for (uint64_t columns = 1; columns <= gpc_min(values, WIDEST_LIKELY); columns++) {
+        /* Of many widths, only the round ones are likely. */
+        if (values % columns || (shown >= SHOWN_WIDTHS && columns % 32 && columns % 100)) continue;
+        gpc_page_add(page, " %" PRIu64, columns);
+        shown++;
+    }
+    gpc_page_add(page, "\n");
+    return GPC_OK;
+}
+
+static gpc_status list_layouts(const gpc_source *source, gpc_page *page, gpc_error *err) {
+    gpc_page_add(page, "  format   headerless, %" PRIu64 " bytes; among the layouts that fit are\n", source->bytes);
+    for (int dtype = 0; dtype < GPC_DTYPE_COUNT; dtype++)
+        if (source->bytes % gpc_dtype_size((gpc_dtype)dtype) == 0)
+            GPC_TRY(list_layout(source, (gpc_dtype)dtype, page, err));
+    return GPC_OK;
+}
+
+static void take_batch(survey *s, const void *values, size_t rows) {
+    const gpc_input *reader = s->reader;
+    for (size_t row = 0; row < rows; row++, s->rows++) {
+        for (uint32_t c = 0; c < reader->columns; c++) {
+            double value = gpc_value(values, reader->dtype, row * reader->columns + c);
+            range *r = &s->ranges[gpc_min(c, GPC_PREVIEWED_COLUMNS)];
+            *r = isfinite(value) ? (range){gpc_lesser(value, r->least), gpc_greater(value, r->most), r->others}
+                                 : (range){r->least, r->most, r->others + 1};
+            if (s->rows < GPC_PREVIEWED_ROWS && c < GPC_PREVIEWED_COLUMNS && !s->preview.separator)
+                s->preview.cells[s->rows][c] = value_text(value, reader->dtype);
+        }
+    }
+}
+
+/* A large file that can be read in any order is sampled. */
+static gpc_status find_ranges(survey *s, gpc_run *run, gpc_error *err) {
+    gpc_input *reader = s->reader;
+    for (size_t i = 0; i < GPC_COUNT(s->ranges); i++) s->ranges[i] = (range){INFINITY, -INFINITY};
+    if (!reader->rows) return GPC_OK;
+    size_t batch = gpc_max(gpc_ceil_div(BATCH_BYTES, gpc_input_row_bytes(reader)), GPC_PREVIEWED_ROWS);
+    uint64_t step = gpc_input_streams(reader) ? batch : gpc_max(batch, reader->rows / SAMPLED_BATCHES);
+    void *values = malloc(batch * gpc_input_row_bytes(reader));
+    if (!values) return GPC_NO_MEMORY(err);
+    gpc_status status = GPC_OK;
+    for (uint64_t first = 0; first < reader->rows && status == GPC_OK; first += step) {
+        size_t rows = gpc_min(batch, reader->rows - first);
+        status =
+            gpc_report_progress(&run->job->callbacks, "surveying", (double)first, (double)reader->rows, "rows", err);
+        if (status == GPC_OK) status = gpc_input_read(reader, gpc_run_threads(run), first, rows, values, err);
+        if (status == GPC_OK) take_batch(s, values, rows);
+    }
+    free(values);
+    return status;
+}
+
+static void describe_format(const gpc_input *reader, gpc_page *page) {
+    static const char *const wide_types[] = {"u32", "scaled i32", "i64", "u64"};
+    static const char *const separators[128] = {
+        [','] = "commas", [';'] = "semicolons", ['\t'] = "tabs", ['|'] = "bars", [' '] = "spaces"};
+    const gpc_layout *layout = &reader->layout;
+    char separator = reader->preview.separator;
+    const char quoted[] = {'\'', isprint((unsigned char)separator) ? separator : '?', '\'', 0};
+    if (separator)
+        gpc_page_add(page, "  format   text, separated by %s%s",
+                     separators[(int)separator] ? separators[(int)separator] : quoted,
+                     reader->preview.decimal_comma ? ", with decimal commas" : "");
+    else
+        gpc_page_add(page, "  format   %s%s", reader->format ? reader->format->extension : "text",
+                     layout->neighbours ? ", of neighbours; these are their ids" : "");
+    if (reader->unpacked.decompressor)
+        gpc_page_add(page, ", in %s zstd", reader->unpacked.decompressor->frame_bytes ? "seekable" : "plain");
+    gpc_page_add(page, "; %s\n  rows     %" PRIu64 "\n  columns  %u\n  type     ",
+                 gpc_bytes_text((double)reader->file.bytes).text, reader->rows, reader->columns);
+    if (layout->type >= GPC_DTYPE_COUNT) gpc_page_add(page, "%s, read as ", wide_types[layout->type - GPC_DTYPE_COUNT]);
+    gpc_page_add(page, "%s%s%s\n", gpc_dtype_names[reader->dtype], layout->swapped ? ", big-endian" : "",
+                 layout->by_column ? ", in Fortran order" : "");
+}
+
+static void describe_lines(const gpc_line_counters *counters, gpc_page *page) {
+    for (int kind = 0; kind < GPC_LINE_KINDS; kind++) {
+        gpc_page line = {""};
+        if (gpc_line_counters_describe(counters, (gpc_line_kind)kind, &line))
+            gpc_page_add(page, "  note     %s\n", line.text);
+    }
+}
+
+static void describe_range(const survey *s, range r, gpc_page *page) {
+    if (r.least > r.most)
+        gpc_page_add(page, "no numbers");
+    else
+        gpc_page_add(page, "%s to %s", value_text(r.least, s->reader->dtype).text,
+                     value_text(r.most, s->reader->dtype).text);
+    if (r.others && r.least <= r.most) gpc_page_add(page, ", and %" PRIu64 " missing or no finite number", r.others);
+    gpc_page_add(page, "\n");
+}
+
+static void describe_values(const survey *s, gpc_page *page) {
+    uint32_t columns = s->reader->columns, shown = (uint32_t)gpc_min(columns, GPC_PREVIEWED_COLUMNS);
+    int name_width = 0;
+    for (uint32_t c = 0; c < shown; c++)
+        name_width = (int)gpc_max((size_t)name_width, strlen(s->preview.names[c].text));
+    gpc_page_add(page, s->rows < s->reader->rows ? "  ranges, in a sample of %" PRIu64 " rows\n" : "  ranges\n",
+                 s->rows);
+    for (uint32_t c = 0; c < shown; c++) {
+        gpc_page_add(page, "    %2u %-*s ", c + 1, name_width, s->preview.names[c].text);
+        describe_range(s, s->ranges[c], page);
+    }
+    if (columns > shown) {
+        gpc_page_add(page, "    the rest: ");
+        describe_range(s, s->ranges[shown], page);
+    }
+    gpc_page_add(page, "  first rows\n");
+    for (uint64_t row = 0; row < gpc_min(s->rows, GPC_PREVIEWED_ROWS); row++) {
+        for (uint32_t c = 0; c < shown; c++)
+            gpc_page_add(page, "%s%s", c ? " | " : "    ", s->preview.cells[row][c].text);
+        gpc_page_add(page, columns > shown ? " | ...\n" : "\n");
+    }
+}
+
+static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *page, gpc_error *err) {
+    GPC_TRY(gpc_run_open_operand(run, operand, 0, run->job->settings.both,
+                                 (gpc_read_options){.purpose = GPC_TO_DESCRIBE}, err));
+    survey s = {run->inputs[0], run->inputs[0]->preview};
+    gpc_page_add(page, "%s\n", s.reader->name);
+    if (s.reader->layout.unknown) return list_layouts(s.reader->values, page, err);
+    for (uint32_t c = 0; s.reader->layout.type == GPC_SCALED && c < gpc_min(s.reader->columns, GPC_PREVIEWED_COLUMNS);
+         c++)
+        s.preview.names[c].text[0] = "xyz"[s.reader->picks.count ? s.reader->picks.columns[c] : c];
+    GPC_TRY(find_ranges(&s, run, err));
+    describe_format(s.reader, page);
+    describe_lines(&s.preview.lines, page);
+    if (s.rows) describe_values(&s, page);
+    return GPC_OK;
+}
+
+gpc_status gpc_check_info(const gpc_job *job, gpc_error *err) {
+    return job->operand_count ? GPC_OK : GPC_FAIL(err, GPC_EINPUT, "info takes files: gpucomp info FILE...");
+}
+
+gpc_status gpc_run_info(gpc_job *job, gpc_error *err) {
+    for (size_t i = 0; i < job->operand_count; i++) {
+        gpc_run run;
+        gpc_page page = {""};
+        gpc_run_begin(&run, job);
+        gpc_status status = describe(&run, &job->operands[i], &page, err);
+        gpc_run_end(&run);
+        GPC_TRY(status);
+        GPC_TRY(gpc_book_add(&job->report, page.text, err));
+    }
+    return GPC_OK;
+}

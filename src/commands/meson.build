@@ -1,0 +1,15 @@
+sources += files(
+  'brownian.c',
+  'convert.c',
+  'devices.c',
+  'filter.c',
+  'gen.c',
+  'info.c',
+  'job.c',
+  'knn.c',
+  'options.c',
+  'query.c',
+  'recall.c',
+  'recall_input.c',
+  'run.c',
+)

@@ -1,0 +1,404 @@
+#include "commands/options.h"
+
+#include "base/numbers.h"
+#include "core/problem.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Both in the order of gpc_boundary. */
+static const char *const wall_words[] = {"none", "absorb", "reflect", "periodic", NULL};
+static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic", NULL};
+static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
+static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
+static const char *const yes_no_words[] = {"yes", "no", NULL};
+static const char *const mark_words[] = {"auto", "none", NULL}; /* in the order of gpc_mark_use */
+static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
+                                           "fvecs", "ivecs", "bvecs", "las", "gt",   NULL};
+
+typedef enum kind {
+    SWITCH,
+    COUNT,
+    SIZE,
+    SECONDS,
+    DISTANCE,
+    METRIC,
+    METHOD,
+    WORD,
+    YES_NO,
+    FORMAT,
+    DEVICE,
+    DELIMITER,
+    MARK,
+    SKIPPED_LINES,
+    TEXT,
+    INPUT_TEXT, /* a text that users may expect to add up when it is repeated */
+    TEXTS
+} kind;
+
+typedef struct option {
+    gpc_option_info info;
+    unsigned commands;
+    kind kind;
+    size_t offset;
+    uint64_t least, most;
+} option;
+
+#define AT(field) offsetof(gpc_settings, field)
+#define TEXT_AT(input, field) (AT(input) + offsetof(gpc_input_settings, text) + offsetof(gpc_text_options, field))
+#define ANY UINT64_MAX
+#define MAX_STEPS ((uint64_t)1 << 53)
+enum {
+    FINDS = GPC_KNN | GPC_RADIUS,
+    SEARCHES = FINDS | GPC_RECALL,
+    COMPUTES = SEARCHES | GPC_GEN,
+    READS = SEARCHES | GPC_CONVERT | GPC_INFO | GPC_FILTER,
+    RUNS = COMPUTES | GPC_CONVERT | GPC_FILTER,
+    ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_RUN
+};
+
+// clang-format off
+/* The options that say how a text is written, for one input only. */
+#define TEXT_OPTIONS_FOR(input, prefix, operand, commands) \
+    {{prefix "-delimiter", 0, "C", "--delimiter for " operand " only"}, commands, DELIMITER, TEXT_AT(input, delimiter)}, \
+    {{prefix "-quote", 0, "auto|none", "--quote for " operand " only", mark_words}, commands, MARK, TEXT_AT(input, quote)}, \
+    {{prefix "-comment", 0, "auto|none", "--comment for " operand " only", mark_words}, commands, MARK, TEXT_AT(input, comment)}, \
+    {{prefix "-skip-lines", 0, "N", "--skip-lines for " operand " only"}, commands, SKIPPED_LINES, TEXT_AT(input, first_line), 0, MAX_STEPS}, \
+    {{prefix "-missing", 0, "VALUE", "--missing for " operand " only"}, commands, INPUT_TEXT, TEXT_AT(input, missing)}
+
+static const option options[] = {
+    {{"k", 'k', "N", "neighbours for each row (default 1)"}, GPC_KNN, COUNT, AT(k), 1, GPC_MAX_K},
+    {{"k", 'k', "N", "neighbours to score for each row (default: all that FOUND has)"}, GPC_RECALL, COUNT, AT(k), 1, GPC_MAX_K},
+    {{"radius", 'r', "R", "the largest distance of a pair, as it is printed"}, GPC_RADIUS, DISTANCE, AT(reach)},
+    {{"count", 0, NULL, "give each row's number of pairs, not the pairs"}, GPC_RADIUS, SWITCH, AT(count)},
+    {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, DISTANCE, AT(reach)},
+    {{"metric", 0, "M", "l2 (default), sqeuclidean, cosine, ip or haversine", gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
+    {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
+    {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
+    {{"seed", 0, "N", "the same seed gives the same bytes (default 0)"}, GPC_GEN, COUNT, AT(seed), 0, ANY},
+    {{"steps", 0, "S", "for brownian: the steps of each particle"}, GPC_GEN, COUNT, AT(steps), 1, MAX_STEPS},
+    {{"every", 0, "N", "keep each Nth step (default 1)"}, GPC_GEN, COUNT, AT(every), 1, MAX_STEPS},
+    {{"sigma", 0, "X", "the standard deviation of a step in each column (default 1)"}, GPC_GEN, DISTANCE, AT(sigma)},
+    {{"boundary", 0, "B", "the box's walls: none (default), reflect, periodic or absorb", wall_words}, GPC_GEN, WORD, AT(boundary)},
+    {{"box", 0, "L", "the side of the box, whose centre is the origin"}, GPC_GEN, DISTANCE, AT(box)},
+    {{"start", 0, "FILE", "a row for each particle to start from (default: the origin)"}, GPC_GEN, TEXT, AT(start)},
+    {{"steps", 0, "N", "times to filter (default: once for each set in FILTERS)"}, GPC_FILTER, COUNT, AT(steps), 1, MAX_STEPS},
+    {{"boundary", 0, "B", "beyond the edges: zero (default), clamp, reflect or periodic", edge_words}, GPC_FILTER, WORD, AT(boundary)},
+    {{"filters-dim", 0, "D", "weights for each pixel, in a headerless FILTERS"}, GPC_FILTER, COUNT, AT(filters_dim), 1, GPC_MAX_COLUMNS},
+    {{"filters-dtype", 0, "T", "--dtype for FILTERS only", gpc_dtype_names}, GPC_FILTER, WORD, AT(ref.dtype)},
+    {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", format_words}, GPC_FILTER, FORMAT, AT(ref.format)},
+    {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words}, GPC_FILTER, YES_NO, AT(ref.header)},
+    TEXT_OPTIONS_FOR(ref, "filters", "FILTERS", GPC_FILTER),
+    {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
+    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs)},
+    {{"dim", 0, "D", "columns of a headerless file"}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
+    {{"dim", 0, "D", "columns to make (default 3; sphere has 2)"}, GPC_GEN, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
+    {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
+    {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, WORD, AT(both.dtype)},
+    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, WORD, AT(obs.dtype)},
+    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", format_words}, READS | GPC_GEN, FORMAT, AT(both.format)},
+    {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS | GPC_GEN, YES_NO, AT(both.header)},
+    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, INPUT_TEXT, AT(both.columns)},
+    {{"skip-invalid", 0, NULL, "leave out rows with a missing, non-finite or fill value"}, SEARCHES, SWITCH, AT(skip_invalid)},
+    {{"delimiter", 0, "C", "what separates a text's fields: a character, tab or space"}, READS | GPC_GEN, DELIMITER, AT(both.text.delimiter)},
+    {{"quote", 0, "auto|none", "with none, a text's quotes are ordinary characters", mark_words}, READS | GPC_GEN, MARK, AT(both.text.quote)},
+    {{"comment", 0, "auto|none", "with none, a line that starts with # is a row", mark_words}, READS | GPC_GEN, MARK, AT(both.text.comment)},
+    {{"skip-lines", 0, "N", "pass over a text's first N lines"}, READS | GPC_GEN, SKIPPED_LINES, AT(both.text.first_line), 0, MAX_STEPS},
+    {{"missing", 0, "VALUE", "a number or word that marks a missing value, such as -999"}, READS | GPC_GEN, INPUT_TEXT, AT(both.text.missing)},
+    {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, WORD, AT(obs.dtype)},
+    {{"obs-format", 0, "F", "--format for OBS only", format_words}, SEARCHES, FORMAT, AT(obs.format)},
+    {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
+    {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns)},
+    TEXT_OPTIONS_FOR(obs, "obs", "OBS", SEARCHES),
+    {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, WORD, AT(ref.dtype)},
+    {{"ref-format", 0, "F", "--format for REF only", format_words}, SEARCHES, FORMAT, AT(ref.format)},
+    {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
+    {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns)},
+    TEXT_OPTIONS_FOR(ref, "ref", "REF", SEARCHES),
+    {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", format_words}, GPC_RECALL, FORMAT, AT(found.format)},
+    {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words}, GPC_RECALL, YES_NO, AT(found.header)},
+    TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
+    {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, INPUT_TEXT, AT(labels[0])},
+    {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, INPUT_TEXT, AT(labels[1])},
+    /* From here on, none changes a result. */
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices)},
+    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
+    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels)},
+    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory)},
+    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory)},
+    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY},
+    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY},
+    {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY},
+    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY},
+    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch)},
+    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume)},
+    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume)},
+    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY},
+    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds)},
+    {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS | GPC_RUN, SWITCH, AT(dry_run)},
+    {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS | GPC_RUN, TEXT, AT(stats)},
+    {{"quiet", 'q', NULL, "print only errors on stderr"}, ALL, SWITCH, AT(quiet)},
+    {{"verbose", 'v', NULL, "also print the plan"}, ALL, SWITCH, AT(verbose)},
+};
+// clang-format on
+
+const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index) {
+    for (size_t i = 0; i < GPC_COUNT(options); i++)
+        if (options[i].commands & command && index-- == 0) return &options[i].info;
+    return NULL;
+}
+
+/* They end the table, but for the one that names an output. */
+bool gpc_option_is_resource(const char *name) {
+    const option *o = options + GPC_COUNT(options) - 1;
+    while (o->offset != AT(devices) && strcmp(name, o->info.name) != 0) o--;
+    return strcmp(name, o->info.name) == 0 && o->offset != AT(stats);
+}
+
+gpc_settings gpc_default_settings(void) {
+    const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
+    return (gpc_settings){.metric = GPC_L2,
+                          .method = GPC_UNSET,
+                          .boundary = GPC_UNSET,
+                          .sigma = -1,
+                          .box = -1,
+                          .checkpoint_seconds = -1,
+                          .reach = -1,
+                          .both = unset,
+                          unset,
+                          unset,
+                          unset};
+}
+
+gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise) {
+    return (gpc_input_settings){.dtype = own.dtype != GPC_UNSET ? own.dtype : otherwise.dtype,
+                                .header = own.header != GPC_UNSET ? own.header : otherwise.header,
+                                .format = own.format ? own.format : otherwise.format,
+                                .columns = own.columns ? own.columns : otherwise.columns,
+                                .text = gpc_text_options_overlay(own.text, otherwise.text)};
+}
+
+gpc_status gpc_texts_add(gpc_texts *texts, const char *text, gpc_error *err) {
+    char **grown = realloc(texts->items, (texts->count + 1) * sizeof *grown);
+    if (!grown) return GPC_NO_MEMORY(err);
+    texts->items = grown;
+    grown[texts->count] = strdup(text);
+    if (!grown[texts->count]) return GPC_NO_MEMORY(err);
+    texts->count++;
+    return GPC_OK;
+}
+
+void gpc_texts_free(gpc_texts *texts) {
+    for (size_t i = 0; i < texts->count; i++) free(texts->items[i]);
+    free(texts->items);
+}
+
+void gpc_settings_free(gpc_settings *settings) {
+    for (size_t i = 0; i < GPC_COUNT(options); i++) {
+        void *field = (char *)settings + options[i].offset;
+        if (options[i].kind == TEXT || options[i].kind == INPUT_TEXT) {
+            free(*(char **)field);
+            *(char **)field = NULL; /* two options may share a field */
+        }
+        if (options[i].kind == TEXTS) gpc_texts_free(field);
+    }
+}
+
+static gpc_status refuse(const char *what, const char *text, const char *wanted, gpc_error *err) {
+    return GPC_FAIL(err, GPC_EINPUT, "%s: '%s' is not %s", what, gpc_excerpt(text, text + strlen(text)).text, wanted);
+}
+
+gpc_status gpc_parse_word(const char *what, const char *text, const char *const *words, int *index, gpc_error *err) {
+    for (int i = 0; words[i]; i++) {
+        if (strcasecmp(text, words[i]) != 0) continue;
+        *index = i;
+        return GPC_OK;
+    }
+    refuse(what, text, "one of", err);
+    for (int i = 0; words[i]; i++) gpc_error_append(err, "%s %s", i ? "," : "", words[i]);
+    return GPC_EINPUT;
+}
+
+static gpc_status parse_yes_no(const char *flag, const char *text, int *yes, gpc_error *err) {
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", NULL};
+    GPC_TRY(gpc_parse_word(flag, text, words, yes, err));
+    *yes %= 2;
+    return GPC_OK;
+}
+
+static bool parse_digits(const char *text, char **end, uint64_t *value) {
+    errno = 0;
+    *value = strtoull(text, end, 10);
+    return isdigit((unsigned char)*text) && errno == 0;
+}
+
+/* 1000, 1e6 or 2^24. */
+static bool parse_count(const char *text, uint64_t *count) {
+    char *end;
+    uint64_t base, power;
+    if (!parse_digits(text, &end, &base)) return false;
+    *count = base;
+    if (*end == '^') {
+        if (!parse_digits(end + 1, &end, &power) || *end || power > 64) return false;
+        for (*count = 1; power; power--)
+            if (__builtin_mul_overflow(*count, base, count)) return false;
+    } else if (*end) {
+        /* Without an exponent, 1.000 could be a thousand. */
+        double value;
+        if (!strpbrk(text, "eE") || !gpc_parse_double(text, text + strlen(text), &value) || value != floor(value) ||
+            value > 0x1p53)
+            return false;
+        *count = (uint64_t)value;
+    }
+    return true;
+}
+
+/* 512M, 1.5G, 6GB or 6GiB, all in powers of 1024. */
+static bool parse_size(const char *text, uint64_t *size) {
+    static const char units[] = "KMGTP";
+    const char *end = text + strspn(text, "0123456789."), *rest = end + strspn(end, " ");
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    double value;
+    if (!gpc_parse_double(text, end, &value)) return false;
+    if (unit) value = ldexp(value, 10 * (int)(unit - units + 1));
+    rest += unit != NULL;
+    if (value < 1 || value > 0x1p60 || (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
+        return false;
+    *size = (uint64_t)value;
+    return true;
+}
+
+static bool parse_amount(const char *text, double *amount) {
+    double value;
+    if (!gpc_parse_double(text, text + strlen(text), &value) || !(value >= 0)) return false;
+    *amount = value;
+    return true;
+}
+
+static bool parse_devices(const char *text, gpc_devices *devices) {
+    gpc_devices list = {.all = strcasecmp(text, "all") == 0, .any_gpu = strcasecmp(text, "gpu") == 0};
+    for (bool more = !list.all && strcasecmp(text, "auto") != 0; more; more = *text++) {
+        char *end;
+        uint64_t ordinal = 0;
+        text += strspn(text, " ");
+        bool cpu = strncasecmp(text, "cpu", 3) == 0;
+        if ((!cpu && strncasecmp(text, "gpu", 3) != 0) || list.count == GPC_MAX_DEVICES) return false;
+        text += 3;
+        if (!cpu && *text == ':') {
+            if (!parse_digits(text + 1, &end, &ordinal) || ordinal >= INT16_MAX) return false;
+            text = end;
+        }
+        if (*text && *text != ',') return false;
+        list.each[list.count++] = cpu ? GPC_DEVICE_CPU : (int)ordinal;
+    }
+    *devices = list;
+    return true;
+}
+
+static gpc_status set_count(const option *o, const char *flag, const char *text, uint64_t *field, gpc_error *err) {
+    uint64_t count;
+    if (parse_count(text, &count) && count >= o->least && count <= o->most) {
+        *field = count;
+        return GPC_OK;
+    }
+    refuse(flag, text, "a whole number", err);
+    gpc_error_append(err, " from %" PRIu64, o->least);
+    if (o->most != ANY) gpc_error_append(err, " to %" PRIu64, o->most);
+    gpc_error_append(err, ", written like 1000, 1e6 or 2^24");
+    return GPC_EINPUT;
+}
+
+static gpc_status set_text(const char *text, char **field, gpc_error *err) {
+    char *copy = strdup(text);
+    if (!copy) return GPC_NO_MEMORY(err);
+    free(*field);
+    *field = copy;
+    return GPC_OK;
+}
+
+/* A character of a number, or a quote, could not be told from the fields. */
+static gpc_status set_delimiter(const char *flag, const char *text, char *field, gpc_error *err) {
+    if (strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) text = "\t";
+    if (strcasecmp(text, "space") == 0) text = " ";
+    if (text[1] || (unsigned char)*text > '~' || isalnum((unsigned char)*text) || strchr(".+-\"\r\n", *text))
+        return refuse(flag, text, "tab, space, or one character that is no quote and no part of a number", err);
+    *field = *text;
+    return GPC_OK;
+}
+
+static void note_replaced(gpc_settings *settings, const char *flag, const char *old, const char *value) {
+    if (!old || strcmp(old, value) == 0) return;
+    snprintf(settings->replaced, sizeof settings->replaced, "%.32s is given more than once, so '%s' replaces '%s'",
+             flag, gpc_excerpt(value, strchr(value, 0)).text, gpc_excerpt(old, strchr(old, 0)).text);
+}
+
+static gpc_status set_field(const option *o, const char *flag, const char *text, void *field, gpc_error *err) {
+    int yes, word;
+    switch (o->kind) {
+    case SWITCH:
+        GPC_TRY(parse_yes_no(flag, text, &yes, err));
+        *(bool *)field = yes;
+        return GPC_OK;
+    case COUNT: return set_count(o, flag, text, field, err);
+    case SIZE: return parse_size(text, field) ? GPC_OK : refuse(flag, text, "a size, such as 512M or 6G", err);
+    case SECONDS:
+        return parse_amount(text, field) ? GPC_OK : refuse(flag, text, "a number of seconds, such as 60 or 0.5", err);
+    case DISTANCE:
+        return parse_amount(text, field)
+                   ? GPC_OK
+                   : refuse(flag, text, "a distance from 0, written like 2.5 and without a unit", err);
+    case METRIC: return gpc_parse_word(flag, strcasecmp(text, "euclidean") ? text : "l2", gpc_metric_names, field, err);
+    case METHOD:
+        if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);
+        *(int *)field = GPC_UNSET;
+        return GPC_OK;
+    case WORD: return gpc_parse_word(flag, text, o->info.words, field, err);
+    case YES_NO: return parse_yes_no(flag, text, field, err);
+    case FORMAT:
+        if (!gpc_format_named(text)) return refuse(flag, text, "raw, text, or an extension such as npy or fvecs", err);
+        *(const gpc_format **)field = gpc_format_named(text);
+        return GPC_OK;
+    case DEVICE:
+        return parse_devices(text, field)
+                   ? GPC_OK
+                   : refuse(flag, text, "auto, cpu, gpu, gpu:N, all, or a list such as gpu:0,gpu:1,cpu", err);
+    case DELIMITER: return set_delimiter(flag, text, field, err);
+    case MARK:
+        GPC_TRY(gpc_parse_word(flag, text, mark_words, &word, err));
+        *(gpc_mark_use *)field = (gpc_mark_use)(GPC_MARK_AUTO + word);
+        return GPC_OK;
+    case SKIPPED_LINES:
+        GPC_TRY(set_count(o, flag, text, field, err));
+        ++*(uint64_t *)field; /* it holds the first line that is read */
+        return GPC_OK;
+    case INPUT_TEXT:
+    case TEXT: return set_text(text, field, err);
+    default: return gpc_texts_add(field, text, err);
+    }
+}
+
+gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, const char *name, const char *value,
+                            gpc_error *err) {
+    char flag[64];
+    snprintf(flag, sizeof flag, "%s%.50s", strlen(name) == 1 ? "-" : "--", gpc_excerpt(name, name + strlen(name)).text);
+    for (const option *o = options; o < options + GPC_COUNT(options); o++) {
+        if (!(o->commands & command) || strcmp(name, o->info.name) != 0) continue;
+        if (!value && o->kind == SWITCH) value = "true";
+        if (!value || !*value) return GPC_FAIL(err, GPC_EINPUT, "%s needs a value: %s", flag, o->info.help);
+        void *field = (char *)settings + o->offset;
+        if (o->kind == INPUT_TEXT) note_replaced(settings, flag, *(char **)field, value);
+        GPC_TRY(set_field(o, flag, value, field, err));
+        settings->has_device |= o->offset == AT(devices);
+        settings->has_rows |= o->offset == AT(rows);
+        return GPC_OK;
+    }
+    gpc_guess guess = {name};
+    for (size_t i = 0; gpc_option_of(command, i); i++) gpc_guess_consider(&guess, gpc_option_of(command, i)->name);
+    if (!guess.best) return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; --help lists them", flag);
+    return GPC_FAIL(err, GPC_EINPUT, "%s is no option of this command; did you mean %s%s?", flag,
+                    guess.best[1] ? "--" : "-", guess.best);
+}

@@ -1,0 +1,75 @@
+/* The one table of options. It drives the flags, --help and gpc_job_set. */
+#pragma once
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "formats/format.h"
+#include "formats/text/options.h"
+
+/* Bits, so that an option can name the commands that take it. */
+typedef enum gpc_command_id {
+    GPC_KNN = 1,
+    GPC_GEN = 2,
+    GPC_DEVICES = 4,
+    GPC_CONVERT = 8,
+    GPC_RADIUS = 16,
+    GPC_RECALL = 32,
+    GPC_INFO = 64,
+    GPC_RUN = 128,
+    GPC_FILTER = 256
+} gpc_command_id;
+
+typedef struct gpc_texts {
+    char **items;
+    size_t count;
+} gpc_texts;
+
+typedef struct gpc_input_settings {
+    int dtype, header;
+    const gpc_format *format;
+    char *columns;
+    gpc_text_options text;
+} gpc_input_settings;
+
+enum { GPC_DEVICE_CPU = -2 }; /* a device is this, GPC_UNSET, or a GPU's number */
+
+enum { GPC_MAX_CONCURRENCY = 256, GPC_MAX_DEVICES = 32 };
+
+/* With none, the choice is automatic. */
+typedef struct gpc_devices {
+    int each[GPC_MAX_DEVICES];
+    size_t count;
+    bool all, any_gpu; /* "all", or just "gpu" */
+} gpc_devices;
+
+/* What is not set is 0 or NULL; for a choice of words, GPC_UNSET. */
+typedef struct gpc_settings {
+    uint64_t k, dim, rows, seed, steps, every, filters_dim;
+    bool has_rows, has_device;
+    int metric, method, boundary;
+    gpc_devices devices;
+    bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
+    gpc_input_settings both, obs, ref, found;
+    uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;
+    double checkpoint_seconds, reach, sigma, box; /* negative when not set */
+    char *scratch, *stats, *start, *labels[2];
+    gpc_texts outputs;
+    char replaced[256]; /* a note on the last value that a repeated option replaced, or empty */
+} gpc_settings;
+
+gpc_settings gpc_default_settings(void);
+void gpc_settings_free(gpc_settings *settings);
+gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, const char *name, const char *value,
+                            gpc_error *err);
+const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index);
+/* Whether it only changes how a result is reached. */
+bool gpc_option_is_resource(const char *name);
+
+/* Each of `own` that is set, and else `otherwise`. */
+gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise);
+
+gpc_status gpc_texts_add(gpc_texts *texts, const char *text, gpc_error *err);
+void gpc_texts_free(gpc_texts *texts);
+
+/* Finds `text` among `words`, in any letter case, or lists them. `what` starts the message. */
+gpc_status gpc_parse_word(const char *what, const char *text, const char *const *words, int *index, gpc_error *err);

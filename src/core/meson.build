@@ -1,0 +1,7 @@
+sources += files(
+  'distance_limit.c',
+  'kdtree.c',
+  'points.c',
+  'problem.c',
+  'tile.c',
+)

@@ -1,0 +1,57 @@
+/* A row source: rows of numbers that can be read by their number. A file, a caller's array and a spatial cell are each
+ * one, and so is a wrapper around another, such as the one that leaves out invalid rows. */
+#pragma once
+
+#include "base/thread_pool.h"
+#include "core/dtype.h"
+#include "io/file_id.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+typedef struct gpc_rows gpc_rows;
+
+/* Only `read` is required. */
+typedef struct gpc_rows_ops {
+    /* Reads `count` rows from `first` on, row after row, in the source's dtype. */
+    gpc_status (*read)(gpc_rows *rows, gpc_threads threads, uint64_t first, size_t count, void *to, gpc_error *err);
+    /* See gpc_rows_on_device. */
+    const void *(*on_device)(gpc_rows *rows, uint64_t first, const void *device);
+    /* See gpc_rows_fail_at. It is needed where the user knows a row by another number. */
+    gpc_status (*fail_at)(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err);
+} gpc_rows_ops;
+
+/* A source's own state follows these fields. */
+struct gpc_rows {
+    const gpc_rows_ops *ops;
+    const char *name;
+    uint64_t count;
+    uint32_t columns;
+    gpc_dtype dtype;
+    bool sequential; /* It must be read by one thread at a time, and going back is slow. */
+
+    const gpc_file_id *files; /* What the rows come from; none for an array or a pipe. */
+    size_t file_count;
+    _Atomic uint64_t *bytes_read; /* The input's count, for --stats. */
+};
+
+/* The size of one row, as it is read. */
+static inline size_t gpc_rows_row_bytes(const gpc_rows *rows) { return rows->columns * gpc_dtype_size(rows->dtype); }
+
+/* Reads `count` rows from `first` on. Unless the source is sequential, any number of threads may do so at once. */
+static inline gpc_status gpc_rows_read(gpc_rows *rows, gpc_threads threads, uint64_t first, size_t count, void *to,
+                                       gpc_error *err) {
+    return rows->ops->read(rows, threads, first, count, to, err);
+}
+
+/* The address of the rows from `first` on, if they lie on a GPU just as a tile has them; else NULL. `device` is the
+ * back end that must hold them, or NULL for any. */
+static inline const void *gpc_rows_on_device(gpc_rows *rows, uint64_t first, const void *device) {
+    return rows->ops->on_device ? rows->ops->on_device(rows, first, device) : NULL;
+}
+
+/* Gives GPC_EINPUT, with a message that says where the user finds this row, and then the cause. */
+static inline gpc_status gpc_rows_fail_at(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err) {
+    if (rows->ops->fail_at) return rows->ops->fail_at(rows, row, cause, err);
+    return GPC_FAIL(err, GPC_EINPUT, "%s: row %" PRIu64 ": %s", rows->name, row, cause);
+}

@@ -1,1 +1,0 @@
-sources += files('histogram.c', 'summary.c')

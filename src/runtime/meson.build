@@ -1,0 +1,7 @@
+sources += files(
+  'context.c',
+  'device.c',
+  'memory_pool.c',
+  'pipeline.c',
+  'transfer.c',
+)

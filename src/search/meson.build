@@ -1,0 +1,18 @@
+sources += files(
+  'cells/blocks.c',
+  'cells/map.c',
+  'cells/partition.c',
+  'cells/rounds.c',
+  'cells/saved.c',
+  'crew.c',
+  'crew_ref.c',
+  'direct.c',
+  'keeper.c',
+  'muster.c',
+  'pairs.c',
+  'ranks.c',
+  'ranks_output.c',
+  'ranks_rounds.c',
+  'search.c',
+  'tiles.c',
+)

@@ -1,0 +1,20 @@
+/* A small picture of the nearest distances, from a sample of the rows. */
+#pragma once
+
+#include "base/strbuf.h"
+
+enum { GPC_HISTOGRAM_SAMPLES = 4096 };
+
+/* It starts as zeros but for `rows` and `k`. */
+typedef struct gpc_histogram {
+    uint64_t rows, k;
+    size_t count;
+    double samples[GPC_HISTOGRAM_SAMPLES];
+} gpc_histogram;
+
+/* `first` counts cells across the rows. */
+void gpc_histogram_add(gpc_histogram *histogram, const gpc_neighbour *cells, uint64_t first, size_t count);
+/* `other` has seen other rows of the same table. */
+void gpc_histogram_merge(gpc_histogram *histogram, const gpc_histogram *other);
+/* Draws nothing for a few rows. */
+void gpc_histogram_draw(gpc_histogram *histogram, const char *title, gpc_page *page);

@@ -1,0 +1,38 @@
+#include "table/summary.h"
+
+enum { MAX_PARTS = 64, MIN_PART = 1 << 16 };
+
+typedef struct survey {
+    gpc_goal goal;
+    const void *cells;
+    size_t grain;
+    gpc_summary parts[MAX_PARTS];
+} survey;
+
+void gpc_summary_merge(gpc_summary *into, gpc_summary part) {
+    into->count += part.count;
+    into->sum += part.sum;
+    into->largest = gpc_greater(part.largest, into->largest);
+}
+
+static void survey_span(void *context, size_t begin, size_t end, unsigned thread) {
+    survey *s = context;
+    gpc_summary part = GPC_EMPTY_SUMMARY;
+    const gpc_neighbour *neighbours = s->cells;
+    const gpc_pair *pairs = s->cells;
+    const int64_t *counts = s->cells;
+    for (size_t i = begin; i < end; i++) {
+        if (s->goal == GPC_NEAREST && neighbours[i].ref < 0) continue;
+        double value = s->goal == GPC_NEAREST ? neighbours[i].distance
+                       : s->goal == GPC_PAIRS ? pairs[i].distance
+                                              : (double)counts[i];
+        gpc_summary_merge(&part, (gpc_summary){1, value, value});
+    }
+    s->parts[begin / s->grain] = part;
+}
+
+void gpc_summary_add(gpc_summary *summary, gpc_threads threads, gpc_goal goal, const void *cells, size_t count) {
+    survey s = {goal, cells, .grain = gpc_max(MIN_PART, gpc_ceil_div(count, MAX_PARTS))};
+    gpc_parallel(threads, count, s.grain, survey_span, &s);
+    for (size_t part = 0; part * s.grain < count; part++) gpc_summary_merge(summary, s.parts[part]);
+}

@@ -1,0 +1,15 @@
+/* The figures of the closing summary: over the distances found or, for GPC_COUNTS, over the rows' counts. */
+#pragma once
+
+#include "base/thread_pool.h"
+#include "core/problem.h"
+
+typedef struct gpc_summary {
+    uint64_t count;
+    double sum, largest;
+} gpc_summary;
+
+#define GPC_EMPTY_SUMMARY ((gpc_summary){.largest = -INFINITY})
+
+void gpc_summary_add(gpc_summary *summary, gpc_threads threads, gpc_goal goal, const void *cells, size_t count);
+void gpc_summary_merge(gpc_summary *into, gpc_summary part);
