@@ -2,11 +2,12 @@
 #include "late_backend.h"
 #include "support.h"
 
-#include "search/ranks.h"
+#include "search/comm.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -119,13 +120,46 @@ Test(safety, a_stalled_reader_does_not_hold_up_a_cancel, .timeout = 60) {
     }
 }
 
-/* A network of one rank, which is enough to work in rounds. */
-static unsigned count_one(uint64_t key) { return 1; }
-static uint64_t keep_value(uint64_t value) { return value; }
-static void gather_own(const void *own, void *all, size_t bytes) { memcpy(all, own, bytes); }
-static void send_nothing(void *bytes, size_t size, unsigned from) {}
-static void merge_nothing(gpc_topk_entry *lists, uint64_t rows, uint32_t k) {}
-static void alarm_nobody(void) {}
+/* Two ranks as threads of this process. An exchange lends the other rank a pointer between two barriers. */
+static pthread_barrier_t meeting;
+static const void *offered[2];
+static _Thread_local unsigned own_rank;
+
+static void gather_both(const void *own, void *all, size_t bytes) {
+    offered[own_rank] = own;
+    pthread_barrier_wait(&meeting);
+    for (size_t rank = 0; rank < 2; rank++) memcpy((char *)all + rank * bytes, offered[rank], bytes);
+    pthread_barrier_wait(&meeting);
+}
+
+static uint64_t lower_of_both(uint64_t value) {
+    uint64_t both[2];
+    gather_both(&value, both, sizeof value);
+    return gpc_min(both[0], both[1]);
+}
+
+static void copy_from_rank(void *bytes, size_t size, unsigned from) {
+    char *both = must_allocate(2 * size);
+    gather_both(bytes, both, size);
+    memcpy(bytes, both + from * size, size);
+    free(both);
+}
+
+static void merge_both(gpc_topk_entry *lists, uint64_t rows, uint32_t k) {
+    gpc_topk_entry *both = must_allocate(2 * rows * k * sizeof *lists);
+    gather_both(lists, both, rows * k * sizeof *lists);
+    for (size_t at = 0; at < rows * k; at += k) gpc_topk_merge(lists + at, both + rows * k + at, k);
+    free(both);
+}
+
+static unsigned count_both(uint64_t key) { return 2; }
+static void abort_nobody(void) {}
+
+static void *run_second_rank(void *job) {
+    own_rank = 1;
+    gpc_job_run(job);
+    return NULL;
+}
 
 /* The pause lets the round end before the answer comes. */
 static int cancel_late(void *user, const char *stage, double done, double total, const char *unit) {
@@ -136,18 +170,38 @@ static int cancel_late(void *user, const char *stage, double done, double total,
 }
 
 Test(safety, a_cancel_at_the_end_of_a_round_publishes_nothing) {
-    const gpc_comm comm = {
-        0, 1, 0, count_one, keep_value, gather_own, send_nothing, send_nothing, merge_nothing, alarm_nobody};
+    gpc_comm first = {.count = 2,
+                      .count_local = count_both,
+                      .allreduce_min = lower_of_both,
+                      .allgather = gather_both,
+                      .broadcast = copy_from_rank,
+                      .send_to_root = copy_from_rank,
+                      .reduce_topk = merge_both,
+                      .abort_others = abort_nobody};
+    gpc_comm second = first;
+    gpc_context *other = gpc_context_new();
+    second.rank = second.local_rank = 1;
+    other->comm = &second;
+    pthread_barrier_init(&meeting, NULL, 2);
     const char *const searches[] = {"knn a.npy few.npy --obs-tile 100", "knn few.npy a.npy --ref-tile 100"};
     succeed(new_job("gen uniform --rows 3000 -o a.npy"));
     succeed(new_job("gen uniform --rows 20 -o few.npy"));
-    context->comm = &comm;
+    context->comm = &first;
     for (int trial = 0; trial < 8; trial++) {
         int calls_left = 1 + trial / 2;
-        gpc_job *job = new_job("%s --device cpu --checkpoint 0 -o o.npy", searches[trial % 2]);
-        gpc_job_on_progress(job, cancel_late, &calls_left);
-        cr_assert(finish(job)->status == GPC_ECANCELLED && !exists("o.npy"));
+        pthread_t thread;
+        gpc_job *jobs[2];
+        for (size_t rank = 0; rank < 2; rank++)
+            jobs[rank] = new_job("%s --device cpu --checkpoint 0 -o o.npy", searches[trial % 2]);
+        jobs[1]->context = other;
+        gpc_job_on_progress(jobs[0], cancel_late, &calls_left);
+        cr_assert_eq(pthread_create(&thread, NULL, run_second_rank, jobs[1]), 0);
+        gpc_status status = finish(jobs[0])->status;
+        pthread_join(thread, NULL);
+        gpc_job_free(jobs[1]);
+        cr_assert(status == GPC_ECANCELLED && !exists("o.npy"));
     }
+    gpc_context_free(other);
 }
 
 Test(safety, the_least_memory_is_that_of_all_devices_together) {

@@ -2,6 +2,7 @@
 // the launch errors afterwards.
 #pragma once
 
+#include "backend/backend.h"
 #include "core/kdtree.h"
 
 #include <chrono>

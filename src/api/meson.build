@@ -1,3 +1,4 @@
 sources += files(
   'arrays.c',
+  'registry.c',
 )

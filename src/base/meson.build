@@ -4,6 +4,7 @@ sources += files(
   'numbers.cpp',
   'spelling.c',
   'strbuf.c',
+  'supervisor.c',
   'system.c',
   'thread_pool.c',
 )

@@ -6,6 +6,8 @@
 
 enum { GPC_MAX_JOBS = 10000 };
 
+extern const gpc_command gpc_cmd_run;
+
 typedef enum gpc_task_state {
     GPC_WAITING,
     GPC_RUNNING,

@@ -114,12 +114,12 @@ static gpc_status run(gpc_batch *b, gpc_ledger *ledger, gpc_output_file *stats, 
     return status == GPC_OK ? list_failures(b, err) : status;
 }
 
-gpc_status gpc_check_batch(const gpc_job *job, gpc_error *err) {
+static gpc_status check_operands(const gpc_job *job, gpc_error *err) {
     if (job->operand_count && job->operands[0].text) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT, "run takes a job file: gpucomp run JOBS.yaml");
 }
 
-gpc_status gpc_run_batch(gpc_job *job, gpc_error *err) {
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
     gpc_batch b = {job, .path = job->operands[0].text};
     gpc_ledger ledger = {.fd = -1};
     gpc_output_file stats = GPC_NO_OUTPUT_FILE;
@@ -129,3 +129,9 @@ gpc_status gpc_run_batch(gpc_job *job, gpc_error *err) {
     gpc_batch_free(&b);
     return status;
 }
+
+const gpc_command gpc_cmd_run = {.info = {"run", "JOBS.yaml", "run the jobs of a file, side by side"},
+                                 .id = GPC_RUN,
+                                 .max_operands = 1,
+                                 .check = check_operands,
+                                 .run = run_job};

@@ -6,13 +6,13 @@
 
 #include <stdlib.h>
 
-enum { USUAL_CONCURRENCY = 8, MIN_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_LENT_COUNT };
+enum { USUAL_CONCURRENCY = 8, MIN_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_BUFFER_KIND_COUNT };
 enum { UNFINISHED = 1 << GPC_WAITING | 1 << GPC_RUNNING, LOST = 1 << GPC_FAILED | 1 << GPC_BLOCKED };
 
 typedef struct schedule {
     gpc_batch *batch;
     const gpc_ledger *ledger;
-    gpc_depot depot;
+    gpc_memory_pool memory_pool;
     gpc_share share;
     size_t concurrency;
     _Atomic bool cancelled;
@@ -46,16 +46,16 @@ static void share_out(schedule *s, gpc_batch *b, const gpc_ledger *ledger) {
     uint64_t preferred = settings->concurrency ? settings->concurrency : gpc_clamp(machine.cores, 2, USUAL_CONCURRENCY);
     size_t concurrency = gpc_clamp(gpc_min(preferred, memory / MIN_JOB_BYTES), 1, widest_use(b));
     if (settings->threads) concurrency = gpc_min(concurrency, settings->threads);
-    *s = (schedule){
-        b,
-        ledger,
-        GPC_NEW_DEPOT(concurrency > 1 ? memory / 2 : memory, settings->device_memory, concurrency * BLOCKS_FOR_JOB),
-        {&s->depot, memory / concurrency, settings->threads / concurrency},
-        concurrency,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-        .news = PTHREAD_COND_INITIALIZER,
-        .waiting = b->count};
+    *s = (schedule){b,
+                    ledger,
+                    gpc_memory_pool_new(concurrency > 1 ? memory / 2 : memory, settings->device_memory,
+                                        concurrency * BLOCKS_FOR_JOB),
+                    {&s->memory_pool, memory / concurrency, settings->threads / concurrency},
+                    concurrency,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .changed = PTHREAD_COND_INITIALIZER,
+                    .news = PTHREAD_COND_INITIALIZER,
+                    .waiting = b->count};
 }
 
 static int on_progress(void *user, const char *stage, double done, double total, const char *unit) {
@@ -181,8 +181,8 @@ gpc_status gpc_batch_run_all(gpc_batch *b, const gpc_ledger *ledger, gpc_error *
     tell(&s);
     pthread_mutex_unlock(&s.lock);
     for (size_t i = 0; i < started; i++) pthread_join(threads[i], NULL);
-    b->peak_device_bytes = s.depot.peak_device_bytes;
-    gpc_depot_close(&s.depot);
+    b->peak_device_bytes = s.memory_pool.peak_device_bytes;
+    gpc_memory_pool_close(&s.memory_pool);
     if (!started) return GPC_NO_THREAD(err);
     bool stopped = false;
     for (gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {

@@ -1,22 +1,21 @@
-/* gpucomp gen brownian. A task takes some particles through all their steps, a stroll at a time. */
-#include "commands/gen.h"
+/* A task takes some particles through all their steps, a chunk of steps at a time. */
+#include "commands/brownian.h"
+
+#include "commands/tiled_command.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-enum { MIN_WHOLE_PATH_BYTES = 64 << 10, MAX_WHOLE_PATH_BYTES = 16 << 20, MAX_STROLL_STEPS = 1 << 20 };
+enum { MIN_WHOLE_PATH_BYTES = 64 << 10, MAX_WHOLE_PATH_BYTES = 16 << 20, MAX_CHUNK_STEPS = 1 << 20 };
 
 typedef struct brownian {
-    gpc_run run;
-    gpc_brownian_chunk motion; /* what all strolls share */
+    gpc_tiled_command command;
+    gpc_brownian_chunk motion; /* What all chunks share. */
     uint64_t particles, steps, kept;
-    uint64_t kept_in_tile; /* of one particle; if that is not all, a tile has no other */
-    gpc_tiled_plan plan;
+    uint64_t kept_in_tile; /* Positions of one particle. If that is not all of them, a tile has no other particle. */
 } brownian;
 
-gpc_status gpc_check_brownian(const gpc_job *job, gpc_error *err) {
+gpc_status gpc_check_brownian(const gpc_job *job, gpc_dtype dtype, gpc_error *err) {
     const gpc_settings *s = &job->settings;
-    gpc_dtype dtype = gpc_gen_dtype(s);
     if (!s->steps) return GPC_FAIL(err, GPC_EINPUT, "brownian needs --steps, such as --steps 1000");
     if (s->every > s->steps)
         return GPC_FAIL(err, GPC_EINPUT, "--every is more than --steps, so nothing would be kept; lower it");
@@ -32,10 +31,10 @@ gpc_status gpc_check_brownian(const gpc_job *job, gpc_error *err) {
 }
 
 static gpc_status open_start(brownian *b, gpc_error *err) {
-    const gpc_settings *settings = &b->run.job->settings;
-    GPC_TRY(
-        gpc_run_open_operand(&b->run, &(gpc_operand){settings->start}, 0, settings->both, (gpc_read_options){0}, err));
-    const gpc_input *start = b->run.inputs[0];
+    const gpc_settings *settings = &b->command.run.job->settings;
+    GPC_TRY(gpc_run_open_operand(&b->command.run, &(gpc_operand){settings->start}, 0, settings->both,
+                                 (gpc_read_options){0}, err));
+    const gpc_input *start = b->command.run.io.inputs[0];
     if ((settings->has_rows && settings->rows != start->rows) || (settings->dim && settings->dim != start->columns) ||
         !start->columns)
         return GPC_FAIL(err, GPC_EINPUT,
@@ -50,7 +49,7 @@ static gpc_status open_start(brownian *b, gpc_error *err) {
 static gpc_status read_start(void *context, gpc_threads threads, uint64_t first, size_t count, void *to,
                              gpc_error *err) {
     const brownian *b = context;
-    gpc_input *start = b->run.inputs[0];
+    gpc_input *start = b->command.run.io.inputs[0];
     GPC_TRY(gpc_input_read(start, threads, first, count, to, err));
     gpc_widen(to, start->dtype, GPC_F64, count * start->columns);
     for (size_t i = 0; i < count * start->columns; i++) {
@@ -67,9 +66,9 @@ static gpc_status read_start(void *context, gpc_threads threads, uint64_t first,
 static size_t row_bytes(const brownian *b) { return b->motion.columns * gpc_dtype_size(b->motion.dtype); }
 
 /* Short enough for a watchdog or a cancel, and for its kept positions to fit. */
-static uint32_t stroll_steps(const brownian *b, const gpc_worker *worker, uint32_t particles) {
+static uint32_t chunk_steps(const brownian *b, const gpc_worker *worker, uint32_t particles) {
     uint64_t moves = worker->ops->upload ? (uint64_t)1 << 31 : (uint64_t)1 << 24;
-    uint64_t steps = gpc_min(moves / ((uint64_t)particles * b->motion.columns), MAX_STROLL_STEPS);
+    uint64_t steps = gpc_min(moves / ((uint64_t)particles * b->motion.columns), MAX_CHUNK_STEPS);
     if (b->kept_in_tile < b->kept) steps = gpc_min(steps, b->kept_in_tile * b->motion.every);
     return (uint32_t)gpc_max(steps / 4 * 4, 4);
 }
@@ -78,17 +77,17 @@ static gpc_status move_particles(gpc_worker *worker, uint64_t tile, void *contex
     brownian *b = context;
     gpc_brownian_chunk s = b->motion;
     gpc_arena arena = gpc_arena_at(worker->own);
-    s.first_particle = tile * b->plan.tile_items;
-    s.particles = (uint32_t)gpc_min(b->plan.tile_items, b->particles - s.first_particle);
+    s.first_particle = tile * b->command.plan.tile_items;
+    s.particles = (uint32_t)gpc_min(b->command.plan.tile_items, b->particles - s.first_particle);
     s.positions = GPC_TAKE(&arena, double, (size_t)s.particles *s.columns);
     s.absorbed_at = GPC_TAKE(&arena, uint64_t, s.particles);
     s.paths = arena.base + arena.used;
     s.kept = b->kept_in_tile;
-    s.from_origin = !b->run.inputs[0];
+    s.from_origin = !b->command.run.io.inputs[0];
     if (!s.from_origin)
-        GPC_TRY(gpc_worker_upload_by(worker, b->run.inputs[0], s.first_particle, s.particles,
+        GPC_TRY(gpc_worker_upload_by(worker, gpc_input_rows(b->command.run.io.inputs[0]), s.first_particle, s.particles,
                                      s.columns * sizeof(double), s.positions, read_start, b, err));
-    for (uint32_t most = stroll_steps(b, worker, s.particles); s.steps_before < b->steps; s.from_origin = false) {
+    for (uint32_t most = chunk_steps(b, worker, s.particles); s.steps_before < b->steps; s.from_origin = false) {
         s.steps = (uint32_t)gpc_min(most, b->steps - s.steps_before);
         worker->ops->brownian_chunk(worker->stream, &s);
         GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
@@ -97,7 +96,7 @@ static gpc_status move_particles(gpc_worker *worker, uint64_t tile, void *contex
         if (s.kept == b->kept && s.steps_before < b->steps) continue;
         uint64_t kept = s.steps_before / s.every - s.kept_before;
         GPC_TRY(gpc_worker_deliver(worker, s.paths, s.particles * kept * s.columns, gpc_dtype_size(s.dtype),
-                                   gpc_run_write, &b->run, err));
+                                   gpc_tiled_command_write, b, err));
         s.kept_before += kept;
     }
     return GPC_OK;
@@ -111,24 +110,23 @@ static gpc_status plan_brownian(void *context, gpc_budget budget, gpc_page *page
     size_t state_bytes = (b->motion.columns + (size_t)1) * sizeof(double);
     gpc_tiled_request request = {b->particles, state_bytes + b->kept_in_tile * row_bytes(b), state_bytes,
                                  2 * (size_t)GPC_ALIGNMENT, .max_items = b->kept_in_tile < b->kept};
-    GPC_TRY(gpc_plan_tiled(&b->plan, request, budget, err));
-    b->run.plan = b->plan.pipeline;
-    b->run.obs_tiles = b->plan.tiles;
-    gpc_page_add(page, "tiles    %" PRIu64 " of %zu particles, which each keep %" PRIu64 " positions\n", b->plan.tiles,
-                 b->plan.tile_items, b->kept);
+    GPC_TRY(gpc_plan_tiled(&b->command.plan, request, budget, err));
+    gpc_page_add(page, "tiles    %" PRIu64 " of %zu particles, which each keep %" PRIu64 " positions\n",
+                 b->command.plan.tiles, b->command.plan.tile_items, b->kept);
     return GPC_OK;
 }
 
-static gpc_status simulate(brownian *b, gpc_error *err) {
-    gpc_run *run = &b->run;
+static gpc_status prepare(void *context, gpc_error *err) {
+    brownian *b = context;
+    gpc_run *run = &b->command.run;
     const gpc_settings *s = &run->job->settings;
-    b->motion = (gpc_brownian_chunk){s->seed,
-                                     gpc_gen_dtype(s),
-                                     s->boundary == GPC_UNSET ? GPC_OPEN : (gpc_boundary)s->boundary,
-                                     s->sigma < 0 ? 1 : s->sigma,
-                                     s->box > 0 ? s->box / 2 : INFINITY,
-                                     s->dim ? (uint32_t)s->dim : 3,
-                                     gpc_max(s->every, 1)};
+    b->motion = (gpc_brownian_chunk){.seed = s->seed,
+                                     .dtype = b->motion.dtype,
+                                     .boundary = s->boundary == GPC_UNSET ? GPC_OPEN : (gpc_boundary)s->boundary,
+                                     .sigma = s->sigma < 0 ? 1 : s->sigma,
+                                     .half_box = s->box > 0 ? s->box / 2 : INFINITY,
+                                     .columns = s->dim ? (uint32_t)s->dim : 3,
+                                     .every = gpc_max(s->every, 1)};
     b->particles = s->rows;
     b->kept = s->steps / b->motion.every;
     b->steps = b->kept * b->motion.every;
@@ -136,26 +134,28 @@ static gpc_status simulate(brownian *b, gpc_error *err) {
     gpc_table table = {.columns = b->motion.columns, .dtype = b->motion.dtype};
     if (__builtin_mul_overflow(b->particles, b->kept, &table.rows))
         table.rows = UINT64_MAX; /* which the writer refuses */
-    GPC_TRY(gpc_run_name_outputs(run, &s->outputs, table, err));
-    gpc_brownian_request work = {b->particles, b->motion.columns, b->steps, b->kept * row_bytes(b)};
-    gpc_planner planner = {gpc_brownian_seconds(work, (gpc_processor){false, run->budget.threads}),
-                           gpc_brownian_seconds(work, (gpc_processor){true}), plan_brownian, b};
-    GPC_TRY(gpc_run_place(run, planner, err));
-    if (run->pipeline) {
-        GPC_TRY(gpc_run_create_outputs(run, err));
-        gpc_pipeline_stage(run->pipeline, "generating", (double)table.rows);
-        GPC_TRY(gpc_pipeline_run(run->pipeline, b->plan.tiles, move_particles, b, err));
-    }
-    char what[128];
-    snprintf(what, sizeof what, "moved %" PRIu64 " particles by %" PRIu64 " steps, for %" PRIu64 " rows", b->particles,
-             b->steps, table.rows);
-    return gpc_run_finish(run, what, err);
+    gpc_brownian_request work = {.particles = b->particles,
+                                 .columns = b->motion.columns,
+                                 .steps = b->steps,
+                                 .path_bytes = b->kept * row_bytes(b)};
+    b->command.cpu_seconds = gpc_brownian_seconds(work, (gpc_processor){false, run->env.budget.threads});
+    b->command.gpu_seconds = gpc_brownian_seconds(work, (gpc_processor){true});
+    b->command.total_rows = (double)table.rows;
+    return gpc_run_name_outputs(run, &s->outputs, table, err);
 }
 
-gpc_status gpc_run_brownian(gpc_job *job, gpc_error *err) {
-    brownian b = {0};
-    gpc_run_begin(&b.run, job);
-    gpc_status status = simulate(&b, err);
-    gpc_run_end(&b.run);
-    return status;
+static void summarise(const void *context, gpc_page *page) {
+    const brownian *b = context;
+    gpc_page_add(page, "moved %" PRIu64 " particles by %" PRIu64 " steps, for %" PRIu64 " rows", b->particles, b->steps,
+                 b->particles * b->kept);
+}
+
+gpc_status gpc_run_brownian(gpc_job *job, gpc_dtype dtype, gpc_error *err) {
+    static const gpc_tiled_steps steps = {.stage = "generating",
+                                          .prepare = prepare,
+                                          .plan = plan_brownian,
+                                          .run_tile = move_particles,
+                                          .summarise = summarise};
+    brownian b = {.motion.dtype = dtype};
+    return gpc_run_tiled_command(&b.command, job, &steps, err);
 }

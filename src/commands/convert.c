@@ -1,16 +1,14 @@
 /* gpucomp convert. */
-#include "commands/run.h"
+#include "commands/tiled_command.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { SPAN_VALUES = 1 << 15 };
 
 typedef struct convert {
-    gpc_run run;
+    gpc_tiled_command command;
     gpc_dtype dtype;
     bool may_round;
-    gpc_tiled_plan plan;
 } convert;
 
 /* Rounding to odd first keeps the second rounding from going the wrong way. */
@@ -40,7 +38,7 @@ typedef struct casting {
 
 static gpc_status cast_span(void *context, size_t begin, size_t end, gpc_error *err) {
     const casting *job = context;
-    const gpc_input *in = job->c->run.inputs[0];
+    const gpc_input *in = job->c->command.run.io.inputs[0];
     gpc_dtype dtype = job->c->dtype;
     for (size_t i = begin; i < end; i++) {
         double value = gpc_value(job->from, in->dtype, i);
@@ -61,64 +59,68 @@ static gpc_status cast_span(void *context, size_t begin, size_t end, gpc_error *
 
 static gpc_status convert_tile(gpc_worker *worker, uint64_t tile, void *context, gpc_error *err) {
     convert *c = context;
-    gpc_input *in = c->run.inputs[0];
-    uint64_t first = tile * c->plan.tile_items, rows = gpc_min(c->plan.tile_items, in->rows - first);
+    gpc_input *in = c->command.run.io.inputs[0];
+    uint64_t first = tile * c->command.plan.tile_items, rows = gpc_min(c->command.plan.tile_items, in->rows - first);
     size_t values = rows * in->columns;
     casting job = {c, worker->own, worker->own, first};
-    GPC_TRY(gpc_worker_upload(worker, in, first, rows, worker->own, err));
+    GPC_TRY(gpc_worker_upload(worker, gpc_input_rows(in), first, rows, worker->own, err));
     if (c->dtype != in->dtype) {
         job.to = worker->own + gpc_round_up(rows * gpc_input_row_bytes(in), sizeof(double));
         GPC_TRY(gpc_parallel_try(worker->threads, values, SPAN_VALUES, cast_span, &job, err));
     }
-    GPC_TRY(gpc_worker_deliver(worker, job.to, values, gpc_dtype_size(c->dtype), gpc_run_write, &c->run, err));
+    GPC_TRY(gpc_worker_deliver(worker, job.to, values, gpc_dtype_size(c->dtype), gpc_tiled_command_write, c, err));
     gpc_worker_advance(worker, (double)rows);
     return GPC_OK;
 }
 
 static gpc_status plan_convert(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
     convert *c = context;
-    const gpc_input *in = c->run.inputs[0];
+    const gpc_input *in = c->command.run.io.inputs[0];
     size_t row_bytes = gpc_round_up(gpc_input_row_bytes(in), sizeof(double)) + in->columns * gpc_dtype_size(c->dtype);
-    GPC_TRY(gpc_plan_tiled(&c->plan, (gpc_tiled_request){in->rows, gpc_max(row_bytes, 1)}, budget, err));
-    c->run.plan = c->plan.pipeline;
-    c->run.obs_tiles = c->plan.tiles;
-    gpc_page_add(page, "tiles    %" PRIu64 " of %zu rows, from %s to %s\n", c->plan.tiles, c->plan.tile_items,
-                 gpc_dtype_names[in->dtype], gpc_dtype_names[c->dtype]);
+    GPC_TRY(gpc_plan_tiled(&c->command.plan, (gpc_tiled_request){in->rows, gpc_max(row_bytes, 1)}, budget, err));
+    gpc_page_add(page, "tiles    %" PRIu64 " of %zu rows, from %s to %s\n", c->command.plan.tiles,
+                 c->command.plan.tile_items, gpc_dtype_names[in->dtype], gpc_dtype_names[c->dtype]);
     return GPC_OK;
 }
 
-static gpc_status run_convert(convert *c, gpc_error *err) {
-    gpc_run *run = &c->run;
+static gpc_status prepare(void *context, gpc_error *err) {
+    convert *c = context;
+    gpc_run *run = &c->command.run;
     const gpc_job *job = run->job;
     char *out = job->operands[1].text;
     GPC_TRY(gpc_run_open_input(run, 0, gpc_input_overlay(job->settings.obs, job->settings.both),
                                (gpc_read_options){.purpose = GPC_TO_CONVERT}, err));
-    const gpc_input *in = run->inputs[0];
+    const gpc_input *in = run->io.inputs[0];
     c->may_round = job->settings.both.dtype != GPC_UNSET;
     c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : gpc_format_dtype_for(out, in->dtype);
-    GPC_TRY(
-        gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, (gpc_table){in->rows, in->columns, .dtype = c->dtype}, err));
-    GPC_TRY(gpc_run_place(run, (gpc_planner){0, INFINITY, plan_convert, c}, err));
-    if (run->pipeline) {
-        GPC_TRY(gpc_run_create_outputs(run, err));
-        gpc_pipeline_stage(run->pipeline, "converting", (double)in->rows);
-        GPC_TRY(gpc_pipeline_run(run->pipeline, c->plan.tiles, convert_tile, c, err));
-    }
-    char what[128];
-    snprintf(what, sizeof what, "converted %" PRIu64 " rows of %u %s", in->rows, in->columns,
-             gpc_dtype_names[c->dtype]);
-    return gpc_run_finish(run, what, err);
+    c->command.gpu_seconds = INFINITY; /* There is nothing for a GPU to do. */
+    c->command.total_rows = (double)in->rows;
+    return gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, (gpc_table){in->rows, in->columns, .dtype = c->dtype}, err);
 }
 
-gpc_status gpc_check_convert(const gpc_job *job, gpc_error *err) {
+static void summarise(const void *context, gpc_page *page) {
+    const convert *c = context;
+    const gpc_input *in = c->command.run.io.inputs[0];
+    gpc_page_add(page, "converted %" PRIu64 " rows of %u %s", in->rows, in->columns, gpc_dtype_names[c->dtype]);
+}
+
+static gpc_status check_operands(const gpc_job *job, gpc_error *err) {
     if (job->operand_count == 2 && job->operands[1].text) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT, "convert takes two files: gpucomp convert IN OUT");
 }
 
-gpc_status gpc_run_convert(gpc_job *job, gpc_error *err) {
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
+    static const gpc_tiled_steps steps = {.stage = "converting",
+                                          .prepare = prepare,
+                                          .plan = plan_convert,
+                                          .run_tile = convert_tile,
+                                          .summarise = summarise};
     convert c = {0};
-    gpc_run_begin(&c.run, job);
-    gpc_status status = run_convert(&c, err);
-    gpc_run_end(&c.run);
-    return status;
+    return gpc_run_tiled_command(&c.command, job, &steps, err);
 }
+
+const gpc_command gpc_cmd_convert = {.info = {"convert", "IN OUT", "write an array in another format, packed or not"},
+                                     .id = GPC_CONVERT,
+                                     .max_operands = 2,
+                                     .check = check_operands,
+                                     .run = run_job};

@@ -19,7 +19,7 @@ static void list_gpu(gpc_page *page, int ordinal) {
                  info.driver_version % 1000 / 10, info.runtime_version / 1000, info.runtime_version % 1000 / 10);
 }
 
-gpc_status gpc_run_devices(gpc_job *job, gpc_error *err) {
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
     gpc_page listing = {""}, *page = &listing;
     gpc_error why;
     int count = 0;
@@ -29,3 +29,8 @@ gpc_status gpc_run_devices(gpc_job *job, gpc_error *err) {
                  gpc_cpu_kernels_name(job->context->kernels), gpc_bytes_text((double)gpc_usable_memory()).text);
     return gpc_book_add(&job->report, page->text, err);
 }
+
+const gpc_command gpc_cmd_devices = {.info = {"devices", "", "list the GPUs and the CPU's features"},
+                                     .id = GPC_DEVICES,
+                                     .max_operands = 0,
+                                     .run = run_job};

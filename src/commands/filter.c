@@ -1,19 +1,17 @@
 /* gpucomp filter. Each step is a pass over bands of rows. Between steps the image stays on the device, with FILTERS if
  * that fits too; or else it goes through scratch, and each band brings its halo. */
-#include "commands/run.h"
+#include "commands/tiled_command.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { LAUNCHES_IN_FLIGHT = 8 };
 
 typedef struct filter {
-    gpc_run run;
+    gpc_tiled_command command;
     gpc_input *image, *filters;
     gpc_image_filter shape; /* what all bands share */
     uint64_t height, sets, steps, step;
     bool image_stays, filters_stay;
-    gpc_tiled_plan plan;
     gpc_spill_buffer between[2]; /* an image that does not stay, after an even and an odd step */
 } filter;
 
@@ -24,13 +22,13 @@ static uint64_t halo(const filter *f) { return f->shape.size / 2; }
 
 static gpc_status check_shapes(filter *f, gpc_error *err) {
     const gpc_input *image = f->image, *filters = f->filters;
-    const gpc_layout *layout = &filters->layout;
+    const uint64_t *grid = gpc_input_grid(filters);
     uint64_t pixels = image->rows * image->columns, size = (uint64_t)sqrt(filters->columns);
     if (!pixels) return GPC_FAIL(err, GPC_EINPUT, "%s: it has no pixels; name an image with at least one", image->name);
-    if (layout->grid[0] && (layout->grid[0] != image->rows || layout->grid[1] != image->columns))
+    if (grid[0] && (grid[0] != image->rows || grid[1] != image->columns))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: it is for %" PRIu64 " x %" PRIu64 " pixels, but %s has %" PRIu64 " x %u; make them agree",
-                        filters->name, layout->grid[0], layout->grid[1], image->name, image->rows, image->columns);
+                        filters->name, grid[0], grid[1], image->name, image->rows, image->columns);
     if (!filters->rows || filters->rows % pixels)
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: it has %" PRIu64 " rows, but %s has %" PRIu64
@@ -40,13 +38,13 @@ static gpc_status check_shapes(filter *f, gpc_error *err) {
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: %u weights make no square with a centre; give 1, 9, 25 or another odd square",
                         filters->name, filters->columns);
-    int boundary = f->run.job->settings.boundary;
+    int boundary = f->command.run.job->settings.boundary;
     f->shape =
         (gpc_image_filter){image->dtype == GPC_F64 || image->dtype == GPC_I32 ? GPC_F64 : GPC_F32, filters->dtype,
                            boundary == GPC_UNSET ? GPC_OPEN : (gpc_boundary)boundary, (uint32_t)size, image->columns};
     f->height = image->rows;
     f->sets = filters->rows / pixels;
-    f->steps = f->run.job->settings.steps ? f->run.job->settings.steps : f->sets;
+    f->steps = f->command.run.job->settings.steps ? f->command.run.job->settings.steps : f->sets;
     f->sets = gpc_min(f->sets, f->steps);
     return GPC_OK;
 }
@@ -76,15 +74,15 @@ static gpc_status read_lines(void *context, gpc_threads threads, uint64_t first,
 /* A gpc_consumer of the image after this step. */
 static gpc_status take_pixels(void *context, gpc_threads threads, const void *pixels, size_t count, gpc_error *err) {
     filter *f = context;
-    if (f->step + 1 >= f->steps) return gpc_run_write(&f->run, threads, pixels, count, err);
+    if (f->step + 1 >= f->steps) return gpc_tiled_command_write(f, threads, pixels, count, err);
     return gpc_spill_buffer_append(&f->between[f->step % 2], pixels, count * gpc_dtype_size(f->shape.dtype), err);
 }
 
 static gpc_image_filter band_of(const filter *f, const gpc_worker *worker, uint64_t band) {
     gpc_image_filter b = f->shape;
     gpc_arena arena = gpc_arena_at(worker->own);
-    uint64_t top = band * f->plan.tile_items;
-    b.rows = (uint32_t)gpc_min(f->plan.tile_items, f->height - top);
+    uint64_t top = band * f->command.plan.tile_items;
+    b.rows = (uint32_t)gpc_min(f->command.plan.tile_items, f->height - top);
     b.weights = f->filters_stay
                     ? worker->shared + 2 * image_bytes(f) + (f->step % f->sets * f->height + top) * weight_line_bytes(f)
                     : gpc_arena_take(&arena, b.rows * weight_line_bytes(f));
@@ -100,9 +98,9 @@ static gpc_image_filter band_of(const filter *f, const gpc_worker *worker, uint6
 static gpc_status filter_band(gpc_worker *worker, uint64_t band, void *context, gpc_error *err) {
     filter *f = context;
     gpc_image_filter b = band_of(f, worker, band);
-    uint64_t top = band * f->plan.tile_items, pixels = (uint64_t)b.rows * b.width;
-    GPC_TRY(gpc_worker_upload(worker, f->filters, (f->step % f->sets * f->height + top) * b.width, pixels,
-                              (void *)b.weights, err));
+    uint64_t top = band * f->command.plan.tile_items, pixels = (uint64_t)b.rows * b.width;
+    GPC_TRY(gpc_worker_upload(worker, gpc_input_rows(f->filters), (f->step % f->sets * f->height + top) * b.width,
+                              pixels, (void *)b.weights, err));
     if (!f->image_stays)
         GPC_TRY(gpc_worker_fill(worker, (void *)b.image, top, b.held, line_bytes(f), read_lines, f, err));
     worker->ops->filter(worker->stream, &b);
@@ -117,7 +115,7 @@ static gpc_status filter_band(gpc_worker *worker, uint64_t band, void *context, 
 static gpc_status filter_in_place(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
     filter *f = context;
     for (uint64_t launches = 1; f->step < f->steps; f->step++) {
-        for (uint64_t band = 0; band < f->plan.tiles; band++) {
+        for (uint64_t band = 0; band < f->command.plan.tiles; band++) {
             gpc_image_filter b = band_of(f, worker, band);
             worker->ops->filter(worker->stream, &b);
             gpc_worker_advance(worker, b.rows);
@@ -139,20 +137,19 @@ static gpc_status download_image(gpc_worker *worker, uint64_t task, void *contex
                               gpc_dtype_size(f->shape.dtype), take_pixels, f, err);
 }
 
-static gpc_status run_steps(filter *f, gpc_error *err) {
-    gpc_run *run = &f->run;
-    if (!f->image_stays) GPC_TRY(gpc_input_spool(f->image, gpc_run_threads(run), &run->job->callbacks, err));
+static gpc_status run_passes(void *context, gpc_error *err) {
+    filter *f = context;
+    gpc_run *run = &f->command.run;
+    if (!f->image_stays) GPC_TRY(gpc_input_spool(f->image, run->env.threads, &run->job->callbacks, err));
     if (!f->filters_stay && f->steps > f->sets)
-        GPC_TRY(gpc_input_spool(f->filters, gpc_run_threads(run), &run->job->callbacks, err));
-    GPC_TRY(gpc_run_create_outputs(run, err));
-    gpc_pipeline_stage(run->pipeline, "filtering", (double)f->steps * (double)f->height);
-    if (f->image_stays) GPC_TRY(gpc_pipeline_run(run->pipeline, 1, upload_image, f, err));
+        GPC_TRY(gpc_input_spool(f->filters, run->env.threads, &run->job->callbacks, err));
+    if (f->image_stays) GPC_TRY(gpc_pipeline_run(f->command.device.pipeline, 1, upload_image, f, err));
     for (; f->step < (f->filters_stay ? f->sets : f->steps); f->step++) {
         gpc_spill_buffer_close(&f->between[f->step % 2]);
-        GPC_TRY(gpc_pipeline_run(run->pipeline, f->plan.tiles, filter_band, f, err));
+        GPC_TRY(gpc_pipeline_run(f->command.device.pipeline, f->command.plan.tiles, filter_band, f, err));
     }
-    if (f->filters_stay) GPC_TRY(gpc_pipeline_run(run->pipeline, 1, filter_in_place, f, err));
-    return f->image_stays ? gpc_pipeline_run(run->pipeline, 1, download_image, f, err) : GPC_OK;
+    if (f->filters_stay) GPC_TRY(gpc_pipeline_run(f->command.device.pipeline, 1, filter_in_place, f, err));
+    return f->image_stays ? gpc_pipeline_run(f->command.device.pipeline, 1, download_image, f, err) : GPC_OK;
 }
 
 static gpc_status plan_bands(filter *f, gpc_budget budget, bool image_stays, bool filters_stay, gpc_error *err) {
@@ -163,7 +160,7 @@ static gpc_status plan_bands(filter *f, gpc_budget budget, bool image_stays, boo
         request.shared_bytes = 2 * image_bytes(f) + (filters_stay ? f->sets * f->height * weight_line_bytes(f) : 0);
     f->image_stays = image_stays;
     f->filters_stay = filters_stay;
-    return gpc_plan_tiled(&f->plan, request, budget, err);
+    return gpc_plan_tiled(&f->command.plan, request, budget, err);
 }
 
 static gpc_status plan_filter(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
@@ -171,52 +168,63 @@ static gpc_status plan_filter(void *context, gpc_budget budget, gpc_page *page, 
     if ((f->steps == f->sets || plan_bands(f, budget, true, true, err) != GPC_OK) &&
         (f->steps == 1 || plan_bands(f, budget, true, false, err) != GPC_OK))
         GPC_TRY(plan_bands(f, budget, false, false, err));
-    f->run.plan = f->plan.pipeline;
-    f->run.obs_tiles = f->plan.tiles;
-    f->run.scratch_bytes = f->image_stays ? 0 : gpc_min(f->steps - 1, 2) * image_bytes(f);
+    f->command.scratch_bytes = f->image_stays ? 0 : gpc_min(f->steps - 1, 2) * image_bytes(f);
     gpc_page_add(page, "tiles    %" PRIu64 " bands of %zu rows, for %" PRIu64 " steps; IMAGE %s, and FILTERS %s\n",
-                 f->plan.tiles, f->plan.tile_items, f->steps, f->image_stays ? "stays on the device" : "streams",
+                 f->command.plan.tiles, f->command.plan.tile_items, f->steps,
+                 f->image_stays ? "stays on the device" : "streams",
                  f->filters_stay ? "stays on the device" : "streams");
     return GPC_OK;
 }
 
-static gpc_status run_filter(filter *f, gpc_error *err) {
-    gpc_run *run = &f->run;
+static gpc_status prepare(void *context, gpc_error *err) {
+    filter *f = context;
+    gpc_run *run = &f->command.run;
     const gpc_settings *settings = &run->job->settings;
     gpc_input_settings weights =
         gpc_input_overlay(settings->ref, (gpc_input_settings){settings->both.dtype, GPC_UNSET});
     GPC_TRY(gpc_run_open_input(run, 0, settings->both, (gpc_read_options){.purpose = GPC_TO_CONVERT}, err));
     GPC_TRY(gpc_run_open_input(run, 1, weights,
                                (gpc_read_options){.purpose = GPC_TO_WEIGH, .hints.dim = settings->filters_dim}, err));
-    f->image = run->inputs[0];
-    f->filters = run->inputs[1];
+    f->image = run->io.inputs[0];
+    f->filters = run->io.inputs[1];
     GPC_TRY(check_shapes(f, err));
     GPC_TRY(gpc_run_name_outputs(run, &settings->outputs,
                                  (gpc_table){f->height, f->shape.width, .dtype = f->shape.dtype}, err));
     double each_step = (double)f->height * f->shape.width * f->filters->columns;
-    gpc_planner planner = {
-        gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){false, run->budget.threads}),
-        gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){true}), plan_filter, f};
-    GPC_TRY(gpc_run_place(run, planner, err));
-    if (run->pipeline) GPC_TRY(run_steps(f, err));
-    char what[160];
-    snprintf(what, sizeof what, "filtered %" PRIu64 " x %u pixels by %u x %u weights, %" PRIu64 " time%s,", f->height,
-             f->shape.width, f->shape.size, f->shape.size, f->steps, f->steps > 1 ? "s" : "");
-    return gpc_run_finish(run, what, err);
+    f->command.cpu_seconds =
+        gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){false, run->env.budget.threads});
+    f->command.gpu_seconds = gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){true});
+    f->command.total_rows = (double)f->steps * (double)f->height;
+    return GPC_OK;
 }
 
-gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err) {
+static void summarise(const void *context, gpc_page *page) {
+    const filter *f = context;
+    gpc_page_add(page, "filtered %" PRIu64 " x %u pixels by %u x %u weights, %" PRIu64 " time%s,", f->height,
+                 f->shape.width, f->shape.size, f->shape.size, f->steps, f->steps > 1 ? "s" : "");
+}
+
+static gpc_status check_operands(const gpc_job *job, gpc_error *err) {
     return job->operand_count == 2
                ? GPC_OK
                : GPC_FAIL(err, GPC_EINPUT, "filter takes two files: gpucomp filter IMAGE FILTERS -o FILE");
 }
 
-gpc_status gpc_run_filter(gpc_job *job, gpc_error *err) {
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
+    static const gpc_tiled_steps steps = {.stage = "filtering",
+                                          .prepare = prepare,
+                                          .plan = plan_filter,
+                                          .run_passes = run_passes,
+                                          .summarise = summarise};
     filter f = {
         .between = {gpc_spill_buffer_new(job->settings.scratch, 0), gpc_spill_buffer_new(job->settings.scratch, 0)}};
-    gpc_run_begin(&f.run, job);
-    gpc_status status = run_filter(&f, err);
-    gpc_run_end(&f.run);
+    gpc_status status = gpc_run_tiled_command(&f.command, job, &steps, err);
     for (size_t i = 0; i < GPC_COUNT(f.between); i++) gpc_spill_buffer_close(&f.between[i]);
     return status;
 }
+
+const gpc_command gpc_cmd_filter = {.info = {"filter", "IMAGE FILTERS", "apply a filter of its own to each pixel"},
+                                    .id = GPC_FILTER,
+                                    .max_operands = 2,
+                                    .check = check_operands,
+                                    .run = run_job};

@@ -1,5 +1,5 @@
 /* gpucomp info. */
-#include "commands/run.h"
+#include "commands/operands.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -83,7 +83,7 @@ static gpc_status find_ranges(survey *s, gpc_run *run, gpc_error *err) {
         size_t rows = gpc_min(batch, reader->rows - first);
         status =
             gpc_report_progress(&run->job->callbacks, "surveying", (double)first, (double)reader->rows, "rows", err);
-        if (status == GPC_OK) status = gpc_input_read(reader, gpc_run_threads(run), first, rows, values, err);
+        if (status == GPC_OK) status = gpc_input_read(reader, run->env.threads, first, rows, values, err);
         if (status == GPC_OK) take_batch(s, values, rows);
     }
     free(values);
@@ -157,7 +157,7 @@ static void describe_values(const survey *s, gpc_page *page) {
 static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *page, gpc_error *err) {
     GPC_TRY(gpc_run_open_operand(run, operand, 0, run->job->settings.both,
                                  (gpc_read_options){.purpose = GPC_TO_DESCRIBE}, err));
-    survey s = {run->inputs[0], run->inputs[0]->preview};
+    survey s = {run->io.inputs[0], run->io.inputs[0]->preview};
     gpc_page_add(page, "%s\n", s.reader->name);
     if (s.reader->layout.unknown) return list_layouts(s.reader->values, page, err);
     for (uint32_t c = 0; s.reader->layout.type == GPC_SCALED && c < gpc_min(s.reader->columns, GPC_PREVIEWED_COLUMNS);
@@ -170,11 +170,11 @@ static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *p
     return GPC_OK;
 }
 
-gpc_status gpc_check_info(const gpc_job *job, gpc_error *err) {
+static gpc_status check_operands(const gpc_job *job, gpc_error *err) {
     return job->operand_count ? GPC_OK : GPC_FAIL(err, GPC_EINPUT, "info takes files: gpucomp info FILE...");
 }
 
-gpc_status gpc_run_info(gpc_job *job, gpc_error *err) {
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
     for (size_t i = 0; i < job->operand_count; i++) {
         gpc_run run;
         gpc_page page = {""};
@@ -186,3 +186,9 @@ gpc_status gpc_run_info(gpc_job *job, gpc_error *err) {
     }
     return GPC_OK;
 }
+
+const gpc_command gpc_cmd_info = {.info = {"info", "FILE...", "tell what files hold"},
+                                  .id = GPC_INFO,
+                                  .max_operands = SIZE_MAX,
+                                  .check = check_operands,
+                                  .run = run_job};

@@ -5,77 +5,14 @@
 
 #include <stdlib.h>
 
-static const gpc_command commands[] = {
-    {{"knn", "OBS REF", "find the k nearest REF rows of each OBS row"}, GPC_KNN, 2, gpc_check_query, gpc_run_knn},
-    {{"radius", "OBS REF", "find every pair of rows within a distance"},
-     GPC_RADIUS,
-     2,
-     gpc_check_query,
-     gpc_run_radius},
-    {{"recall", "OBS REF FOUND", "score another tool's neighbours against the true ones"},
-     GPC_RECALL,
-     3,
-     gpc_check_query,
-     gpc_run_recall},
-    {{"info", "FILE...", "tell what files hold"}, GPC_INFO, SIZE_MAX, gpc_check_info, gpc_run_info},
-    {{"gen", "KIND", "make random rows: uniform, normal, sphere or brownian", gpc_kind_names},
-     GPC_GEN,
-     1,
-     gpc_check_gen,
-     gpc_run_gen},
-    {{"filter", "IMAGE FILTERS", "apply a filter of its own to each pixel"},
-     GPC_FILTER,
-     2,
-     gpc_check_filter,
-     gpc_run_filter},
-    {{"convert", "IN OUT", "write an array in another format, packed or not"},
-     GPC_CONVERT,
-     2,
-     gpc_check_convert,
-     gpc_run_convert},
-    {{"run", "JOBS.yaml", "run the jobs of a file, side by side"}, GPC_RUN, 1, gpc_check_batch, gpc_run_batch},
-    {{"devices", "", "list the GPUs and the CPU's features"}, GPC_DEVICES, 0, NULL, gpc_run_devices},
-};
-
-static const gpc_command *command_named(const char *name) {
-    for (size_t i = 0; name && i < GPC_COUNT(commands); i++)
-        if (strcmp(name, commands[i].info.name) == 0) return &commands[i];
-    return NULL;
-}
-
-const char *gpc_version(void) { return GPC_VERSION; }
-
-const gpc_command_info *gpc_command_at(size_t index) {
-    return index < GPC_COUNT(commands) ? &commands[index].info : NULL;
-}
-
-const gpc_command_info *gpc_command_like(const char *name) {
-    gpc_guess guess = {name};
-    for (size_t i = 0; i < GPC_COUNT(commands); i++) gpc_guess_consider(&guess, commands[i].info.name);
-    return guess.best ? &command_named(guess.best)->info : NULL;
-}
-
-const gpc_option_info *gpc_option_at(const char *command, size_t index) {
-    return command_named(command) ? gpc_option_of(command_named(command)->id, index) : NULL;
-}
-
-const gpc_option_info *gpc_option_named(const char *command, const char *name, gpc_guess *guess) {
-    const gpc_option_info *option;
-    for (size_t i = 0; (option = gpc_option_at(command, i)) && strcmp(name, option->name) != 0; i++)
-        gpc_guess_consider(guess, option->name);
-    return option;
-}
-
-gpc_status gpc_job_new(gpc_context *context, const char *command, gpc_job **job) {
-    *job = NULL;
-    if (!context || !command_named(command)) return GPC_EINPUT;
+gpc_status gpc_job_create(gpc_context *context, const gpc_command *command, gpc_job **job) {
     *job = calloc(1, sizeof **job);
     if (!*job) return GPC_ENOMEM;
     (*job)->context = context;
-    (*job)->share.depot = &context->depot;
-    (*job)->command = command_named(command);
+    (*job)->share.memory_pool = &context->memory_pool;
+    (*job)->command = command;
     (*job)->settings = gpc_default_settings();
-    gpc_page_add(&(*job)->command_line, "gpucomp %s", command);
+    gpc_page_add(&(*job)->command_line, "gpucomp %s", command->info.name);
     return GPC_OK;
 }
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/strbuf.h"
-#include "commands/options.h"
+#include "commands/command.h"
 #include "formats/encoding.h"
 #include "io/array.h"
-#include "runtime/context.h"
+#include "runtime/env.h"
 
 typedef struct gpc_operand {
     char *text; /* or NULL, for an array */
@@ -13,24 +13,6 @@ typedef struct gpc_operand {
     gpc_layout layout;
     int gpu; /* or GPC_HOST */
 } gpc_operand;
-
-typedef struct gpc_command {
-    gpc_command_info info;
-    gpc_command_id id;
-    size_t max_operands;
-    gpc_status (*check)(const gpc_job *job, gpc_error *err); /* of what needs no file; or NULL */
-    gpc_status (*run)(gpc_job *job, gpc_error *err);
-} gpc_command;
-
-/* What a job has of the machine. Alone, it has the context's depot, and zeros. */
-typedef struct gpc_share {
-    gpc_depot *depot;
-    uint64_t reading_bytes, threads;
-    size_t number;        /* in its file; this picks one device of a list */
-    size_t jobs_left;     /* that would gain from a GPU's start */
-    int gpu;              /* that is taken if no device is named */
-    unsigned gpu_sharers; /* processes */
-} gpc_share;
 
 struct gpc_job {
     gpc_context *context;
@@ -49,26 +31,9 @@ struct gpc_job {
     gpc_error error;
 };
 
-extern const char *const gpc_kind_names[]; /* gen's */
-
+/* Makes a job of a command, with no operands and the default options. */
+gpc_status gpc_job_create(gpc_context *context, const gpc_command *command, gpc_job **job);
 /* For one more operand. */
 gpc_status gpc_job_make_room(gpc_job *job, const char *what);
 /* Or NULL; then `guess` has seen all of the command's options. */
 const gpc_option_info *gpc_option_named(const char *command, const char *name, gpc_guess *guess);
-
-gpc_status gpc_check_query(const gpc_job *job, gpc_error *err);
-gpc_status gpc_check_info(const gpc_job *job, gpc_error *err);
-gpc_status gpc_check_gen(const gpc_job *job, gpc_error *err);
-gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err);
-gpc_status gpc_check_convert(const gpc_job *job, gpc_error *err);
-gpc_status gpc_check_batch(const gpc_job *job, gpc_error *err);
-
-gpc_status gpc_run_batch(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_knn(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_radius(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_recall(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_info(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_gen(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_filter(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_convert(gpc_job *job, gpc_error *err);
-gpc_status gpc_run_devices(gpc_job *job, gpc_error *err);

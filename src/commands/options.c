@@ -46,6 +46,7 @@ typedef struct option {
     kind kind;
     size_t offset;
     uint64_t least, most;
+    bool resource; /* It changes only how a result is reached, never the result. */
 } option;
 
 #define AT(field) offsetof(gpc_settings, field)
@@ -124,25 +125,24 @@ static const option options[] = {
     TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
     {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, INPUT_TEXT, AT(labels[0])},
     {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, INPUT_TEXT, AT(labels[1])},
-    /* From here on, none changes a result. */
-    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices)},
-    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method)},
-    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels)},
-    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory)},
-    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory)},
-    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY},
-    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY},
-    {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY},
-    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY},
-    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch)},
-    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume)},
-    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume)},
-    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY},
-    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds)},
-    {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS | GPC_RUN, SWITCH, AT(dry_run)},
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices), .resource = true},
+    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method), .resource = true},
+    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels), .resource = true},
+    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory), .resource = true},
+    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory), .resource = true},
+    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY, .resource = true},
+    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY, .resource = true},
+    {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY, .resource = true},
+    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY, .resource = true},
+    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch), .resource = true},
+    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume), .resource = true},
+    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume), .resource = true},
+    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY, .resource = true},
+    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds), .resource = true},
+    {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS | GPC_RUN, SWITCH, AT(dry_run), .resource = true},
     {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS | GPC_RUN, TEXT, AT(stats)},
-    {{"quiet", 'q', NULL, "print only errors on stderr"}, ALL, SWITCH, AT(quiet)},
-    {{"verbose", 'v', NULL, "also print the plan"}, ALL, SWITCH, AT(verbose)},
+    {{"quiet", 'q', NULL, "print only errors on stderr"}, ALL, SWITCH, AT(quiet), .resource = true},
+    {{"verbose", 'v', NULL, "also print the plan"}, ALL, SWITCH, AT(verbose), .resource = true},
 };
 // clang-format on
 
@@ -152,11 +152,10 @@ const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index) {
     return NULL;
 }
 
-/* They end the table, but for the one that names an output. */
 bool gpc_option_is_resource(const char *name) {
-    const option *o = options + GPC_COUNT(options) - 1;
-    while (o->offset != AT(devices) && strcmp(name, o->info.name) != 0) o--;
-    return strcmp(name, o->info.name) == 0 && o->offset != AT(stats);
+    for (const option *o = options; o < options + GPC_COUNT(options); o++)
+        if (o->resource && strcmp(name, o->info.name) == 0) return true;
+    return false;
 }
 
 gpc_settings gpc_default_settings(void) {
@@ -279,8 +278,8 @@ static bool parse_amount(const char *text, double *amount) {
     return true;
 }
 
-static bool parse_devices(const char *text, gpc_devices *devices) {
-    gpc_devices list = {.all = strcasecmp(text, "all") == 0, .any_gpu = strcasecmp(text, "gpu") == 0};
+static bool parse_devices(const char *text, gpc_device_list *devices) {
+    gpc_device_list list = {.all = strcasecmp(text, "all") == 0, .any_gpu = strcasecmp(text, "gpu") == 0};
     for (bool more = !list.all && strcasecmp(text, "auto") != 0; more; more = *text++) {
         char *end;
         uint64_t ordinal = 0;

@@ -5,6 +5,7 @@
 #include "base/spelling.h"
 #include "formats/format.h"
 #include "formats/text/options.h"
+#include "runtime/context.h"
 
 /* Bits, so that an option can name the commands that take it. */
 typedef enum gpc_command_id {
@@ -31,23 +32,14 @@ typedef struct gpc_input_settings {
     gpc_text_options text;
 } gpc_input_settings;
 
-enum { GPC_DEVICE_CPU = -2 }; /* a device is this, GPC_UNSET, or a GPU's number */
-
-enum { GPC_MAX_CONCURRENCY = 256, GPC_MAX_DEVICES = 32 };
-
-/* With none, the choice is automatic. */
-typedef struct gpc_devices {
-    int each[GPC_MAX_DEVICES];
-    size_t count;
-    bool all, any_gpu; /* "all", or just "gpu" */
-} gpc_devices;
+enum { GPC_MAX_CONCURRENCY = 256 };
 
 /* What is not set is 0 or NULL; for a choice of words, GPC_UNSET. */
 typedef struct gpc_settings {
     uint64_t k, dim, rows, seed, steps, every, filters_dim;
     bool has_rows, has_device;
     int metric, method, boundary;
-    gpc_devices devices;
+    gpc_device_list devices;
     bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
     gpc_input_settings both, obs, ref, found;
     uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;

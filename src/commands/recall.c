@@ -1,17 +1,19 @@
 /* gpucomp recall: searches, and holds each true list against another tool's. */
-#include "commands/query.h"
 #include "commands/recall_input.h"
+#include "commands/search_command.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BATCH_CELLS = 1 << 15, WORST_ROWS = 10, SPAN_CELLS = 512 };
+enum { BATCH_ITEMS = 1 << 15, WORST_ROWS = 10, SPAN_ITEMS = 512 };
 
 typedef struct score {
     uint64_t row, right;
 } score;
 
+/* The result sink that takes the true lists. */
 typedef struct scoring {
+    gpc_result_sink sink;
     gpc_search *search;
     gpc_found found;
     uint64_t k, wanted; /* ids for each row, and true neighbours */
@@ -20,7 +22,7 @@ typedef struct scoring {
 
     /* A batch of whole rows. */
     uint64_t first;
-    size_t capacity, cells;
+    size_t capacity, items;
     gpc_neighbour *truth;
     int64_t *ids;
     score *scores;
@@ -32,15 +34,15 @@ static int by_id(const void *a, const void *b) {
 }
 
 /* `room` takes two points and a stored row. */
-static gpc_status is_as_near(const scoring *s, size_t i, uint64_t place, double *room, bool *near, gpc_error *err) {
+static gpc_status is_as_near(const scoring *s, size_t i, uint64_t index, double *room, bool *near, gpc_error *err) {
     const gpc_search *search = s->search;
-    const gpc_problem *problem = &search->problem;
+    const gpc_problem *problem = &search->request.problem;
     uint32_t columns = gpc_point_columns(problem);
     double *ref_point = room + columns, *stored = ref_point + columns;
     gpc_error cause;
-    GPC_TRY(gpc_input_read(search->ref, (gpc_threads){NULL, 1}, place, 1, stored, err));
+    GPC_TRY(gpc_input_read(search->ref, (gpc_threads){NULL, 1}, index, 1, stored, err));
     if (gpc_row_check(problem->metric, stored, search->ref->dtype, problem->columns, &cause) != GPC_OK)
-        return gpc_source_changed(&search->ref->file, err);
+        return GPC_FAIL(err, GPC_EIO, "%s: the file changed while it was read; run again", search->ref->name);
     gpc_row_to_point(problem->metric, s->obs_values + i * gpc_input_row_bytes(search->obs), search->obs->dtype,
                      problem->columns, room);
     gpc_row_to_point(problem->metric, stored, search->ref->dtype, problem->columns, ref_point);
@@ -54,23 +56,23 @@ static gpc_status is_as_near(const scoring *s, size_t i, uint64_t place, double 
 static gpc_status score_row(const scoring *s, size_t i, int64_t *true_ids, double *room, gpc_error *err) {
     const gpc_search *search = s->search;
     int64_t *ids = s->ids + i * s->k;
-    for (size_t rank = 0; rank < s->wanted; rank++) true_ids[rank] = s->truth[i * search->problem.k + rank].ref;
+    for (size_t rank = 0; rank < s->wanted; rank++) true_ids[rank] = s->truth[i * search->request.problem.k + rank].ref;
     qsort(true_ids, s->wanted, sizeof *true_ids, by_id);
     qsort(ids, s->k, sizeof *ids, by_id);
     for (size_t j = 0; j < s->k; j++) {
-        uint64_t place = GPC_SKIPPED;
+        uint64_t index = GPC_SKIPPED;
         if (ids[j] >= 0 && (j == 0 || ids[j] != ids[j - 1]))
-            GPC_TRY(gpc_skipped_rows_index_of(&search->ref->skips, (uint64_t)ids[j], &place, err));
-        if (place == GPC_SKIPPED || (search->problem.self && place == s->first + i)) continue;
-        bool right = bsearch(&place, true_ids, s->wanted, sizeof *true_ids, by_id);
-        if (!right) GPC_TRY(is_as_near(s, i, place, room, &right, err));
+            GPC_TRY(gpc_skipped_rows_index_of(&search->ref->skips, (uint64_t)ids[j], &index, err));
+        if (index == GPC_SKIPPED || (search->request.problem.self && index == s->first + i)) continue;
+        bool right = bsearch(&index, true_ids, s->wanted, sizeof *true_ids, by_id);
+        if (!right) GPC_TRY(is_as_near(s, i, index, room, &right, err));
         s->scores[i].right += right;
     }
     return GPC_OK;
 }
 
 static size_t room_bytes(const scoring *s) {
-    return (s->k + 3 * (size_t)gpc_point_columns(&s->search->problem)) * sizeof(double);
+    return (s->k + 3 * (size_t)gpc_point_columns(&s->search->request.problem)) * sizeof(double);
 }
 
 static gpc_status score_span(void *context, size_t begin, size_t end, gpc_error *err) {
@@ -84,38 +86,39 @@ static gpc_status score_span(void *context, size_t begin, size_t end, gpc_error 
     return status;
 }
 
-static void counters(scoring *s, score row) {
+static void add_score(scoring *s, score row) {
     s->right += row.right;
     if (row.right == s->wanted) return;
-    size_t place = gpc_min(s->imperfect_rows++, WORST_ROWS);
-    for (; place && s->worst[place - 1].right > row.right; place--) s->worst[place] = s->worst[place - 1];
-    s->worst[place] = row;
+    size_t index = gpc_min(s->imperfect_rows++, WORST_ROWS);
+    for (; index && s->worst[index - 1].right > row.right; index--) s->worst[index] = s->worst[index - 1];
+    s->worst[index] = row;
 }
 
 static gpc_status score_batch(scoring *s, gpc_threads threads, gpc_error *err) {
     gpc_input *obs = s->search->obs;
-    size_t rows = s->cells / s->search->problem.k;
+    size_t rows = s->items / s->search->request.problem.k;
     GPC_TRY(gpc_input_read(obs, threads, s->first, rows, s->obs_values, err));
     for (size_t i = 0; i < rows; i++) {
         s->scores[i].right = 0;
         GPC_TRY(gpc_skipped_rows_row_at(&obs->skips, s->first + i, &s->scores[i].row, err));
         GPC_TRY(gpc_found_take(&s->found, s->scores[i].row, s->k, s->ids + i * s->k, err));
     }
-    GPC_TRY(gpc_parallel_try(threads, rows, gpc_ceil_div(SPAN_CELLS, s->k), score_span, s, err));
-    for (size_t i = 0; i < rows; i++) counters(s, s->scores[i]);
+    GPC_TRY(gpc_parallel_try(threads, rows, gpc_ceil_div(SPAN_ITEMS, s->k), score_span, s, err));
+    for (size_t i = 0; i < rows; i++) add_score(s, s->scores[i]);
     s->first += rows;
-    s->cells = 0;
+    s->items = 0;
     return GPC_OK;
 }
 
-static gpc_status take_truth(void *context, gpc_threads threads, const void *cells, size_t count, gpc_error *err) {
-    scoring *s = context;
+static gpc_status take_truth(gpc_result_sink *sink, gpc_threads threads, const void *items, size_t count,
+                             gpc_error *err) {
+    scoring *s = (scoring *)sink;
     for (size_t done = 0, part; done < count; done += part) {
-        size_t whole = gpc_min(s->capacity, s->search->obs->rows - s->first) * s->search->problem.k;
-        part = gpc_min(count - done, whole - s->cells);
-        memcpy(s->truth + s->cells, (const gpc_neighbour *)cells + done, part * sizeof *s->truth);
-        s->cells += part;
-        if (s->cells == whole) GPC_TRY(score_batch(s, threads, err));
+        size_t whole = gpc_min(s->capacity, s->search->obs->rows - s->first) * s->search->request.problem.k;
+        part = gpc_min(count - done, whole - s->items);
+        memcpy(s->truth + s->items, (const gpc_neighbour *)items + done, part * sizeof *s->truth);
+        s->items += part;
+        if (s->items == whole) GPC_TRY(score_batch(s, threads, err));
     }
     return GPC_OK;
 }
@@ -158,36 +161,44 @@ static gpc_status choose_k(scoring *s, const gpc_settings *settings, gpc_error *
     return GPC_OK;
 }
 
-static gpc_status score_all(gpc_query *q, scoring *s, gpc_error *err) {
-    gpc_run *run = &q->run;
+static gpc_status score_all(gpc_search_command *c, scoring *s, gpc_error *err) {
+    gpc_run *run = &c->run;
     gpc_job *job = run->job;
     GPC_TRY(gpc_found_open(&s->found, &job->callbacks, err));
     GPC_TRY(choose_k(s, &job->settings, err));
-    s->capacity = gpc_ceil_div(BATCH_CELLS, s->k + q->request.problem.columns);
+    s->capacity = gpc_ceil_div(BATCH_ITEMS, s->k + c->search.request.problem.columns);
     size_t bytes = layout_batch(s, NULL);
     void *memory = malloc(bytes);
     if (!memory) return GPC_NO_MEMORY(err);
     layout_batch(s, memory);
-    run->budget.held_bytes += bytes + run->budget.threads * room_bytes(s) + GPC_MIB;
-    q->search.score = take_truth;
-    q->search.scorer = s;
+    run->env.budget.held_bytes += bytes + run->env.budget.threads * room_bytes(s) + GPC_MIB;
+    c->search.scorer = &s->sink;
     GPC_TRY(gpc_run_name_stats(run, err));
-    GPC_TRY(gpc_query_search(q, s->k, err));
-    GPC_TRY(gpc_query_finish(q, err));
+    GPC_TRY(gpc_search_command_run(c, s->k, err));
     return job->settings.dry_run ? GPC_OK : report(s, job, err);
 }
 
-static gpc_status answer(gpc_query *q, gpc_error *err) {
-    gpc_run *run = &q->run;
-    const gpc_input *obs = q->search.obs, *ref = q->search.ref;
+static gpc_status score_found(gpc_search_command *c, gpc_error *err) {
+    gpc_run *run = &c->run;
+    const gpc_input *obs = c->search.obs, *ref = c->search.ref;
     size_t last = run->job->operand_count - 1;
     GPC_TRY(gpc_run_open_input(run, last, run->job->settings.found, (gpc_read_options){.purpose = GPC_TO_SCORE}, err));
-    scoring s = {&q->search,
-                 {run->inputs[last], gpc_run_threads(run), obs->rows + obs->skips.count, ref->rows + ref->skips.count}};
-    gpc_status status = score_all(q, &s, err);
+    scoring s = {{.put = take_truth},
+                 &c->search,
+                 {run->io.inputs[last], run->env.threads, obs->rows + obs->skips.count, ref->rows + ref->skips.count}};
+    gpc_status status = score_all(c, &s, err);
     free(s.truth);
     gpc_found_close(&s.found);
     return status;
 }
 
-gpc_status gpc_run_recall(gpc_job *job, gpc_error *err) { return gpc_query_run(job, GPC_NEAREST, answer, err); }
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
+    return gpc_with_search_command(job, GPC_NEAREST, score_found, err);
+}
+
+const gpc_command gpc_cmd_recall = {
+    .info = {"recall", "OBS REF FOUND", "score another tool's neighbours against the true ones"},
+    .id = GPC_RECALL,
+    .max_operands = 3,
+    .check = gpc_check_search,
+    .run = run_job};

@@ -7,7 +7,7 @@
  * never exceeds a computed key and needs no slack. With each node's lowest row it prunes ties too. */
 #pragma once
 
-#include "backend/backend.h"
+#include "core/tile_pair.h"
 
 GPC_C_BEGIN
 

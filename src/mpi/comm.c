@@ -6,11 +6,11 @@
 #include <mpi.h>
 #include <time.h>
 
-enum { ALARM_TAG, CARRY_TAG, REDUCED_BYTES = 1 << 20 };
+enum { ABORT_TAG, SEND_TAG, REDUCED_BYTES = 1 << 20 };
 
 static gpc_comm comm;
 static MPI_Comm machine;
-static int alarms_raised;
+static int aborts_sent;
 
 /* MPI's own wait spins, on cores that the ranks still at work may need. */
 static void await(MPI_Request *request) {
@@ -22,7 +22,7 @@ static void await(MPI_Request *request) {
     MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
-static unsigned count_alike(uint64_t key) {
+static unsigned count_local(uint64_t key) {
     MPI_Comm alike;
     int count;
     MPI_Comm_split(machine, (int)(key % INT_MAX), 0, &alike);
@@ -32,7 +32,7 @@ static unsigned count_alike(uint64_t key) {
 }
 
 /* Some libraries take unsigned values for signed ones in MPI_MIN. */
-static uint64_t lowest(uint64_t value) {
+static uint64_t allreduce_min(uint64_t value) {
     MPI_Request request;
     int64_t least = (int64_t)gpc_min(value, INT64_MAX);
     MPI_Iallreduce(MPI_IN_PLACE, &least, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD, &request);
@@ -40,7 +40,7 @@ static uint64_t lowest(uint64_t value) {
     return (uint64_t)least;
 }
 
-static void gather(const void *own, void *all, size_t bytes) {
+static void allgather(const void *own, void *all, size_t bytes) {
     MPI_Request request;
     MPI_Iallgather(own, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD, &request);
     await(&request);
@@ -50,12 +50,12 @@ static void broadcast(void *bytes, size_t size, unsigned from) {
     MPI_Bcast(bytes, (int)size, MPI_BYTE, (int)from, MPI_COMM_WORLD);
 }
 
-static void carry(void *bytes, size_t size, unsigned from) {
+static void send_to_root(void *bytes, size_t size, unsigned from) {
     MPI_Request request;
     if (comm.rank == 0) {
-        MPI_Recv(bytes, (int)size, MPI_BYTE, (int)from, CARRY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(bytes, (int)size, MPI_BYTE, (int)from, SEND_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else if (comm.rank == from) {
-        MPI_Isend(bytes, (int)size, MPI_BYTE, 0, CARRY_TAG, MPI_COMM_WORLD, &request);
+        MPI_Isend(bytes, (int)size, MPI_BYTE, 0, SEND_TAG, MPI_COMM_WORLD, &request);
         await(&request);
     }
 }
@@ -70,7 +70,7 @@ static void merge_lists(void *from, void *into, int *rows, MPI_Datatype *list) {
 }
 
 /* In parts, since MPI takes buffers as large as what it reduces. */
-static void unite(gpc_topk_entry *lists, uint64_t rows, uint32_t k) {
+static void reduce_topk(gpc_topk_entry *lists, uint64_t rows, uint32_t k) {
     MPI_Datatype list;
     MPI_Op merge;
     MPI_Type_contiguous((int)(k * sizeof *lists), MPI_BYTE, &list);
@@ -83,18 +83,18 @@ static void unite(gpc_topk_entry *lists, uint64_t rows, uint32_t k) {
     MPI_Type_free(&list);
 }
 
-bool gpc_mpi_alarmed(void) {
+bool gpc_mpi_is_aborted(void) {
     int waiting;
-    MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, &waiting, MPI_STATUS_IGNORE);
+    MPI_Iprobe(MPI_ANY_SOURCE, ABORT_TAG, MPI_COMM_WORLD, &waiting, MPI_STATUS_IGNORE);
     return waiting;
 }
 
-static void raise_alarm(void) {
-    if (alarms_raised || gpc_mpi_alarmed()) return;
-    alarms_raised = 1;
+static void abort_others(void) {
+    if (aborts_sent || gpc_mpi_is_aborted()) return;
+    aborts_sent = 1;
     for (unsigned rank = 0; rank < comm.count; rank++) {
         MPI_Request request;
-        MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, ALARM_TAG, MPI_COMM_WORLD, &request);
+        MPI_Isend(NULL, 0, MPI_BYTE, (int)rank, ABORT_TAG, MPI_COMM_WORLD, &request);
         MPI_Request_free(&request);
     }
 }
@@ -106,14 +106,22 @@ const gpc_comm *gpc_mpi_start(void) {
     MPI_Comm_size(MPI_COMM_WORLD, &count);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &local_rank);
-    comm = (gpc_comm){(unsigned)rank, (unsigned)count, (unsigned)local_rank, count_alike, lowest, gather, broadcast,
-                      carry,          unite,           raise_alarm};
+    comm = (gpc_comm){.rank = (unsigned)rank,
+                      .count = (unsigned)count,
+                      .local_rank = (unsigned)local_rank,
+                      .count_local = count_local,
+                      .allreduce_min = allreduce_min,
+                      .allgather = allgather,
+                      .broadcast = broadcast,
+                      .send_to_root = send_to_root,
+                      .reduce_topk = reduce_topk,
+                      .abort_others = abort_others};
     return &comm;
 }
 
 void gpc_mpi_end(void) {
-    MPI_Allreduce(MPI_IN_PLACE, &alarms_raised, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    while (alarms_raised--) MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Allreduce(MPI_IN_PLACE, &aborts_sent, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    while (aborts_sent--) MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ABORT_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Comm_free(&machine);
     MPI_Finalize();
 }

@@ -1,10 +1,12 @@
 /* gpucomp-mpi: the program on every rank. Only rank 0 prints. */
 #include "cli/program.h"
 #include "mpi/comm.h"
+#include "runtime/context.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* mpirun gives its ranks a pipe for errors, and copies that to its own. */
@@ -37,7 +39,7 @@ int main(int argc, char **argv) {
     const gpc_comm *comm = gpc_mpi_start();
     FILE *nowhere = comm->rank ? fopen("/dev/null", "we") : NULL;
     if (nowhere) stdout = stderr = nowhere;
-    gpc_program program = {gpc_context_new(), gpc_mpi_alarmed, open_launchers_errors()};
+    gpc_program program = {gpc_context_new(), gpc_mpi_is_aborted, open_launchers_errors()};
     if (program.context && comm->count > 1) program.context->comm = comm;
     int code = GPC_EXIT_BAD_INPUT;
     /* Singletons would each do the whole search, and write the same output. */

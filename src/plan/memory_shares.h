@@ -16,10 +16,10 @@ enum {
     GPC_EIGHTHS_CELL_TABLES = 3,
     GPC_EIGHTHS_RESULT_TABLE = 1,
     GPC_EIGHTHS_SAMPLE = 7, /* before there are tables */
-    GPC_EIGHTHS_DEALING = 3,
+    GPC_EIGHTHS_PARTITIONING = 3,
     GPC_EIGHTHS_READING = 1,
     GPC_EIGHTHS_CELL_ROWS = 1,
-    GPC_EIGHTHS_GUESTS = 1,
+    GPC_EIGHTHS_QUERIES = 1,
     GPC_EIGHTHS_FINDS = 1, /* for visits, and again for results */
     GPC_EIGHTHS_MERGING = 3
 };
@@ -34,12 +34,12 @@ static inline size_t gpc_eighths(size_t spill_bytes, size_t count) { return spil
 static inline size_t gpc_row_record_bytes(size_t row_bytes) {
     return sizeof(uint64_t) + gpc_round_up(row_bytes, sizeof(uint32_t));
 }
-static inline size_t gpc_visit_record_bytes(size_t row_bytes) {
+static inline size_t gpc_border_record_bytes(size_t row_bytes) {
     return sizeof(gpc_neighbour) + gpc_row_record_bytes(row_bytes);
 }
 static inline size_t gpc_result_record_bytes(uint32_t k) { return sizeof(uint64_t) + k * sizeof(gpc_neighbour); }
 
 /* A lane holds each guest as a visit, and as a row of a tile. */
-static inline size_t gpc_guest_bytes(size_t row_bytes) {
-    return gpc_visit_record_bytes(row_bytes) + row_bytes + 4 * sizeof(double);
+static inline size_t gpc_query_bytes(size_t row_bytes) {
+    return gpc_border_record_bytes(row_bytes) + row_bytes + 4 * sizeof(double);
 }

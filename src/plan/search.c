@@ -188,7 +188,7 @@ static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gp
     for (;; d.ref_tile = d.ref_tile * 4 / 5) {
         if (d.ref_tile < least || request.problem.k > MAX_K) return false;
         uint64_t held =
-            gpc_eighths(spill, GPC_EIGHTHS_GUESTS) / d.workers / gpc_guest_bytes(row_bytes(&d, request.obs));
+            gpc_eighths(spill, GPC_EIGHTHS_QUERIES) / d.workers / gpc_query_bytes(row_bytes(&d, request.obs));
         uint64_t preferred = gpc_min(preferred_obs_tile(&d), d.ref_tile / 2 / gpc_ceil_div(request.problem.k, 4));
         d.obs_tile = gpc_clamp(budget.obs_tile ? budget.obs_tile : preferred, 1, gpc_max(held, 1));
         if (lay_out(plan, &d, true)) break;

@@ -8,8 +8,11 @@
 gpc_context *gpc_context_new(void) {
     gpc_context *context = malloc(sizeof *context);
     if (!context) return NULL;
-    *context = (gpc_context){gpc_thread_pool_new(), gpc_cpu_best_kernels(), .depot = GPC_NEW_DEPOT(0),
-                             PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+    *context = (gpc_context){.pool = gpc_thread_pool_new(),
+                             .kernels = gpc_cpu_best_kernels(),
+                             .memory_pool = gpc_memory_pool_new(0, 0, 0),
+                             .gpu_lock = PTHREAD_MUTEX_INITIALIZER,
+                             .cpu_lock = PTHREAD_MUTEX_INITIALIZER};
     if (context->pool) return context;
     free(context);
     return NULL;
@@ -17,7 +20,7 @@ gpc_context *gpc_context_new(void) {
 
 void gpc_context_free(gpc_context *context) {
     if (!context) return;
-    gpc_depot_close(&context->depot);
+    gpc_memory_pool_close(&context->memory_pool);
     if (context->cpu) context->cpu->ops->close(context->cpu);
     for (size_t i = 0; i < GPC_MAX_GPUS; i++)
         if (context->gpus[i]) context->gpus[i]->ops->close(context->gpus[i]);
@@ -25,7 +28,7 @@ void gpc_context_free(gpc_context *context) {
     free(context);
 }
 
-void gpc_context_keep_buffers(gpc_context *context) { context->depot.max_idle = GPC_LENT_COUNT; }
+void gpc_context_keep_buffers(gpc_context *context) { context->memory_pool.max_idle = GPC_BUFFER_KIND_COUNT; }
 
 gpc_machine gpc_context_machine(gpc_context *context) {
     pthread_mutex_lock(&context->cpu_lock);
@@ -61,8 +64,8 @@ double gpc_context_kernel_seconds(gpc_context *context) {
     return seconds;
 }
 
-gpc_devices gpc_all_devices(void) {
-    gpc_devices all = {0};
+gpc_device_list gpc_all_devices(void) {
+    gpc_device_list all = {0};
     gpc_gpu_info info;
     gpc_error ignored;
     for (int ordinal = 0; ordinal < GPC_MAX_DEVICES - 1 && gpc_gpu_describe(ordinal, &info, &ignored) == GPC_OK;

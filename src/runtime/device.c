@@ -1,122 +1,122 @@
-/* Chooses a run's device, and plans again, smaller, until the device grants the plan's memory. */
-#include "commands/run.h"
+#include "runtime/device.h"
 
-#include "base/files.h"
-#include "base/numbers.h"
+#include "plan/cost.h"
+#include "runtime/plan_text.h"
 
-static uint64_t bytes_on_disk(const gpc_source *source) { return source->fd >= 0 ? source->bytes : 0; }
+#include <stdatomic.h>
 
-/* What opening an input has already put on scratch: a pipe's bytes, unpacked columns, labels and skipped rows. */
-static uint64_t scratch_of(const gpc_input *input) {
-    uint64_t bytes = bytes_on_disk(&input->spool.source) + bytes_on_disk(&input->skips.list.source);
-    for (const gpc_labels *labels = input->labels; labels < input->labels + GPC_LABEL_ROLES; labels++)
-        bytes += bytes_on_disk(&labels->ends.source) + bytes_on_disk(&labels->text.source);
-    return bytes + (input->file.opened.st_mode ? 0 : bytes_on_disk(&input->file));
+/* A device that is being opened. */
+typedef struct opening {
+    gpc_device_run *run;
+    const gpc_env *env;
+    gpc_planner planner;
+    unsigned sharers; /* How many runs divide the device's memory. */
+    gpc_page tiles;   /* The planner's description of its last plan. */
+} opening;
+
+static void release(gpc_device_run *run) {
+    gpc_pipeline_close(&run->pipeline);
+    gpc_reservation_end(&run->reservation);
 }
 
-static void describe_scratch(const gpc_run *run, gpc_page *page) {
-    uint64_t bytes = run->scratch_bytes;
-    for (size_t i = 0; i < GPC_MAX_INPUTS; i++) bytes += run->inputs[i] ? scratch_of(run->inputs[i]) : 0;
-    gpc_page_add(page, "scratch  %s", bytes ? gpc_bytes_text((double)bytes).text : (run->spills_pairs ? "" : "none"));
-    if (run->spills_pairs)
-        gpc_page_add(page, "%s%zu bytes for each pair of an OBS tile,", bytes ? ", and " : "", sizeof(gpc_pair));
-    if (bytes || run->spills_pairs) gpc_page_add(page, " in %s", gpc_scratch_folder(run->job->settings.scratch));
-    gpc_page_add(page, "\n");
+static gpc_status open_pipeline(gpc_device_run *run, const gpc_env *env, gpc_error *err) {
+    const gpc_pipeline_plan *plan = &run->plan.pipeline;
+    size_t ref_bytes = run->plan.caches_ref ? plan->workers_offset : 0;
+    size_t pinned_bytes = plan->staging_bytes * GPC_STAGING_BUFFERS * plan->workers;
+    run->reservation = (gpc_reservation){
+        .pool = env->share.memory_pool,
+        .backend = run->backend,
+        .bytes = {[GPC_BUFFER_REF] = ref_bytes,
+                  [GPC_BUFFER_DEVICE] = plan->device_bytes - ref_bytes,
+                  [GPC_BUFFER_PINNED] = pinned_bytes},
+        .unpooled_bytes = plan->host_bytes - (run->backend->ops->upload ? pinned_bytes : plan->device_bytes),
+        .ref_key = run->plan.ref_key};
+    GPC_TRY(gpc_reservation_take(&run->reservation, env->callbacks, err));
+    char *const *buffers = run->reservation.memory;
+    gpc_pipeline_memory memory = {.shared = buffers[ref_bytes ? GPC_BUFFER_REF : GPC_BUFFER_DEVICE],
+                                  .workers = buffers[GPC_BUFFER_DEVICE] + (plan->workers_offset - ref_bytes),
+                                  .staging = buffers[GPC_BUFFER_PINNED]};
+    return gpc_pipeline_open(&run->pipeline, run->backend, env->context->pool, plan, memory, err);
 }
 
-static void describe(const gpc_run *run, const gpc_page *tiling, gpc_page *page) {
-    const gpc_pipeline_plan *plan = &run->plan;
-    gpc_page_add(page, "device   %s (%s), %u streams, %u threads\n%s", run->backend->name, run->backend->description,
-                 plan->workers, plan->threads, tiling->text);
-    gpc_page_add(page, "memory   %s on the host", gpc_bytes_text((double)plan->host_bytes).text);
-    if (run->backend->ops->upload)
-        gpc_page_add(page, ", %s on the device", gpc_bytes_text((double)plan->device_bytes).text);
-    gpc_page_add(page, "\n");
-    describe_scratch(run, page);
-    for (const gpc_output *output = run->writer.outputs; output < run->writer.outputs + run->writer.count; output++)
-        if (run->writer.table.content == GPC_PAIR_LIST)
-            gpc_page_add(page, "output   %s, as long as the pairs are many\n", output->file.name);
-        else
-            gpc_page_add(page, "output   %s, %s%s\n", output->file.name,
-                         output->compressed ? "unpacked " : (output->encoding.text ? "about " : ""),
-                         gpc_bytes_text((double)output->encoding.bytes).text);
+static gpc_budget budget_on(const opening *o, const gpc_backend *backend) {
+    const gpc_env *env = o->env;
+    gpc_budget budget = env->budget;
+    budget.footprint = backend->ops->footprint;
+    budget.gpu = backend->ops->upload != NULL;
+    budget.device_sharers = o->sharers;
+    budget.device_bytes = gpc_memory_pool_device_limit(env->share.memory_pool, backend);
+    if (env->device_memory) budget.device_bytes = gpc_min(budget.device_bytes, env->device_memory);
+    budget.device_bytes /= o->sharers;
+    return budget;
 }
 
-static gpc_status open_pipeline(gpc_run *run, gpc_error *err) {
-    const gpc_job *job = run->job;
-    const gpc_pipeline_plan *plan = &run->plan;
-    size_t ref_bytes = run->shares_ref ? plan->workers_offset : 0,
-           pinned_bytes = plan->staging_bytes * GPC_STAGING_BUFFERS * plan->workers;
-    run->lease = (gpc_lease){job->share.depot,
-                             run->backend,
-                             {ref_bytes, plan->device_bytes - ref_bytes, pinned_bytes},
-                             plan->host_bytes - (run->backend->ops->upload ? pinned_bytes : plan->device_bytes),
-                             run->ref_key};
-    GPC_TRY(gpc_lease_take(&run->lease, &job->callbacks, err));
-    char *const *lent = run->lease.memory;
-    gpc_pipeline_memory memory = {lent[ref_bytes ? GPC_LENT_REF : GPC_LENT_DEVICE],
-                                  lent[GPC_LENT_DEVICE] + (plan->workers_offset - ref_bytes), lent[GPC_LENT_PINNED]};
-    return gpc_pipeline_open(&run->pipeline, run->backend, job->context->pool, plan, memory, &job->callbacks, err);
-}
-
-static gpc_status place_on(gpc_run *run, int device, gpc_planner planner, gpc_page *tiling, gpc_error *err) {
-    const gpc_job *job = run->job;
-    GPC_TRY(gpc_context_backend(job->context, device, &run->backend, err));
-    gpc_budget budget = run->budget;
-    budget.footprint = run->backend->ops->footprint;
-    budget.gpu = device != GPC_DEVICE_CPU;
-    budget.device_bytes = gpc_depot_device_limit(job->share.depot, run->backend);
-    if (job->settings.device_memory) budget.device_bytes = gpc_min(budget.device_bytes, job->settings.device_memory);
-    budget.device_sharers = (unsigned)gpc_max(gpc_max(run->device_sharers, job->share.gpu_sharers), 1);
-    budget.device_bytes /= budget.device_sharers;
+static gpc_status open_on(opening *o, int device, gpc_error *err) {
+    gpc_device_run *run = o->run;
+    GPC_TRY(gpc_context_backend(o->env->context, device, &run->backend, err));
+    gpc_budget budget = budget_on(o, run->backend);
     for (gpc_status refused = GPC_OK;;) {
         gpc_error why;
-        *tiling->text = 0;
-        gpc_status planned = planner.plan(planner.context, budget, tiling, refused ? &why : err);
+        *o->tiles.text = 0;
+        gpc_status planned = o->planner.plan(o->planner.context, budget, &run->plan, &o->tiles, refused ? &why : err);
         if (planned != GPC_OK) return refused ? refused : planned;
-        if (job->settings.dry_run) return GPC_OK;
-        refused = open_pipeline(run, err);
-        if (refused != GPC_OK) gpc_run_release(run);
+        if (o->env->dry_run) return GPC_OK;
+        refused = open_pipeline(run, o->env, err);
+        if (refused != GPC_OK) release(run);
         if (refused != GPC_ENOMEM) return refused;
         if (budget.gpu)
-            budget.device_bytes = run->plan.device_bytes / 2;
+            budget.device_bytes = run->plan.pipeline.device_bytes / 2;
         else
-            budget.host_bytes = run->plan.host_bytes / 2;
+            budget.host_bytes = run->plan.pipeline.host_bytes / 2;
     }
 }
 
-static gpc_status choose(gpc_run *run, gpc_planner planner, gpc_page *tiling, gpc_error *err) {
-    const gpc_job *job = run->job;
-    if (run->device != GPC_UNSET) {
-        gpc_status status = place_on(run, run->device, planner, tiling, err);
-        if (status != GPC_EDEVICE || run->backend) return status;
-        gpc_error why = *err;
-        return GPC_FAIL(err, status, "no GPU can be used: %s; --device cpu gives the same result", why.message);
-    }
-    double start = job->context->gpu_started ? 0 : GPC_GPU_START_SECONDS / (double)gpc_max(job->share.jobs_left, 1);
-    if (start + GPC_GPU_JOB_SECONDS + planner.gpu_seconds < planner.cpu_seconds) {
+static gpc_status open_named(opening *o, int device, gpc_error *err) {
+    gpc_status status = open_on(o, device, err);
+    if (status != GPC_EDEVICE || o->run->backend) return status;
+    gpc_error why = *err;
+    return GPC_FAIL(err, status, "no GPU can be used: %s; --device cpu gives the same result", why.message);
+}
+
+static gpc_status open_fastest(opening *o, gpc_error *err) {
+    const gpc_env *env = o->env;
+    double start = env->context->gpu_started ? 0 : GPC_GPU_START_SECONDS / (double)gpc_max(env->share.jobs_left, 1);
+    if (start + GPC_GPU_JOB_SECONDS + o->planner.gpu_seconds < o->planner.cpu_seconds) {
         gpc_error why;
-        gpc_status status = place_on(run, job->share.gpu, planner, tiling, &why);
+        gpc_status status = open_on(o, env->share.gpu, &why);
         if (status == GPC_OK) return GPC_OK;
         if (status == GPC_ECANCELLED) return GPC_FAIL(err, status, "cancelled");
-        if (!job->share.jobs_left || !atomic_exchange(&job->context->told_of_no_gpu, true))
-            gpc_note(&job->callbacks, "running on the CPU, though a GPU would be faster: %s", why.message);
+        if (!env->share.jobs_left || !atomic_exchange(&env->context->told_of_no_gpu, true))
+            gpc_note(env->callbacks, "running on the CPU, though a GPU would be faster: %s", why.message);
     }
-    return place_on(run, GPC_DEVICE_CPU, planner, tiling, err);
+    return open_on(o, GPC_DEVICE_CPU, err);
 }
 
-gpc_status gpc_run_place(gpc_run *run, gpc_planner planner, gpc_error *err) {
-    gpc_job *job = run->job;
-    gpc_page tiling, plan = {""};
-    GPC_TRY(choose(run, planner, &tiling, err));
-    run->kernel_seconds_before = gpc_run_kernel_seconds(run);
-    if (job->settings.stats && !run->is_secondary) GPC_TRY(gpc_output_file_lock(&run->stats_sink, err));
-    if (job->settings.stats && !run->is_secondary) GPC_TRY(gpc_output_file_create(&run->stats_sink, 0, err));
-    if (!job->settings.dry_run && !job->settings.verbose) return GPC_OK;
-    describe(run, &tiling, &plan);
-    if (job->settings.dry_run) return gpc_book_add(&job->report, plan.text, err);
-    char *rest = NULL;
-    for (char *line = strtok_r(plan.text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        gpc_note(&job->callbacks, "%s", line);
-    return GPC_OK;
+static void count_device(const gpc_device_run *run, const gpc_env *env, gpc_stats *stats) {
+    stats->devices[stats->device_count++] = run->backend;
+    if (run->backend->ops->upload) stats->device_bytes += run->plan.pipeline.device_bytes;
+    if (!run->backend->ops->kernel_seconds || stats->times_kernels) return;
+    stats->times_kernels = true;
+    stats->kernel_seconds_before = gpc_context_kernel_seconds(env->context);
+}
+
+gpc_status gpc_device_open(gpc_device_run *run, const gpc_env *env, size_t number, gpc_planner planner,
+                           const gpc_io *io, gpc_stats *stats, gpc_error *err) {
+    int device = env->devices.each[number];
+    opening o = {.run = run, .env = env, .planner = planner};
+    for (size_t i = 0; i < env->devices.count; i++) o.sharers += env->devices.each[i] == device;
+    o.sharers = (unsigned)gpc_max(gpc_max(o.sharers, env->share.gpu_sharers), 1);
+    GPC_TRY(device == GPC_UNSET ? open_fastest(&o, err) : open_named(&o, device, err));
+    count_device(run, env, stats);
+    return gpc_show_plan(run, env, o.tiles.text, number == 0 ? io : NULL, err);
+}
+
+void gpc_device_close(gpc_device_run *run, gpc_stats *stats) {
+    if (run->pipeline) {
+        gpc_counters counters = gpc_pipeline_counters(run->pipeline);
+        gpc_stats_merge(stats, (gpc_work_done){.exact_pairs = counters.exact_pairs,
+                                               .gpus = run->backend->ops->upload != NULL,
+                                               .bound_breached = counters.bound_breached});
+    }
+    release(run);
 }

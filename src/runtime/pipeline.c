@@ -1,128 +1,41 @@
 #include "runtime/pipeline.h"
 
-#include "base/system.h"
+#include "base/supervisor.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define NO_TASK UINT64_MAX
-static const double TICK_SECONDS = 0.05;
-
-typedef struct worker_thread {
-    gpc_worker worker;
-    pthread_t thread;
-} worker_thread;
 
 struct gpc_pipeline {
-    gpc_backend *backend;
     gpc_pipeline_plan plan;
+    gpc_supervisor supervisor;
     const gpc_callbacks *callbacks;
     const char *stage;
-    double total, next_tick;
+    double total;
 
+    gpc_task_claim *claim;
     gpc_worker_task *task;
     void *context;
-    uint64_t count;
-    bool runs_inline; /* The one task runs on `caller`. */
-    pthread_t caller;
 
-    pthread_mutex_t lock; /* of the rest */
-    pthread_cond_t turned, idle;
-    uint64_t next, turn, input_turn;
-    unsigned running;
+    pthread_mutex_t lock; /* Guards the rest. */
+    pthread_cond_t turned;
+    uint64_t count, next, turn, input_turn;
     double done;
-    _Atomic uint64_t failed_at; /* tasks from this one on are to stop */
+    _Atomic uint64_t failed_at; /* Tasks from this one on are to stop. */
     gpc_status status;
     gpc_error *err;
 
-    worker_thread threads[];
+    gpc_worker workers[];
 };
 
-static void tick(gpc_pipeline *p);
-
-/* Where the caller's thread runs the task itself, nobody else reports progress or asks for a cancel. */
 static bool is_cancelled(const void *owner) {
     const gpc_worker *worker = owner;
-    gpc_pipeline *p = worker->pipeline;
-    if (p->runs_inline && pthread_equal(p->caller, pthread_self())) {
-        pthread_mutex_lock(&p->lock);
-        tick(p);
-        pthread_mutex_unlock(&p->lock);
-    }
-    return atomic_load_explicit(&p->failed_at, memory_order_relaxed) <= worker->task;
+    gpc_supervisor_poll(&worker->pipeline->supervisor);
+    return atomic_load_explicit(&worker->pipeline->failed_at, memory_order_relaxed) <= worker->task;
 }
 
-static gpc_status open_workers(gpc_pipeline *p, gpc_thread_pool *pool, gpc_pipeline_memory memory, gpc_error *err) {
-    const gpc_backend_ops *ops = p->backend->ops;
-    const gpc_pipeline_plan *plan = &p->plan;
-    for (size_t i = 0; i < plan->workers; i++) {
-        gpc_worker *worker = &p->threads[i].worker;
-        *worker = (gpc_worker){.pipeline = p,
-                               .number = i,
-                               .ops = ops,
-                               .threads = {pool, plan->threads},
-                               .shared = memory.shared,
-                               .own = memory.workers + i * plan->worker_bytes,
-                               .spare = memory.workers,
-                               .staging_bytes = plan->staging_bytes,
-                               .counters = GPC_EMPTY_COUNTERS};
-        for (size_t buffer = 0; memory.staging && buffer < GPC_STAGING_BUFFERS; buffer++)
-            worker->staging[buffer] = memory.staging + (i * GPC_STAGING_BUFFERS + buffer) * plan->staging_bytes;
-        GPC_TRY(ops->open_stream(p->backend, (gpc_host){worker->threads, is_cancelled, worker, plan->spins},
-                                 &worker->stream, err));
-    }
-    return GPC_OK;
-}
-
-gpc_status gpc_pipeline_open(gpc_pipeline **pipeline, gpc_backend *backend, gpc_thread_pool *pool,
-                             const gpc_pipeline_plan *plan, gpc_pipeline_memory memory, const gpc_callbacks *callbacks,
-                             gpc_error *err) {
-    gpc_pipeline *p = *pipeline = calloc(1, sizeof *p + plan->workers * sizeof(worker_thread));
-    if (!p) return GPC_NO_MEMORY(err);
-    *p = (gpc_pipeline){backend,
-                        *plan,
-                        callbacks,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .turned = PTHREAD_COND_INITIALIZER,
-                        .idle = PTHREAD_COND_INITIALIZER};
-    gpc_status status = open_workers(p, pool, memory, err);
-    if (status != GPC_OK) gpc_pipeline_close(pipeline);
-    return status;
-}
-
-void gpc_pipeline_close(gpc_pipeline **pipeline) {
-    gpc_pipeline *p = *pipeline;
-    if (!p) return;
-    const gpc_backend_ops *ops = p->backend->ops;
-    for (size_t i = 0; i < p->plan.workers; i++)
-        if (p->threads[i].worker.stream) ops->close_stream(p->threads[i].worker.stream);
-    free(p);
-    *pipeline = NULL;
-}
-
-void gpc_pipeline_stage(gpc_pipeline *pipeline, const char *stage, double total_rows) {
-    pipeline->stage = stage;
-    pipeline->total = total_rows;
-    pipeline->done = pipeline->next_tick = 0;
-}
-
-void gpc_pipeline_listen(gpc_pipeline *pipeline, const gpc_callbacks *callbacks) { pipeline->callbacks = callbacks; }
-
-void gpc_pipeline_hurry(gpc_pipeline *pipeline) {
-    pthread_mutex_lock(&pipeline->lock);
-    pipeline->next_tick = 0;
-    pthread_cond_signal(&pipeline->idle);
-    pthread_mutex_unlock(&pipeline->lock);
-}
-
-gpc_counters gpc_pipeline_counters(const gpc_pipeline *pipeline) {
-    gpc_counters sum = GPC_EMPTY_COUNTERS;
-    for (size_t i = 0; i < pipeline->plan.workers; i++) gpc_counters_add(&sum, pipeline->threads[i].worker.counters);
-    return sum;
-}
-
-/* ---- These three are called under the lock ---- */
-
+/* Called under the lock. */
 static void fail(gpc_pipeline *p, uint64_t task, gpc_status status, const gpc_error *err) {
     if (task >= p->failed_at) return;
     p->failed_at = task;
@@ -131,26 +44,32 @@ static void fail(gpc_pipeline *p, uint64_t task, gpc_status status, const gpc_er
     pthread_cond_broadcast(&p->turned);
 }
 
+/* Called under the lock. */
 static void wait_for_turn(gpc_pipeline *p, const uint64_t *turn, uint64_t task) {
     while (*turn != task && task < p->failed_at) pthread_cond_wait(&p->turned, &p->lock);
 }
 
-static void tick(gpc_pipeline *p) {
-    if (gpc_now() < p->next_tick) return;
-    p->next_tick = gpc_now() + TICK_SECONDS;
-    double done = p->done;
+static void report_progress(void *pipeline) {
+    gpc_pipeline *p = pipeline;
     gpc_error err;
-    pthread_mutex_unlock(&p->lock);
-    gpc_status status = p->stage ? gpc_report_progress(p->callbacks, p->stage, done, p->total, "rows", &err) : GPC_OK;
+    if (!p->callbacks) return;
     pthread_mutex_lock(&p->lock);
-    if (status != GPC_OK) fail(p, 0, status, &err);
+    double done = p->done;
+    pthread_mutex_unlock(&p->lock);
+    gpc_status status = gpc_report_progress(p->callbacks, p->stage, done, p->total, "rows", &err);
+    if (status == GPC_OK) return;
+    pthread_mutex_lock(&p->lock);
+    fail(p, 0, status, &err);
+    pthread_mutex_unlock(&p->lock);
 }
 
-static void *serve(void *argument) {
-    gpc_worker *worker = argument;
-    gpc_pipeline *p = worker->pipeline;
+static void run_tasks(void *pipeline, size_t number) {
+    gpc_pipeline *p = pipeline;
+    gpc_worker *worker = &p->workers[number];
     pthread_mutex_lock(&p->lock);
     while (p->next < gpc_min(p->count, p->failed_at)) {
+        if (p->claim) worker->rows = p->claim(p->context);
+        if (p->claim && !gpc_range_size(worker->rows)) break;
         worker->task = p->next++;
         pthread_mutex_unlock(&p->lock);
         gpc_error err;
@@ -161,48 +80,89 @@ static void *serve(void *argument) {
         if (p->turn == worker->task) p->turn++;
         pthread_cond_broadcast(&p->turned);
     }
-    if (--p->running == 0) pthread_cond_signal(&p->idle);
     pthread_mutex_unlock(&p->lock);
-    return NULL;
 }
 
-/* The caller's thread only reports progress, so that callbacks come on it and a cancel is seen at once. */
-static void watch(gpc_pipeline *p) {
-    while (p->running) {
-        gpc_wait_until(&p->idle, &p->lock, p->next_tick);
-        tick(p);
+static gpc_status open_workers(gpc_pipeline *p, gpc_backend *backend, gpc_thread_pool *pool, gpc_pipeline_memory memory,
+                               gpc_error *err) {
+    const gpc_pipeline_plan *plan = &p->plan;
+    for (size_t i = 0; i < plan->workers; i++) {
+        gpc_worker *worker = &p->workers[i];
+        *worker = (gpc_worker){.pipeline = p,
+                               .backend = backend,
+                               .ops = backend->ops,
+                               .threads = {pool, plan->threads},
+                               .shared = memory.shared,
+                               .own = memory.workers + i * plan->worker_bytes,
+                               .spare = memory.workers,
+                               .staging_bytes = plan->staging_bytes,
+                               .counters = GPC_EMPTY_COUNTERS};
+        for (size_t buffer = 0; memory.staging && buffer < GPC_STAGING_BUFFERS; buffer++)
+            worker->staging[buffer] = memory.staging + (i * GPC_STAGING_BUFFERS + buffer) * plan->staging_bytes;
+        gpc_host host = {.threads = worker->threads, .cancelled = is_cancelled, .owner = worker, .spins = plan->spins};
+        GPC_TRY(backend->ops->open_stream(backend, host, &worker->stream, err));
     }
+    return GPC_OK;
 }
 
-gpc_status gpc_pipeline_run(gpc_pipeline *p, uint64_t count, gpc_worker_task *task, void *context, gpc_error *err) {
-    pthread_mutex_lock(&p->lock);
+gpc_status gpc_pipeline_open(gpc_pipeline **pipeline, gpc_backend *backend, gpc_thread_pool *pool,
+                             const gpc_pipeline_plan *plan, gpc_pipeline_memory memory, gpc_error *err) {
+    gpc_pipeline *p = *pipeline = calloc(1, sizeof *p + plan->workers * sizeof(gpc_worker));
+    if (!p) return GPC_NO_MEMORY(err);
+    *p = (gpc_pipeline){.plan = *plan,
+                        .supervisor = gpc_supervisor_new(run_tasks, report_progress, p),
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .turned = PTHREAD_COND_INITIALIZER};
+    gpc_status status = open_workers(p, backend, pool, memory, err);
+    if (status != GPC_OK) gpc_pipeline_close(pipeline);
+    return status;
+}
+
+void gpc_pipeline_close(gpc_pipeline **pipeline) {
+    gpc_pipeline *p = *pipeline;
+    if (!p) return;
+    for (const gpc_worker *worker = p->workers; worker < p->workers + p->plan.workers; worker++)
+        if (worker->stream) worker->ops->close_stream(worker->stream);
+    free(p);
+    *pipeline = NULL;
+}
+
+void gpc_pipeline_begin_stage(gpc_pipeline *pipeline, const gpc_callbacks *callbacks, const char *stage,
+                              double total_rows) {
+    pipeline->callbacks = callbacks;
+    pipeline->stage = stage;
+    pipeline->total = total_rows;
+    pipeline->done = 0;
+    gpc_pipeline_wake(pipeline);
+}
+
+void gpc_pipeline_wake(gpc_pipeline *pipeline) { gpc_supervisor_wake(&pipeline->supervisor); }
+
+gpc_counters gpc_pipeline_counters(const gpc_pipeline *pipeline) {
+    gpc_counters sum = GPC_EMPTY_COUNTERS;
+    for (size_t i = 0; i < pipeline->plan.workers; i++) gpc_counters_add(&sum, pipeline->workers[i].counters);
+    return sum;
+}
+
+gpc_status gpc_pipeline_run_claims(gpc_pipeline *p, uint64_t max_count, gpc_task_claim *claim, gpc_worker_task *task,
+                                   void *context, gpc_error *err) {
+    p->claim = claim;
     p->task = task;
     p->context = context;
-    p->count = count;
+    p->count = max_count;
     p->next = p->turn = p->input_turn = 0;
     p->failed_at = NO_TASK;
     p->status = GPC_OK;
     p->err = err;
-    tick(p);
-    if (count == 1 && p->plan.run_inline) {
-        p->running = 1;
-        pthread_mutex_unlock(&p->lock);
-        p->caller = pthread_self();
-        p->runs_inline = true;
-        serve(&p->threads[0].worker);
-        p->runs_inline = false;
-        return p->status;
-    }
-    /* If a thread cannot start, the others do its share. */
-    unsigned started = 0;
-    while (started < gpc_min(p->plan.workers, count) &&
-           pthread_create(&p->threads[started].thread, NULL, serve, &p->threads[started].worker) == 0)
-        started++;
-    p->running = started;
-    watch(p);
-    pthread_mutex_unlock(&p->lock);
-    for (unsigned i = 0; i < started; i++) pthread_join(p->threads[i].thread, NULL);
-    return count && !started ? GPC_NO_THREAD(err) : p->status;
+    if (max_count == 1 && p->plan.run_inline)
+        gpc_supervisor_run_inline(&p->supervisor);
+    else if (!gpc_supervisor_run(&p->supervisor, gpc_min(p->plan.workers, max_count)))
+        return GPC_NO_THREAD(err);
+    return p->status;
+}
+
+gpc_status gpc_pipeline_run(gpc_pipeline *p, uint64_t count, gpc_worker_task *task, void *context, gpc_error *err) {
+    return gpc_pipeline_run_claims(p, count, NULL, task, context, err);
 }
 
 gpc_status gpc_worker_check(const gpc_worker *worker, gpc_error *err) {
@@ -219,6 +179,7 @@ static gpc_status await(gpc_worker *worker, const uint64_t *turn, gpc_error *err
 gpc_status gpc_worker_await_turn(gpc_worker *worker, gpc_error *err) {
     return await(worker, &worker->pipeline->turn, err);
 }
+
 gpc_status gpc_worker_await_input(gpc_worker *worker, gpc_error *err) {
     return await(worker, &worker->pipeline->input_turn, err);
 }
@@ -230,14 +191,16 @@ void gpc_worker_pass_input(gpc_worker *worker) {
     pthread_mutex_unlock(&worker->pipeline->lock);
 }
 
-void gpc_worker_end_tasks(gpc_worker *worker) {
-    pthread_mutex_lock(&worker->pipeline->lock);
-    worker->pipeline->count = worker->pipeline->next;
-    pthread_mutex_unlock(&worker->pipeline->lock);
-}
-
 void gpc_worker_advance(gpc_worker *worker, double rows) {
     pthread_mutex_lock(&worker->pipeline->lock);
     worker->pipeline->done += rows;
     pthread_mutex_unlock(&worker->pipeline->lock);
+}
+
+gpc_status gpc_worker_synchronize(gpc_worker *worker, uint64_t *bad_row, gpc_error *err) {
+    gpc_counters found;
+    GPC_TRY(worker->ops->synchronize(worker->stream, &found, err));
+    gpc_counters_add(&worker->counters, found);
+    if (bad_row) *bad_row = found.bad_row;
+    return GPC_OK;
 }

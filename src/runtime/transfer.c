@@ -1,8 +1,6 @@
-/* Moves a lane's data through its two pinned slots: the host fills or empties one while the other is in transit.
- * Where the device's memory is the host's, nothing is copied twice. */
-#include "runtime/pipeline.h"
+#include "runtime/transfer.h"
 
-enum { HOST_STEP_BYTES = 32 << 20 }; /* between looks for a cancel */
+enum { HOST_STEP_BYTES = 32 << 20 }; /* On the CPU, so much moves between two looks for a cancel. */
 
 static int take_buffer(gpc_worker *worker) {
     int buffer = worker->next_buffer;
@@ -32,34 +30,25 @@ gpc_status gpc_worker_fill(gpc_worker *worker, void *to, uint64_t first, size_t 
     return GPC_OK;
 }
 
-static gpc_status read_rows(void *reader, gpc_threads threads, uint64_t first, size_t count, void *to, gpc_error *err) {
-    return gpc_input_read(reader, threads, first, count, to, err);
+static gpc_status read_rows(void *source, gpc_threads threads, uint64_t first, size_t count, void *to, gpc_error *err) {
+    return gpc_rows_read(source, threads, first, count, to, err);
 }
 
-gpc_status gpc_worker_upload_by(gpc_worker *worker, const gpc_input *reader, uint64_t first, size_t rows,
+gpc_status gpc_worker_upload_by(gpc_worker *worker, const gpc_rows *source, uint64_t first, size_t rows,
                                 size_t row_bytes, void *to, gpc_producer *produce, void *context, gpc_error *err) {
-    bool in_order = gpc_input_streams(reader);
-    if (in_order) GPC_TRY(gpc_worker_await_input(worker, err));
+    if (source->sequential) GPC_TRY(gpc_worker_await_input(worker, err));
     GPC_TRY(gpc_worker_fill(worker, to, first, rows, row_bytes, produce, context, err));
-    if (in_order) gpc_worker_pass_input(worker);
+    if (source->sequential) gpc_worker_pass_input(worker);
     return GPC_OK;
 }
 
-gpc_status gpc_worker_upload(gpc_worker *worker, gpc_input *reader, uint64_t first, size_t rows, void *to,
+gpc_status gpc_worker_upload(gpc_worker *worker, gpc_rows *source, uint64_t first, size_t rows, void *to,
                              gpc_error *err) {
-    const void *on_gpu = worker->ops->upload ? gpc_input_rows_on_gpu(reader, first) : NULL;
-    size_t row_bytes = gpc_input_row_bytes(reader);
-    if (!on_gpu) return gpc_worker_upload_by(worker, reader, first, rows, row_bytes, to, read_rows, reader, err);
-    reader->bytes_read += rows * row_bytes;
+    const void *on_gpu = worker->ops->upload ? gpc_rows_on_device(source, first, NULL) : NULL;
+    size_t row_bytes = gpc_rows_row_bytes(source);
+    if (!on_gpu) return gpc_worker_upload_by(worker, source, first, rows, row_bytes, to, read_rows, source, err);
+    *source->bytes_read += rows * row_bytes;
     if (to != on_gpu) worker->ops->upload(worker->stream, to, on_gpu, rows * row_bytes, take_buffer(worker));
-    return GPC_OK;
-}
-
-gpc_status gpc_worker_synchronize(gpc_worker *worker, uint64_t *bad_row, gpc_error *err) {
-    gpc_counters found;
-    GPC_TRY(worker->ops->synchronize(worker->stream, &found, err));
-    gpc_counters_add(&worker->counters, found);
-    if (bad_row) *bad_row = found.bad_row;
     return GPC_OK;
 }
 
@@ -69,7 +58,7 @@ typedef struct delivery {
     size_t count, item_bytes, step;
 } delivery;
 
-/* Part i goes through slot i % GPC_STAGING_BUFFERS. */
+/* Part i goes through staging buffer i % GPC_STAGING_BUFFERS. */
 static void start_download(const delivery *d, size_t part) {
     size_t first = part * d->step;
     int buffer = (int)(part % GPC_STAGING_BUFFERS);

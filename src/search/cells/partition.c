@@ -1,13 +1,14 @@
-/* Deals an input's rows into the cells, on the host. */
-#include "search/cells/cells.h"
+#include "search/cells/partition.h"
 
 #include "base/system.h"
+#include "search/cells/saved.h"
+#include "search/tiles.h"
 
 enum { SAMPLES_IN_CELL = 256, SAMPLE_BYTES = 256, ROWS_GRAIN = 2048, MAX_BATCH_ROWS = 1 << 20 };
 
 static gpc_status open_host_stream(const gpc_cells_search *c, gpc_backend **cpu, gpc_stream **stream, gpc_error *err) {
-    GPC_TRY(gpc_context_backend(c->search->run->job->context, GPC_DEVICE_CPU, cpu, err));
-    return (*cpu)->ops->open_stream(*cpu, (gpc_host){c->threads}, stream, err);
+    GPC_TRY(gpc_context_backend(c->search->env->context, GPC_DEVICE_CPU, cpu, err));
+    return (*cpu)->ops->open_stream(*cpu, (gpc_host){c->search->env->threads}, stream, err);
 }
 
 gpc_status gpc_cells_load_on_host(const gpc_cells_search *c, const gpc_tile *tile, uint64_t *bad_row, gpc_error *err) {
@@ -15,7 +16,7 @@ gpc_status gpc_cells_load_on_host(const gpc_cells_search *c, const gpc_tile *til
     gpc_stream *stream;
     gpc_counters counters = GPC_EMPTY_COUNTERS;
     GPC_TRY(open_host_stream(c, &cpu, &stream, err));
-    cpu->ops->load(stream, &c->search->problem, tile);
+    cpu->ops->load(stream, &c->search->request.problem, tile);
     gpc_status status = cpu->ops->synchronize(stream, &counters, err);
     cpu->ops->close_stream(stream);
     if (counters.beyond_radians) c->search->beyond_radians = true;
@@ -32,16 +33,17 @@ typedef struct sampling {
 } sampling;
 
 static size_t layout_sample(sampling *s, void *memory) {
-    uint32_t samples = (uint32_t)s->c->place.samples;
+    uint32_t samples = (uint32_t)s->c->position.samples;
     gpc_arena arena = gpc_arena_at(memory);
     s->tile = gpc_tile_layout(&arena, &s->problem, s->c->search->ref->dtype, samples);
     s->index = gpc_arena_take(&arena, gpc_cpu_footprint.index(&s->problem, samples));
-    s->work = gpc_arena_take(&arena, gpc_cpu_footprint.index_work(&s->problem, samples, s->c->threads.count));
+    s->work =
+        gpc_arena_take(&arena, gpc_cpu_footprint.index_work(&s->problem, samples, s->c->search->env->threads.count));
     return arena.used;
 }
 
 static uint64_t rows_in_sample(const gpc_cells_search *c) {
-    return gpc_max(c->search->ref->rows / gpc_max(c->place.samples, 1), 1);
+    return gpc_max(c->search->ref->rows / gpc_max(c->position.samples, 1), 1);
 }
 
 static uint64_t sampled_row(const gpc_cells_search *c, uint64_t sample) {
@@ -59,16 +61,17 @@ static gpc_status read_samples(void *context, size_t begin, size_t end, gpc_erro
 
 static gpc_status map_sample(gpc_cells_search *c, sampling *s, gpc_error *err) {
     enum { BETWEEN_LOOKS = 1024 };
-    for (size_t done = 0; done < c->place.samples; done += BETWEEN_LOOKS) {
-        GPC_TRY(gpc_report_progress(&c->search->run->job->callbacks, "sampling", (double)done, (double)c->place.samples,
+    for (size_t done = 0; done < c->position.samples; done += BETWEEN_LOOKS) {
+        GPC_TRY(gpc_report_progress(c->search->env->callbacks, "sampling", (double)done, (double)c->position.samples,
                                     "rows", err));
         s->first = done;
-        GPC_TRY(
-            gpc_parallel_try(c->threads, gpc_min(BETWEEN_LOOKS, c->place.samples - done), 16, read_samples, s, err));
+        GPC_TRY(gpc_parallel_try(c->search->env->threads, gpc_min(BETWEEN_LOOKS, c->position.samples - done), 16,
+                                 read_samples, s, err));
     }
     uint64_t bad;
     GPC_TRY(gpc_cells_load_on_host(c, &s->tile, &bad, err));
-    if (bad != GPC_NO_ROW) return gpc_search_explain(c->search, c->search->ref, sampled_row(c, bad), err);
+    if (bad != GPC_NO_ROW)
+        return gpc_explain_bad_row(c->search, gpc_input_rows(c->search->ref), sampled_row(c, bad), err);
     gpc_backend *cpu;
     gpc_stream *stream;
     GPC_TRY(open_host_stream(c, &cpu, &stream, err));
@@ -76,18 +79,18 @@ static gpc_status map_sample(gpc_cells_search *c, sampling *s, gpc_error *err) {
     cpu->ops->close_stream(stream);
     gpc_arena arena = gpc_arena_at(s->index);
     gpc_tree tree = gpc_tree_layout(&arena, &s->problem, s->tile.rows);
-    c->place.cells = 1U << gpc_min(c->search->plan.cell_levels, tree.depth);
-    GPC_TRY(gpc_cell_map_new(&c->map, &s->problem, (uint32_t)c->place.cells, err));
-    memcpy(c->map.planes, tree.planes, c->place.cells * sizeof *tree.planes);
+    c->position.cells = 1U << gpc_min(c->plan->cell_levels, tree.depth);
+    GPC_TRY(gpc_cell_map_new(&c->map, &s->problem, (uint32_t)c->position.cells, err));
+    memcpy(c->map.planes, tree.planes, c->position.cells * sizeof *tree.planes);
     return GPC_OK;
 }
 
 static gpc_status make_map(gpc_cells_search *c, gpc_error *err) {
     const gpc_search *search = c->search;
-    uint64_t preferred = (uint64_t)SAMPLES_IN_CELL << search->plan.cell_levels;
-    c->place.samples = gpc_clamp(gpc_min(preferred, gpc_cells_room(c, GPC_EIGHTHS_SAMPLE) / SAMPLE_BYTES), 1,
-                                 gpc_min(search->ref->rows, GPC_MAX_TILE_ROWS));
-    sampling s = {c, {search->problem.metric, GPC_TREE, search->problem.columns, 1}};
+    uint64_t preferred = (uint64_t)SAMPLES_IN_CELL << c->plan->cell_levels;
+    c->position.samples = gpc_clamp(gpc_min(preferred, gpc_cells_room(c, GPC_EIGHTHS_SAMPLE) / SAMPLE_BYTES), 1,
+                                    gpc_min(search->ref->rows, GPC_MAX_TILE_ROWS));
+    sampling s = {c, {search->request.problem.metric, GPC_TREE, search->request.problem.columns, 1}};
     size_t bytes = layout_sample(&s, NULL);
     void *memory = gpc_pages_new(bytes);
     if (!memory) return GPC_NO_MEMORY(err);
@@ -97,88 +100,88 @@ static gpc_status make_map(gpc_cells_search *c, gpc_error *err) {
     return status;
 }
 
-typedef struct dealing {
+typedef struct partitioning {
     gpc_cells_search *c;
-    gpc_input *reader;
+    gpc_input *input;
     bool is_ref;
     gpc_tile tile;
     gpc_points points;
     size_t first; /* the tile's row that goes first into `room` */
     gpc_bucket_room room;
-} dealing;
+} partitioning;
 
-static void deal_span(void *context, size_t begin, size_t end, unsigned thread) {
-    const dealing *d = context;
-    size_t row_bytes = gpc_input_row_bytes(d->reader), record_bytes = gpc_record_bytes(d->reader);
+static void partition_span(void *context, size_t begin, size_t end, unsigned thread) {
+    const partitioning *p = context;
+    size_t row_bytes = gpc_input_row_bytes(p->input), record_bytes = gpc_record_bytes(p->input);
     for (size_t i = begin; i < end; i++) {
         double point[GPC_TREE_MAX_COLUMNS];
-        uint64_t row = d->tile.first_row + d->first + i;
-        gpc_point_load(&d->points, (uint32_t)(d->first + i), d->points.columns, point);
-        d->room.buckets[i] = d->is_ref ? gpc_cell_of(&d->c->map, point, (uint32_t)(row / rows_in_sample(d->c)))
-                                       : gpc_cell_nearest(&d->c->map, point);
-        memcpy(mempcpy(d->room.records + i * record_bytes, &row, sizeof row),
-               (const char *)d->tile.stored + (d->first + i) * row_bytes, row_bytes);
+        uint64_t row = p->tile.first_row + p->first + i;
+        gpc_point_load(&p->points, (uint32_t)(p->first + i), p->points.columns, point);
+        p->room.buckets[i] = p->is_ref ? gpc_cell_of(&p->c->map, point, (uint32_t)(row / rows_in_sample(p->c)))
+                                       : gpc_cell_nearest(&p->c->map, point);
+        memcpy(mempcpy(p->room.records + i * record_bytes, &row, sizeof row),
+               (const char *)p->tile.stored + (p->first + i) * row_bytes, row_bytes);
     }
 }
 
-static gpc_status deal_tile(dealing *d, gpc_buckets *buckets, gpc_error *err) {
-    gpc_cells_search *c = d->c;
+static gpc_status partition_tile(partitioning *p, gpc_buckets *buckets, gpc_error *err) {
+    gpc_cells_search *c = p->c;
     uint64_t bad;
-    GPC_TRY(gpc_input_read(d->reader, c->threads, d->tile.first_row, d->tile.rows, d->tile.stored, err));
-    GPC_TRY(gpc_cells_load_on_host(c, &d->tile, &bad, err));
-    if (bad != GPC_NO_ROW) return gpc_search_explain(c->search, d->reader, bad, err);
-    d->points = gpc_tile_points(&c->search->problem, &d->tile);
-    for (d->first = 0; d->first < d->tile.rows; d->first += d->room.count) {
-        GPC_TRY(gpc_buckets_reserve(buckets, c->threads, d->tile.rows - d->first, &d->room, err));
-        gpc_parallel(c->threads, d->room.count, ROWS_GRAIN, deal_span, d);
-        for (size_t i = 0; d->is_ref && i < d->room.count; i++) {
+    GPC_TRY(gpc_input_read(p->input, c->search->env->threads, p->tile.first_row, p->tile.rows, p->tile.stored, err));
+    GPC_TRY(gpc_cells_load_on_host(c, &p->tile, &bad, err));
+    if (bad != GPC_NO_ROW) return gpc_explain_bad_row(c->search, gpc_input_rows(p->input), bad, err);
+    p->points = gpc_tile_points(&c->search->request.problem, &p->tile);
+    for (p->first = 0; p->first < p->tile.rows; p->first += p->room.count) {
+        GPC_TRY(gpc_buckets_reserve(buckets, c->search->env->threads, p->tile.rows - p->first, &p->room, err));
+        gpc_parallel(c->search->env->threads, p->room.count, ROWS_GRAIN, partition_span, p);
+        for (size_t i = 0; p->is_ref && i < p->room.count; i++) {
             double point[GPC_TREE_MAX_COLUMNS];
-            gpc_point_load(&d->points, (uint32_t)(d->first + i), d->points.columns, point);
-            gpc_cell_add(&c->map, d->room.buckets[i], point, d->tile.first_row + d->first + i);
+            gpc_point_load(&p->points, (uint32_t)(p->first + i), p->points.columns, point);
+            gpc_cell_add(&c->map, p->room.buckets[i], point, p->tile.first_row + p->first + i);
         }
     }
-    c->place.rows += d->tile.rows;
-    return gpc_cells_save_if_due(c, err);
+    c->position.rows += p->tile.rows;
+    return gpc_search_save_if_due(c->search, NULL, err);
 }
 
-static gpc_status deal(dealing d, uint64_t begin, uint64_t end, gpc_error *err) {
-    gpc_cells_search *c = d.c;
-    const gpc_job *job = c->search->run->job;
-    const gpc_problem *problem = &c->search->problem;
-    gpc_store store = d.is_ref ? GPC_REF_ROWS : GPC_HOMES;
+static gpc_status partition(partitioning p, uint64_t begin, uint64_t end, gpc_error *err) {
+    gpc_cells_search *c = p.c;
+    const gpc_problem *problem = &c->search->request.problem;
+    gpc_store store = p.is_ref ? GPC_REF_ROWS : GPC_HOME_QUERIES;
     GPC_TRY(gpc_cells_open_store(c, store, end - begin, err));
-    size_t most = gpc_cells_room(c, GPC_EIGHTHS_READING) / (gpc_input_row_bytes(d.reader) + 3 * sizeof(double));
+    size_t most = gpc_cells_room(c, GPC_EIGHTHS_READING) / (gpc_input_row_bytes(p.input) + 3 * sizeof(double));
     uint32_t step = (uint32_t)gpc_clamp(gpc_min(most, end - begin), 1, MAX_BATCH_ROWS);
-    size_t bytes = gpc_tile_bytes(problem, d.reader->dtype, step);
+    size_t bytes = gpc_tile_bytes(problem, p.input->dtype, step);
     gpc_arena arena = gpc_arena_at(gpc_pages_new(bytes));
     if (!arena.base) return GPC_NO_MEMORY(err);
-    d.tile = gpc_tile_layout(&arena, problem, d.reader->dtype, step);
+    p.tile = gpc_tile_layout(&arena, problem, p.input->dtype, step);
     gpc_status status = GPC_OK;
-    for (d.tile.first_row = begin + c->place.rows; d.tile.first_row < end && status == GPC_OK;
-         d.tile.first_row += step) {
-        d.tile.rows = (uint32_t)gpc_min(step, end - d.tile.first_row);
-        status = gpc_report_progress(&job->callbacks, d.is_ref ? "splitting REF" : "splitting OBS",
-                                     (double)(d.tile.first_row - begin), (double)(end - begin), "rows", err);
-        if (status == GPC_OK) status = deal_tile(&d, c->stores[store], err);
+    for (p.tile.first_row = begin + c->position.rows; p.tile.first_row < end && status == GPC_OK;
+         p.tile.first_row += step) {
+        p.tile.rows = (uint32_t)gpc_min(step, end - p.tile.first_row);
+        status = gpc_report_progress(c->search->env->callbacks, p.is_ref ? "splitting REF" : "splitting OBS",
+                                     (double)(p.tile.first_row - begin), (double)(end - begin), "rows", err);
+        if (status == GPC_OK) status = partition_tile(&p, c->stores[store], err);
     }
     gpc_pages_free(arena.base, bytes);
     return status;
 }
 
-gpc_status gpc_cells_split_ref(gpc_cells_search *c, gpc_error *err) {
+gpc_status gpc_cells_partition_ref(gpc_cells_search *c, gpc_error *err) {
     gpc_input *ref = c->search->ref;
-    GPC_TRY(gpc_input_spool(ref, c->threads, &c->search->run->job->callbacks, err));
+    GPC_TRY(gpc_input_spool(ref, c->search->env->threads, c->search->env->callbacks, err));
     if (!c->map.cells) GPC_TRY(make_map(c, err));
-    GPC_TRY(deal((dealing){c, ref, true}, 0, ref->rows, err));
+    gpc_cells_enter_checkpoints(c);
+    GPC_TRY(partition((partitioning){c, ref, true}, 0, ref->rows, err));
     gpc_cell_map_fit(&c->map);
     return GPC_OK;
 }
 
-gpc_status gpc_cells_split_obs(gpc_cells_search *c, gpc_error *err) {
-    const gpc_cells_place *place = &c->place;
+gpc_status gpc_cells_partition_obs(gpc_cells_search *c, gpc_error *err) {
+    const gpc_cells_position *position = &c->position;
     gpc_input *obs = c->search->obs;
     if (!c->reading_obs)
-        GPC_TRY(gpc_input_skip(obs, place->round_begin + place->rows, &c->search->run->job->callbacks, err));
+        GPC_TRY(gpc_input_skip(obs, position->round_begin + position->rows, c->search->env->callbacks, err));
     c->reading_obs = true;
-    return deal((dealing){c, obs}, place->round_begin, place->round_end, err);
+    return partition((partitioning){c, obs}, position->round_begin, position->round_end, err);
 }

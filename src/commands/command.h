@@ -1,0 +1,17 @@
+/* A command of the program. Each is one file that exports one of these; api/registry.c lists them. */
+#pragma once
+
+#include "commands/options.h"
+
+typedef struct gpc_command {
+    gpc_command_info info;
+    gpc_command_id id;
+    size_t max_operands;
+    /* Optional: checks what can be checked without opening a file. */
+    gpc_status (*check)(const gpc_job *job, gpc_error *err);
+    /* Runs a job that has passed that check. */
+    gpc_status (*run)(gpc_job *job, gpc_error *err);
+} gpc_command;
+
+extern const gpc_command gpc_cmd_knn, gpc_cmd_radius, gpc_cmd_recall, gpc_cmd_info, gpc_cmd_gen, gpc_cmd_filter,
+    gpc_cmd_convert, gpc_cmd_devices;

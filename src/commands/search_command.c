@@ -1,0 +1,175 @@
+#include "commands/search_command.h"
+
+#include "commands/identity.h"
+#include "commands/rank_share.h"
+
+#include <inttypes.h>
+
+gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
+    size_t more = job->command->id == GPC_RECALL;
+    const gpc_settings *settings = &job->settings;
+    const gpc_command_info *command = &job->command->info;
+    if (settings->self && job->operand_count != 1 + more)
+        return GPC_FAIL(err, GPC_EINPUT, "--self takes one file for both OBS and REF: gpucomp %s FILE%s --self",
+                        command->name, more ? " FOUND" : "");
+    if (!settings->self && job->operand_count != 2 + more)
+        return GPC_FAIL(err, GPC_EINPUT, "%s takes the files %s, or one for both OBS and REF with --self",
+                        command->name, command->operands);
+    size_t piped = 0;
+    for (size_t i = 0; i < job->operand_count; i++)
+        piped += job->operands[i].text && strcmp(job->operands[i].text, "-") == 0;
+    if (piped > 1)
+        return GPC_FAIL(err, GPC_EINPUT, "standard input can be only one of the inputs; save the other to a file");
+    if (settings->radians && settings->metric != GPC_HAVERSINE)
+        return GPC_FAIL(err, GPC_EINPUT, "--radians is only for --metric haversine");
+    if (job->command->id == GPC_RADIUS && settings->reach < 0)
+        return GPC_FAIL(err, GPC_EINPUT, "radius needs a distance, such as -r 0.5");
+    if (settings->count && settings->labels[1])
+        return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-label");
+    if (settings->reach >= 0 && settings->metric == GPC_IP)
+        return GPC_FAIL(err, GPC_EINPUT, "ip is no distance, so it cannot be limited; use --metric cosine or l2");
+    return GPC_OK;
+}
+
+static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_metric metric, gpc_error *err) {
+    if (ref->rows == 0)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: it has no %srows to search; name a file with at least one", ref->name,
+                        ref->skips.count ? "valid " : "");
+    const gpc_input *odd = ref->columns == 2 ? obs : ref;
+    if (metric == GPC_HAVERSINE && odd->columns && odd->columns != 2)
+        return GPC_FAIL(
+            err, GPC_EINPUT,
+            "%s: haversine takes 2 columns, not %u; choose latitude and longitude with --%s-columns LAT,LON", odd->name,
+            odd->columns, odd == obs ? "obs" : "ref");
+    if (obs->columns && obs->columns != ref->columns)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s has %u columns, but %s has %u; choose as many with --obs-columns or --ref-columns",
+                        obs->name, obs->columns, ref->name, ref->columns);
+    return GPC_OK;
+}
+
+static gpc_status open_input(gpc_search_command *c, size_t index, gpc_input_settings own, gpc_error *err) {
+    const gpc_job *job = c->run.job;
+    const gpc_settings *settings = &job->settings;
+    gpc_read_options wanted = {.metric = c->search.request.problem.metric,
+                               .skip_invalid = settings->skip_invalid,
+                               .may_skip = true,
+                               .order = index ? &c->run.io.inputs[0]->names : NULL};
+    for (size_t role = 0; role < GPC_LABEL_ROLES; role++)
+        if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
+    GPC_TRY(gpc_run_open_input(&c->run, index, gpc_input_overlay(own, settings->both), wanted, err));
+    const gpc_input *input = c->run.io.inputs[index];
+    gpc_metric metric = wanted.metric.id;
+    if (input->skips.count && settings->skip_invalid)
+        gpc_note(&job->callbacks, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
+                 input->name, input->skips.count, input->rows + input->skips.count,
+                 metric == GPC_COSINE ? ", or only zeros"
+                                      : (metric == GPC_HAVERSINE ? ", or a latitude past 360" : ""));
+    return GPC_OK;
+}
+
+static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *err) {
+    const gpc_settings *settings = &c->run.job->settings;
+    gpc_problem *problem = &c->search.request.problem;
+    *problem = (gpc_problem){{(gpc_metric)settings->metric, settings->radians},
+                             settings->method == GPC_UNSET ? GPC_SCAN : (gpc_method)settings->method,
+                             .self = settings->self,
+                             .portable_kernels = settings->portable_kernels,
+                             .without_slack = c->run.job->context->without_slack,
+                             .keeps_keys = c->run.job->keeps_keys,
+                             .goal = goal};
+    if (settings->reach >= 0) problem->limit = gpc_distance_limit_of(problem->metric, settings->reach);
+    GPC_TRY(open_input(c, 0, settings->self ? gpc_input_overlay(settings->obs, settings->ref) : settings->obs, err));
+    if (!settings->self) GPC_TRY(open_input(c, 1, settings->ref, err));
+    gpc_input *obs = c->search.obs = c->run.io.inputs[0], *ref = c->search.ref = c->run.io.inputs[!settings->self];
+    GPC_TRY(check_shapes(obs, ref, problem->metric.id, err));
+    GPC_TRY(gpc_input_compare(obs, ref, c->run.env.callbacks, err));
+    problem->columns = ref->columns;
+    c->search.request.obs = (gpc_shape){obs->rows, obs->dtype};
+    c->search.request.ref = (gpc_shape){ref->rows, ref->dtype};
+    return gpc_method_serves(problem, err);
+}
+
+static gpc_status run_search(gpc_search_command *c, gpc_error *err) {
+    gpc_job *job = c->run.job;
+    const gpc_settings *settings = &job->settings;
+    gpc_checkpoint_options checkpoints = {.resumes = settings->resume || job->resumes_if_it_can,
+                                          .replaces_quietly = job->starts_again,
+                                          .seconds = settings->checkpoint_seconds};
+    if (gpc_can_checkpoint(&c->run)) {
+        checkpoints.version_1_bytes = gpc_identify_search(&c->run, &c->identity);
+        checkpoints.identity = c->identity.text;
+    } else if (settings->resume && !gpc_ranks_is_secondary(&c->ranks)) {
+        return GPC_FAIL(err, GPC_EINPUT, "--resume needs every input and output to be a file; give -o FILE");
+    }
+    gpc_status status = gpc_search_run(&c->search, &checkpoints, err);
+    job->checkpoint_refused = c->search.checkpointer.refused;
+    return status;
+}
+
+static void warn(const gpc_search *s) {
+    gpc_metric_params metric = s->request.problem.metric;
+    if (s->stats->work.bound_breached)
+        gpc_note(s->env->callbacks,
+                 "warning: this GPU's tensor cores erred by more than the screen allows, so scan took over "
+                 "from there; give --method scan to do without them from the start");
+    if (metric.id == GPC_HAVERSINE && !metric.radians && s->request.obs.rows && !s->beyond_radians)
+        gpc_note(s->env->callbacks, "warning: every value would fit radians, but is read as degrees; give --radians if "
+                                    "that is what they are");
+}
+
+/* Counts that stay on a GPU are never added up. */
+static void count_pairs(const gpc_search *s) {
+    gpc_goal goal = s->request.problem.goal;
+    s->stats->has_pairs = goal == GPC_PAIRS || (goal == GPC_COUNTS && !s->results.sink.put_device);
+    s->stats->pairs = goal == GPC_COUNTS ? (uint64_t)s->results.summary.sum : s->results.summary.count;
+}
+
+gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *err) {
+    gpc_run *run = &c->run;
+    gpc_search *s = &c->search;
+    gpc_problem *problem = &s->request.problem;
+    bool is_secondary = gpc_ranks_is_secondary(&c->ranks);
+    problem->k = (uint32_t)gpc_min(k, s->request.ref.rows);
+    GPC_TRY(gpc_open_devices(s, err));
+    if (!is_secondary) GPC_TRY(gpc_run_create_stats(run, err));
+    uint64_t candidates = s->request.ref.rows - problem->self;
+    if (candidates < k && problem->goal == GPC_NEAREST)
+        gpc_note(run->env.callbacks,
+                 "k is %" PRIu64 ", but %s has only %" PRIu64 " %srows; each list holds all of them", k, s->ref->name,
+                 candidates, problem->self ? "other " : "");
+    if (!run->env.dry_run && s->device_count) {
+        GPC_TRY(run_search(c, err));
+        warn(s);
+    }
+    if (is_secondary) return GPC_OK;
+    count_pairs(s);
+    gpc_page_add(&run->job->summary, "searched %" PRIu64 " x %" PRIu64 " rows by %s", s->request.obs.rows,
+                 s->request.ref.rows, run->stats.method);
+    return gpc_run_finish(run, s->checkpointer.enabled ? &s->checkpointer.file : NULL, err);
+}
+
+static gpc_status open_and_run(gpc_search_command *c, gpc_job *job, gpc_goal goal, gpc_search_body *body,
+                               gpc_error *err) {
+    gpc_run_begin(&c->run, job);
+    c->search = (gpc_search){.env = &c->run.env,
+                             .io = &c->run.io,
+                             .stats = &c->run.stats,
+                             .ranks = &c->ranks,
+                             .method = job->settings.method};
+    gpc_status status = open_inputs(c, goal, err);
+    if (status == GPC_OK) status = body(c, err);
+    gpc_search_close(&c->search);
+    gpc_run_end(&c->run);
+    return status;
+}
+
+gpc_status gpc_with_search_command(gpc_job *job, gpc_goal goal, gpc_search_body *body, gpc_error *err) {
+    gpc_search_command c;
+    *c.identity.text = 0;
+    gpc_status status = job->context->comm ? gpc_take_rank_share(job, job->context->comm, err) : GPC_OK;
+    gpc_status joined = gpc_ranks_join(&c.ranks, job->context->comm, err);
+    if (joined != GPC_OK) status = joined;
+    if (status == GPC_OK) status = open_and_run(&c, job, goal, body, err);
+    return gpc_ranks_leave(&c.ranks, status, err);
+}

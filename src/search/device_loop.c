@@ -1,0 +1,292 @@
+#include "search/device_loop.h"
+
+#include "base/system.h"
+#include "search/index.h"
+#include "search/tiles.h"
+
+#include <stdatomic.h>
+
+#define MAX_LIST_BYTES_ON_CANCEL GPC_GIB /* More would take too long to save. */
+
+/* One pinned tile, and the tiles that stream past it. */
+typedef struct pass {
+    gpc_round_work *work;
+    gpc_search *search;
+    const gpc_block *block;
+    gpc_search_device *device;
+    gpc_range obs_rows;    /* The pinned ones, while REF streams. */
+    gpc_work_queue *tiles; /* Gives out the streamed rows, */
+    size_t claimant;       /* and knows the device by this number. */
+    uint64_t ref_done;     /* The pinned lists have met the REF rows before this; 0 while they cannot be saved. */
+} pass;
+
+/* The results of one OBS tile on their way to the sink. */
+typedef struct delivery {
+    const pass *pass;
+    gpc_worker *worker;
+    gpc_range rows;
+    uint64_t counted_end; /* The rows before this one have been counted as progress. */
+} delivery;
+
+static void advance(const pass *p, uint64_t obs_rows, uint64_t ref_rows) {
+    gpc_search_stage *stage = &p->search->stage;
+    double share_of_ref = (double)ref_rows / (double)gpc_range_size(p->block->ref_rows);
+    double rows =
+        p->work->progress_weight * (stage->counted == GPC_REF ? (double)ref_rows : (double)obs_rows * share_of_ref);
+    for (double done = stage->done; !atomic_compare_exchange_weak(&stage->done, &done, done + rows);) continue;
+}
+
+/* ---- Delivering and committing results ---- */
+
+/* The worker's turn comes first, since only that wait ends when an earlier task of its pipeline fails. */
+static gpc_status await_turn(const delivery *d, gpc_error *err) {
+    GPC_TRY(gpc_worker_await_turn(d->worker, err));
+    return gpc_work_queue_await_turn(&d->pass->search->queue, d->rows.first, err);
+}
+
+static void count_rows_before(delivery *d, uint64_t end) {
+    advance(d->pass, end - d->counted_end, gpc_range_size(d->pass->block->ref_rows));
+    d->counted_end = end;
+}
+
+/* One tile's pairs may take minutes to write, so progress and checkpoints do not wait for its end. */
+static gpc_status put_items(void *context, gpc_threads threads, const void *items, size_t count, gpc_error *err) {
+    delivery *d = context;
+    gpc_search *s = d->pass->search;
+    gpc_result_sink *sink = d->pass->block->sink;
+    GPC_TRY(await_turn(d, err));
+    gpc_status status =
+        sink->put(sink, threads, items, sink->takes_lists ? count * d->pass->device->plan.problem.k : count, err);
+    if (status != GPC_OK) s->output_failed = true;
+    if (status != GPC_OK || s->request.problem.goal != GPC_PAIRS) return status;
+    if (d->pass->device->plan.ref_resident) count_rows_before(d, (uint64_t)((const gpc_pair *)items)[count - 1].obs);
+    return gpc_search_save_if_due(s, NULL, err);
+}
+
+/* Takes items from the device to the sink. It is a gpc_pair_handler too. */
+static gpc_status deliver(void *context, gpc_worker *worker, const void *items, size_t count, gpc_error *err) {
+    delivery *d = context;
+    gpc_result_sink *sink = d->pass->block->sink;
+    const gpc_problem *problem = &d->pass->device->plan.problem;
+    if (sink->put_device) {
+        GPC_TRY(await_turn(d, err));
+        return sink->put_device(sink, worker, items, count, err);
+    }
+    size_t together = sink->takes_lists ? problem->k : 1;
+    return gpc_worker_deliver(worker, items, count / together, together * gpc_result_item_bytes(problem->goal),
+                              put_items, d, err);
+}
+
+/* Delivers an OBS tile's lists or counts, and marks its rows as done. Its pairs have left before. */
+static gpc_status commit_obs(delivery *d, gpc_device_tile obs, gpc_error *err) {
+    gpc_search *s = d->pass->search;
+    gpc_result_sink *sink = d->pass->block->sink;
+    const gpc_problem *problem = &d->pass->device->plan.problem;
+    if (problem->goal != GPC_PAIRS) GPC_TRY(deliver(d, d->worker, obs.kept, (size_t)obs.tile.rows * problem->k, err));
+    GPC_TRY(await_turn(d, err));
+    if (sink->end_rows) sink->end_rows(sink, d->rows.end);
+    GPC_TRY(gpc_search_save_if_due(s, NULL, err));
+    gpc_work_queue_commit(&s->queue, d->rows);
+    return GPC_OK;
+}
+
+/* ---- Pairs that wait in sorted runs while REF streams ---- */
+
+static gpc_status look_for_cancel(void *worker, const gpc_pair *pairs, size_t count, gpc_error *err) {
+    return gpc_worker_check(worker, err);
+}
+
+static gpc_status add_to_runs(void *context, gpc_threads threads, const void *pairs, size_t count, gpc_error *err) {
+    const delivery *d = context;
+    return gpc_sorted_runs_add(d->pass->device->pair_runs, pairs, count, (gpc_pair_taker){look_for_cancel, d->worker},
+                               err);
+}
+
+static gpc_status hold_pairs(void *context, gpc_worker *worker, const void *pairs, size_t count, gpc_error *err) {
+    return gpc_worker_deliver(worker, pairs, count, sizeof(gpc_pair), add_to_runs, context, err);
+}
+
+static gpc_status put_merged_pairs(void *context, const gpc_pair *pairs, size_t count, gpc_error *err) {
+    return put_items(context, ((const delivery *)context)->worker->threads, pairs, count, err);
+}
+
+/* ---- Tasks ---- */
+
+static bool restores_lists(const pass *p) { return p->block->resumes_lists && p->search->split_side == GPC_OBS; }
+
+static gpc_status load_obs(const pass *p, gpc_worker *worker, gpc_device_tile obs, gpc_error *err) {
+    gpc_saved_lists lists = {
+        .obs_rows = {obs.tile.first_row, obs.tile.first_row + obs.tile.rows}, .entries = obs.kept, .worker = worker};
+    if (restores_lists(p)) GPC_TRY(gpc_checkpointer_restore(&p->search->checkpointer, &lists, err));
+    return gpc_load_tile(p->search, p->device, worker, p->block->obs, &obs.tile, err);
+}
+
+/* Whether this REF tile is the last that the lists will meet, so that their keys can turn into distances. */
+static bool finishes_lists(const pass *p, const gpc_tile *ref) {
+    return p->search->split_side == GPC_OBS && !p->block->sink->takes_lists &&
+           ref->first_row + ref->rows == p->block->ref_rows.end;
+}
+
+static gpc_status search_obs_tile(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
+    const pass *p = context;
+    const gpc_ref_index *ref = &p->device->index;
+    double began = gpc_now();
+    delivery d = {.pass = p, .worker = worker, .rows = worker->rows, .counted_end = worker->rows.first};
+    gpc_device_tile obs = gpc_place_tile(p->device, GPC_OBS, p->block->obs, d.rows, worker->own);
+    gpc_topk_use use = {.first = !restores_lists(p), .last = finishes_lists(p, &ref->tile)};
+    GPC_TRY(load_obs(p, worker, obs, err));
+    GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS ? gpc_collect_pairs(p->device, worker, obs, ref, deliver, &d, err)
+                                                      : gpc_search_tile(p->device, worker, obs, ref, use, err));
+    gpc_work_queue_measure(p->tiles, p->claimant, d.rows, gpc_now() - began);
+    GPC_TRY(commit_obs(&d, obs, err));
+    count_rows_before(&d, d.rows.end);
+    return GPC_OK;
+}
+
+static gpc_device_tile pinned_obs(const pass *p, const gpc_worker *worker) {
+    return gpc_place_tile(p->device, GPC_OBS, p->block->obs, p->obs_rows, worker->shared);
+}
+
+static gpc_status pin_obs(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
+    const pass *p = context;
+    GPC_TRY(load_obs(p, worker, pinned_obs(p, worker), err));
+    p->device->has_obs = true;
+    p->device->has_lists = restores_lists(p);
+    return GPC_OK;
+}
+
+/* A checkpoint holds lists only for the rows that come right after the written ones. */
+static bool can_save_lists(const pass *p) {
+    return p->ref_done && gpc_ranks_alone(p->search->ranks) &&
+           gpc_work_queue_is_next(&p->search->queue, p->obs_rows.first);
+}
+
+/* The lists may also hold rows of a tile that was cut short. Merging those again changes nothing. */
+static gpc_status save_lists(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
+    const pass *p = context;
+    gpc_saved_lists lists = {
+        .obs_rows = p->obs_rows, .ref_done = p->ref_done, .entries = pinned_obs(p, worker).kept, .worker = worker};
+    return gpc_search_save(p->search, &lists, err);
+}
+
+/* Where REF is split, no one device has the lists, so a checkpoint has to wait for the end of the round. */
+static gpc_status commit_ref(pass *p, gpc_worker *worker, bool finished, gpc_error *err) {
+    gpc_search *s = p->search;
+    gpc_work_queue_commit(p->tiles, worker->rows);
+    if (s->split_side == GPC_REF && gpc_checkpoint_is_due(&s->checkpointer)) gpc_work_queue_pause(p->tiles);
+    if (s->split_side == GPC_REF || finished || s->request.problem.goal != GPC_NEAREST) return GPC_OK;
+    p->ref_done = worker->rows.end;
+    return can_save_lists(p) && gpc_checkpoint_is_due(&s->checkpointer) ? save_lists(worker, worker->task, p, err)
+                                                                        : GPC_OK;
+}
+
+/* REF tiles are prepared side by side, but searched in turn, since all merge into the same lists. */
+static gpc_status search_ref_tile(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
+    pass *p = context;
+    double began = gpc_now();
+    gpc_ref_index ref;
+    gpc_device_tile obs = pinned_obs(p, worker),
+                    placed = gpc_place_tile(p->device, GPC_REF, p->block->ref, worker->rows, worker->own);
+    GPC_TRY(gpc_build_index(p->search, p->device, worker, p->block->ref, placed, &ref, err));
+    GPC_TRY(gpc_worker_await_turn(worker, err));
+    gpc_topk_use use = {.first = !p->device->has_lists, .last = finishes_lists(p, &ref.tile)};
+    if (use.last) p->ref_done = 0;
+    delivery d = {.pass = p, .worker = worker};
+    GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS
+                ? gpc_collect_pairs(p->device, worker, obs, &ref, hold_pairs, &d, err)
+                : gpc_search_tile(p->device, worker, obs, &ref, use, err));
+    p->device->has_lists = true;
+    gpc_work_queue_measure(p->tiles, p->claimant, worker->rows, gpc_now() - began);
+    advance(p, obs.tile.rows, ref.tile.rows);
+    return commit_ref(p, worker, use.last, err);
+}
+
+static gpc_status commit_pinned_obs(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
+    const pass *p = context;
+    delivery d = {.pass = p, .worker = worker, .rows = p->obs_rows};
+    if (p->device->pair_runs)
+        GPC_TRY(gpc_sorted_runs_drain(p->device->pair_runs, (gpc_pair_taker){put_merged_pairs, &d},
+                                      (gpc_pair_taker){look_for_cancel, worker}, err));
+    return commit_obs(&d, pinned_obs(p, worker), err);
+}
+
+static gpc_status append_entries(void *context, gpc_threads threads, const void *entries, size_t count,
+                                 gpc_error *err) {
+    gpc_topk_entry **end = context;
+    *end = mempcpy(*end, entries, count * sizeof **end);
+    return GPC_OK;
+}
+
+static gpc_status merge_lists_on_host(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
+    const pass *p = context;
+    uint32_t k = p->device->plan.problem.k;
+    size_t entries = gpc_range_size(p->obs_rows) * k;
+    gpc_topk_entry *merged = p->block->host_lists, *own = merged + entries, *end = own;
+    pthread_mutex_lock(&p->work->merge_lock);
+    gpc_status status =
+        gpc_worker_deliver(worker, pinned_obs(p, worker).kept, entries, sizeof *own, append_entries, &end, err);
+    for (size_t at = 0; status == GPC_OK && at < entries; at += k) gpc_topk_merge(merged + at, own + at, k);
+    pthread_mutex_unlock(&p->work->merge_lock);
+    return status;
+}
+
+/* ---- The loop ---- */
+
+static gpc_range claim_tile(void *context) {
+    return gpc_work_queue_claim(((pass *)context)->tiles, ((pass *)context)->claimant);
+}
+
+static gpc_status run_once(pass *p, gpc_worker_task *task, gpc_error *err) {
+    return gpc_pipeline_run(p->device->run.pipeline, 1, task, p, err);
+}
+
+static gpc_status pin_and_stream(pass *p, gpc_error *err) {
+    gpc_search_device *device = p->device;
+    bool pins_ref = device->plan.ref_resident;
+    if (pins_ref) GPC_TRY(gpc_obtain_index(p->search, device, p->block->ref, p->block->ref_rows, err));
+    if (!pins_ref && !device->has_obs) GPC_TRY(run_once(p, pin_obs, err));
+    return gpc_pipeline_run_claims(device->run.pipeline, gpc_work_queue_max_claims(p->tiles), claim_tile,
+                                   pins_ref ? search_obs_tile : search_ref_tile, p, err);
+}
+
+/* Streams all of the block's REF past OBS rows that this device has claimed for itself. */
+static gpc_status search_claimed_obs(pass p, gpc_range claim, gpc_error *err) {
+    gpc_search *s = p.search;
+    size_t number = p.claimant;
+    double began = gpc_now();
+    gpc_work_queue ref_tiles;
+    gpc_work_queue_init(&ref_tiles);
+    gpc_work_queue_add_device(&ref_tiles, p.device->plan.ref.tile_rows, 1);
+    gpc_work_queue_reset(&ref_tiles, p.block->ref_rows);
+    p.obs_rows = claim;
+    p.tiles = &ref_tiles;
+    p.claimant = 0;
+    p.device->has_obs = false;
+    gpc_status status = pin_and_stream(&p, err);
+    if (status == GPC_ECANCELLED && can_save_lists(&p) && !s->output_failed &&
+        p.device->plan.obs.kept_bytes <= MAX_LIST_BYTES_ON_CANCEL) {
+        gpc_pipeline_begin_stage(p.device->run.pipeline, NULL, NULL, 0); /* Saving must not be cancelled too. */
+        GPC_TRY(run_once(&p, save_lists, err));
+    }
+    GPC_TRY(status);
+    gpc_work_queue_measure(&s->queue, number, claim, gpc_now() - began);
+    return run_once(&p, commit_pinned_obs, err);
+}
+
+gpc_status gpc_run_device_loop(gpc_round_work *work, size_t number, gpc_error *err) {
+    gpc_search *s = work->search;
+    pass p = {.work = work,
+              .search = s,
+              .block = work->block,
+              .device = &s->devices[number],
+              .obs_rows = work->block->obs_rows,
+              .tiles = &s->queue,
+              .claimant = number};
+    if (p.device->plan.ref_resident) return pin_and_stream(&p, err);
+    if (s->split_side == GPC_REF) {
+        GPC_TRY(pin_and_stream(&p, err));
+        return p.device->has_lists ? run_once(&p, merge_lists_on_host, err) : GPC_OK;
+    }
+    for (gpc_range claim; gpc_range_size(claim = claim_tile(&p));) GPC_TRY(search_claimed_obs(p, claim, err));
+    return GPC_OK;
+}

@@ -1,0 +1,11 @@
+/* Plans a search for each device of --device, or for this rank's, and opens those that are worth using. */
+#pragma once
+
+#include "search/state.h"
+
+/* Fills search->devices and the work queue's speeds. If the plan is for spatial cells, one device works alone: the
+ * others stay closed, and a secondary rank is left with none. They must be closed, even if this fails. */
+gpc_status gpc_open_devices(gpc_search *search, gpc_error *err);
+
+/* Adds their work to the statistics, and gives their memory back. Closing them again does nothing. */
+void gpc_close_devices(gpc_search *search);

@@ -1,0 +1,14 @@
+/* The sinks for a job's outputs. */
+#pragma once
+
+#include "search/result_sink.h"
+#include "table/writer.h"
+
+typedef struct gpc_output_sink {
+    gpc_result_sink sink;
+    gpc_writer *writer;
+} gpc_output_sink;
+
+/* Makes a sink that hands items to the writer. If `device` is not NULL and all outputs are arrays on it, the items go
+ * there without passing the host. */
+gpc_output_sink gpc_output_sink_new(gpc_writer *writer, const gpc_backend *device);

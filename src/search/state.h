@@ -1,0 +1,93 @@
+/* The state of one search, which the files of this folder share. */
+#pragma once
+
+#include "runtime/device.h"
+#include "search/checkpoint.h"
+#include "search/output_sink.h"
+#include "search/ranks.h"
+#include "search/results.h"
+#include "search/work_queue.h"
+#include "spill/sorted_runs.h"
+
+typedef enum gpc_side { GPC_OBS, GPC_REF } gpc_side;
+
+typedef struct gpc_search_device {
+    gpc_device_run run;
+    gpc_search_plan plan;
+    gpc_sorted_runs *pair_runs; /* While REF streams, an OBS tile's pairs wait here to be put in order. */
+
+    /* What it holds of the present block. */
+    gpc_ref_index index; /* If its plan keeps REF on the device. */
+    bool has_obs;        /* Else, whether an OBS tile is loaded, */
+    bool has_lists;      /* and whether that tile's lists hold anything yet. */
+} gpc_search_device;
+
+/* What the progress callback is told. */
+typedef struct gpc_search_stage {
+    const char *name;
+    gpc_side counted; /* The side whose rows are counted. */
+    double total;
+    _Atomic double done;
+} gpc_search_stage;
+
+/* How fast this rank is, for sizing its part of a round. */
+typedef struct gpc_rank_speed {
+    double began; /* When its first round was sized; 0 before that. */
+    double rate;  /* In rows a second; 0 until it is measured. */
+    bool warmed_up;
+} gpc_rank_speed;
+
+typedef struct gpc_search {
+    /* The command fills these. */
+    gpc_env *env;
+    gpc_io *io;
+    gpc_stats *stats;
+    gpc_ranks *ranks;
+    gpc_input *obs, *ref;       /* One and the same for --self. */
+    gpc_search_request request; /* As it was asked; a plan's problem may differ. */
+    int method;                 /* A gpc_method, or GPC_UNSET for the fastest. */
+    gpc_result_sink *scorer;    /* Takes the results in place of the outputs; or NULL. It may read both inputs. */
+
+    gpc_search_device *devices;
+    size_t device_count;
+    gpc_side split_side; /* The side whose rows devices and ranks share out. */
+    gpc_work_queue queue;
+    gpc_rank_speed rank_speed;
+    gpc_ranks own_rank; /* Stands in for `ranks` where rank 0 searches alone. */
+
+    gpc_output_sink outputs;
+    gpc_results results;
+    gpc_checkpointer checkpointer;
+    gpc_search_stage stage;
+    _Atomic bool beyond_radians; /* Some latitude or longitude is too large to be in radians. */
+    _Atomic bool output_failed;  /* The outputs are in no state to be saved in a checkpoint. */
+    bool cancelled;
+} gpc_search;
+
+/* Whether several devices or ranks take part. They read the inputs in any order. */
+static inline bool gpc_search_is_shared(const gpc_search *search) {
+    return search->env->devices.count > 1 || !gpc_ranks_alone(search->ranks);
+}
+
+/* Saves the results so far as a checkpoint, with `lists` if that is not NULL. No result may be on its way meanwhile. */
+static inline gpc_status gpc_search_save(gpc_search *search, const gpc_saved_lists *lists, gpc_error *err) {
+    gpc_progress progress = gpc_results_progress(&search->results);
+    progress.beyond_radians = search->beyond_radians;
+    gpc_status status = gpc_checkpointer_save(&search->checkpointer, search->env->threads, progress, lists, err);
+    if (status != GPC_OK && status != GPC_ECANCELLED) search->output_failed = true;
+    return status;
+}
+
+/* Saves a checkpoint if it is time for one. */
+static inline gpc_status gpc_search_save_if_due(gpc_search *search, const gpc_saved_lists *lists, gpc_error *err) {
+    return gpc_checkpoint_is_due(&search->checkpointer) ? gpc_search_save(search, lists, err) : GPC_OK;
+}
+
+/* Tells the user how far a resumed search had come. `more_rows` is the worth, in OBS rows, of what the checkpoint holds
+ * beyond the rows that are written. */
+static inline void gpc_search_note_resume(gpc_search *search, double more_rows) {
+    if (!search->checkpointer.resumed) return;
+    double rows = (double)search->checkpointer.start.items_done / search->request.problem.k + more_rows;
+    search->stats->resumed_fraction = rows / (double)gpc_max(search->request.obs.rows, 1);
+    gpc_note(search->env->callbacks, "resuming at %.1f%%", 100 * search->stats->resumed_fraction);
+}
