@@ -25,7 +25,7 @@ typedef enum gpc_status {
     GPC_EJOBS = 7       /* some jobs of a file failed */
 } gpc_status;
 
-/* One cell of a knn result. A missing neighbour has ref -1. */
+/* One neighbour in a knn result. A missing neighbour has ref -1. */
 typedef struct gpc_neighbour {
     int64_t ref;
     double distance;
@@ -37,9 +37,10 @@ typedef struct gpc_pair {
     double distance;
 } gpc_pair;
 
+/* The library's version, such as "0.1.0". */
 GPC_API const char *gpc_version(void);
 
-/* ---- What can be asked. The library owns these records; later versions may append fields. ---- */
+/* ---- Commands and their options. The library owns these records; later versions may append fields. ---- */
 
 typedef struct gpc_command_info {
     const char *name;
@@ -56,8 +57,10 @@ typedef struct gpc_option_info {
     const char *const *words; /* usual values, ended by NULL; or NULL */
 } gpc_option_info;
 
-/* Both count from 0, and give NULL past the last. */
+/* The commands, counted from 0. Gives NULL past the last. */
 GPC_API const gpc_command_info *gpc_command_at(size_t index);
+
+/* The options of a command, counted from 0. Gives NULL past the last, and for an unknown command. */
 GPC_API const gpc_option_info *gpc_option_at(const char *command, size_t index);
 /* The command that a mistyped name is nearest to, or NULL. */
 GPC_API const gpc_command_info *gpc_command_like(const char *name);
@@ -66,68 +69,103 @@ GPC_API const gpc_command_info *gpc_command_like(const char *name);
 
 typedef struct gpc_context gpc_context;
 
-GPC_API gpc_context *gpc_context_new(void); /* NULL when out of memory */
+/* Makes a context, which holds threads and open GPUs. Gives NULL when out of memory. */
+GPC_API gpc_context *gpc_context_new(void);
+
+/* Frees a context, after all its jobs. It may be NULL. */
 GPC_API void gpc_context_free(gpc_context *context);
-/* Before its first job: it then keeps the last jobs' buffers, on the host and on GPUs, until it is freed. */
+
+/* Makes the context keep the last job's buffers, on the host and on GPUs, so that the next job starts sooner. They are
+ * freed with the context. Call it before the first job. */
 GPC_API void gpc_context_keep_buffers(gpc_context *context);
 
 /* ---- Jobs. Strings are copied; arrays are borrowed until the job is freed. ---- */
 
 typedef struct gpc_job gpc_job;
 
-/* Gives GPC_EINPUT for an unknown command. */
+/* Makes a job of a command, such as "knn". Gives GPC_EINPUT for an unknown command. */
 GPC_API gpc_status gpc_job_new(gpc_context *context, const char *command, gpc_job **job);
+
+/* Frees a job that is not running. It may be NULL. */
 GPC_API void gpc_job_free(gpc_job *job);
 
-/* A switch takes "true" or "false"; NULL means "true". Each "output" adds a file, and "-" is standard output. */
+/* Sets an option, by its name without dashes. A switch takes "true" or "false", and NULL means "true". Each "output"
+ * adds a file, and "-" is standard output. */
 GPC_API gpc_status gpc_job_set(gpc_job *job, const char *name, const char *value);
 
-/* Operands, in the command line's order: knn's OBS and REF, or gen's KIND. */
+/* Adds the next operand, in the command line's order: a file such as knn's OBS and REF, or a word such as gen's KIND.
+ */
 GPC_API gpc_status gpc_job_add_operand(gpc_job *job, const char *text);
-/* An operand in host memory, row after row. `dtype` is one of --dtype's words. */
+
+/* Adds an array in host memory as the next operand. It lies row after row, and `dtype` is one of --dtype's words. */
 GPC_API gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows,
                                      uint64_t columns);
-/* An output in host memory: rows x k gpc_neighbour for knn, rows x dim values for gen, and for radius a
- * gpc_pair for each pair or an int64_t for each count. The statistics tell how many "pairs" there were. */
+
+/* Sends the result to host memory. knn writes rows x k gpc_neighbour, and gen rows x dim values. radius writes a
+ * gpc_pair for each pair, or with "count" an int64_t for each row; "pairs" in the statistics tells how many pairs there
+ * were. */
 GPC_API gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes);
 
-/* The next functions take a GPU's number for memory on it, and then that GPU is the default device. A run first waits
- * for CUDA's legacy default stream, and has finished with the memory when it returns. */
+/* Where a function takes `gpu`, that is this for host memory, or the number of the GPU that holds the memory. That GPU
+ * is then the job's default device. A run first waits for CUDA's legacy default stream, has finished with the memory
+ * when it returns, and leaves the calling thread's current device as it was. */
 #define GPC_HOST (-1)
 
-/* An operand as NumPy describes one: `type` is such as "<f4" or "<i8", and the strides are in bytes. It must be in
- * C or Fortran order; in C order, one on the host may have gaps. */
+/* Adds an array as the next operand, described as NumPy does: `type` is such as "<f4" or "<i8", and the strides are in
+ * bytes. It must be in C or Fortran order. Only an array in C order on the host may have gaps. */
 GPC_API gpc_status gpc_job_add_view(gpc_job *job, const void *values, const char *type, const uint64_t shape[2],
                                     const int64_t strides[2], int gpu);
-/* An output of one field of a search's cells, at 8 bytes each: "obs", "ref", "distance" or "count". NULL is whole
- * cells. */
+
+/* Sends one field of a search's results to memory, at 8 bytes for each result. The field is "obs", "ref", "distance" or
+ * "count". With NULL, whole results are written, as by gpc_job_set_output_array. */
 GPC_API gpc_status gpc_job_set_output_field(gpc_job *job, const char *field, void *memory, size_t bytes, int gpu);
-/* The same where the size is not known: after the run, the second gives host memory for the caller to free(), or
- * NULL for no bytes. */
+
+/* Has the job collect one field in host memory of its own, for a result whose size is not known before. */
 GPC_API gpc_status gpc_job_collect_field(gpc_job *job, const char *field);
+
+/* After the run, gives a collected field and its size. The caller must free() it. Gives NULL if it has no bytes. */
 GPC_API void *gpc_job_take_field(gpc_job *job, const char *field, size_t *bytes);
 
-/* To search REF in parts. Different keys may give one distance, so lists must be merged by key. The first makes knn
- * give keys in place of distances. The second merges `rows` lists of k, whose refs must count across all parts. The
- * third turns keys into distances, by the job's metric. */
+/* Makes knn give keys in place of distances, so that REF can be searched in parts. A key is the number by which
+ * neighbours are ranked. Different keys may give the same distance, so the parts' lists must be merged by key. */
 GPC_API void gpc_job_keep_keys(gpc_job *job);
-GPC_API gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *other, uint64_t rows, uint64_t k);
-GPC_API void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *cells, size_t count);
 
-/* Callbacks come on the thread that runs the job. `unit` is "rows", "bytes" or "jobs"; a `total` of 0 is unknown.
- * Return nonzero to cancel. */
+/* Merges each of `rows` lists of k neighbours with its counterpart in `other`, and keeps the best k. The lists must
+ * hold keys, and their refs must count across all parts of REF. */
+GPC_API gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *other, uint64_t rows, uint64_t k);
+
+/* Turns the keys of `count` neighbours into distances, by the job's metric. */
+GPC_API void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *neighbours, size_t count);
+
+/* Is told how far a stage of the job has come, and returns nonzero to cancel the job. `unit` is "rows", "bytes" or
+ * "jobs". A `total` of 0 is unknown. */
 typedef int gpc_progress_callback(void *user, const char *stage, double done, double total, const char *unit);
+
+/* Is given a note or a warning for the user, as one line. */
 typedef void gpc_note_callback(void *user, const char *text);
+
+/* Sets the progress callback. It is called on the thread that runs the job. */
 GPC_API void gpc_job_on_progress(gpc_job *job, gpc_progress_callback *callback, void *user);
+
+/* Sets the callback for notes. It is called on the thread that runs the job. */
 GPC_API void gpc_job_on_note(gpc_job *job, gpc_note_callback *callback, void *user);
 
+/* Runs the job, and returns when it is done. After a failure, gpc_job_message tells why. A job may be run again. */
 GPC_API gpc_status gpc_job_run(gpc_job *job);
 
-/* Texts for people, never NULL, valid until the next call that changes the job. */
-GPC_API const char *gpc_job_message(const gpc_job *job);   /* why the last call failed */
-GPC_API const char *gpc_job_report(const gpc_job *job);    /* the answer of "devices", "info", "recall" or "dry-run" */
-GPC_API const char *gpc_job_summary(const gpc_job *job);   /* what the run did */
-GPC_API const char *gpc_job_histogram(const gpc_job *job); /* of knn's nearest distances */
+/* ---- Texts for people. They are never NULL, and are valid until the next call that changes the job. ---- */
+
+/* Why the last call failed. */
+GPC_API const char *gpc_job_message(const gpc_job *job); /* why the last call failed */
+
+/* What the program prints on standard output for "devices", "info", "recall" or a dry run. */
+GPC_API const char *gpc_job_report(const gpc_job *job); /* the answer of "devices", "info", "recall" or "dry-run" */
+
+/* One line on what the run did. */
+GPC_API const char *gpc_job_summary(const gpc_job *job); /* what the run did */
+
+/* A histogram of knn's nearest distances, drawn in text. */
+GPC_API const char *gpc_job_histogram(const gpc_job *job);
 /* The JSON that "stats" writes. */
 GPC_API const char *gpc_job_stats(const gpc_job *job);
 

@@ -10,11 +10,13 @@ typedef struct gpc_arena {
 
 enum { GPC_ALIGNMENT = 256 };
 
+/* Starts an arena at `base`, which may be NULL. */
 static inline gpc_arena gpc_arena_at(void *base) {
     gpc_arena arena = {(char *)base, 0};
     return arena;
 }
 
+/* Gives the next bytes, aligned to GPC_ALIGNMENT. */
 static inline void *gpc_arena_take(gpc_arena *arena, size_t bytes) {
     void *start = arena->base ? arena->base + arena->used : NULL;
     arena->used += gpc_round_up(bytes, GPC_ALIGNMENT);

@@ -12,7 +12,10 @@ typedef struct gpc_error {
 
 #define GPC_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+/* Sets the message. */
 void gpc_error_set(gpc_error *err, const char *format, ...) GPC_PRINTF(2);
+
+/* Adds to the message. What does not fit is cut. */
 void gpc_error_append(gpc_error *err, const char *format, ...) GPC_PRINTF(2);
 
 /* Sets the message and has the value `status`. A macro, so that analysers see the value. */
@@ -35,8 +38,11 @@ typedef struct gpc_callbacks {
     struct gpc_cancel_state *state; /* or NULL */
 } gpc_callbacks;
 
+/* Gives the user a note, if the job has a callback for those. */
 void gpc_note(const gpc_callbacks *callbacks, const char *format, ...) GPC_PRINTF(2);
-/* Gives GPC_ECANCELLED when the listener wants to stop. */
+
+/* Calls the progress callback, and gives GPC_ECANCELLED if that wants to stop. Only the job's own thread may call it.
+ */
 gpc_status gpc_report_progress(const gpc_callbacks *callbacks, const char *stage, double done, double total,
                                const char *unit, gpc_error *err);
 

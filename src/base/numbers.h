@@ -12,9 +12,14 @@ bool gpc_parse_double(const char *begin, const char *end, double *value);
 /* Reads the number that the text starts with, and returns its end; or NULL, also for some odd numbers.
  * `long_ones` is a hint that it keeps, and starts as false. */
 const char *gpc_parse_leading_double(const char *begin, const char *end, bool *long_ones, double *value);
-/* These return the end of what they wrote. A real number gets the shortest form that reads back the same. */
+
+/* Writes the shortest form that reads back the same, and returns its end. */
 char *gpc_write_double(char *to, double value);
+
+/* Writes the shortest form that reads back as the same float, and returns its end. */
 char *gpc_write_float(char *to, float value);
+
+/* Writes a whole number, and returns its end. */
 char *gpc_write_integer(char *to, int64_t value);
 
 /* Short texts for messages, returned by value: printf("%s", gpc_bytes_text(n).text). */
@@ -22,6 +27,7 @@ typedef struct gpc_short_text {
     char text[64];
 } gpc_short_text;
 
+/* A size, such as "1.5 GiB". */
 gpc_short_text gpc_bytes_text(double bytes);
 /* Users' bytes, cut short and with control characters masked. */
 gpc_short_text gpc_excerpt(const char *begin, const char *end);

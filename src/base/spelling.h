@@ -10,4 +10,5 @@ typedef struct gpc_guess {
     size_t edits;
 } gpc_guess;
 
+/* Makes `word` the best guess if it is near enough, and nearer than the others so far. */
 void gpc_guess_consider(gpc_guess *guess, const char *word);

@@ -17,9 +17,11 @@ typedef struct gpc_threads {
 gpc_thread_pool *gpc_thread_pool_new(void);
 /* Starts that many now, for loops that each have few threads but run side by side. */
 void gpc_thread_pool_start(gpc_thread_pool *pool, unsigned threads);
+
+/* Ends its threads. It may be NULL, and no loop may be running. */
 void gpc_thread_pool_free(gpc_thread_pool *pool);
 
-/* `worker` is below the team's threads, and no two threads of a loop share one: it picks scratch memory. */
+/* `thread` is below the loop's count of threads, and no two threads of a loop share one: it picks scratch memory. */
 typedef void gpc_span_task(void *context, size_t begin, size_t end, unsigned thread);
 typedef gpc_status gpc_fallible_task(void *context, size_t begin, size_t end, gpc_error *err);
 

@@ -20,73 +20,93 @@ typedef enum gpc_task_state {
 
 /* A file that a job reads or writes. */
 typedef struct gpc_task_file {
-    char *path; /* with links resolved */
+    char *path; /* With links resolved. */
     const gpc_node *node;
     bool written;
-    struct gpc_task *maker; /* of one that it reads, or NULL */
+    struct gpc_task *producer; /* The job that writes a file which this one reads, or NULL. */
 } gpc_task_file;
 
 /* A job of the file. Its gpc_job is made only when it is needed, since there may be thousands. */
 typedef struct gpc_task {
     const gpc_node *node;
     char *name;
-    const char *command; /* NULL if it names none */
+    const gpc_command *command; /* NULL if it names none. */
     gpc_task_file *files;
     size_t file_count;
     uint64_t options_hash;
 
     gpc_task_state state;
     double share_done;
-    char *outcome, *report, *stats; /* books */
+    char *outcome, *report, *stats;
 } gpc_task;
 
 typedef struct gpc_batch {
-    gpc_job *job;          /* the run itself */
-    gpc_job *own;          /* takes the file's own keys */
-    gpc_settings settings; /* the flags, and else those keys; it owns nothing */
+    gpc_job *job;          /* The `run` job itself. */
+    gpc_job *own;          /* Takes the keys at the file's top level. */
+    gpc_settings settings; /* The flags, and else those keys. It owns nothing. */
     const char *path;
     gpc_node *root;
     const gpc_node *defaults;
     gpc_task *tasks;
     size_t count;
-    gpc_task **order; /* each after those whose outputs it reads */
-    char *complaints; /* a book */
-    size_t complaint_count;
+    gpc_task **order; /* Each job comes after those whose outputs it reads. */
+    char *errors;     /* What is wrong with the file, a line for each. */
+    size_t error_count;
     uint64_t peak_device_bytes;
 } gpc_batch;
 
-/* file.c. What is wrong with the file is listed as complaints, and is no failure of these. */
-void gpc_batch_complain(gpc_batch *batch, const gpc_node *at, const char *format, ...) GPC_PRINTF(3);
+/* Adds a line to `errors`. All of a file's errors are listed at once, so they are no failure of the functions below. */
+void gpc_batch_add_error(gpc_batch *batch, const gpc_node *at, const char *format, ...) GPC_PRINTF(3);
+
+/* Makes an empty job in the batch's context. */
+gpc_status gpc_batch_new_job(const gpc_batch *batch, const gpc_command *command, gpc_job **job, gpc_error *err);
+
+/* Reads and checks the file. */
 gpc_status gpc_batch_read(gpc_batch *batch, gpc_error *err);
+
+/* Frees what the batch holds, at any stage. */
 void gpc_batch_free(gpc_batch *batch);
 
-/* task.c. The first checks a job and lists its files. The second is for one that has passed, on any thread. */
+/* Checks one job's keys, and lists its files. */
 gpc_status gpc_task_check(gpc_batch *batch, gpc_task *task, gpc_error *err);
+
+/* Makes the gpc_job of a task that has passed that check. Any thread may call it. */
 gpc_status gpc_task_make_job(const gpc_batch *batch, gpc_task *task, gpc_job **job, gpc_error *err);
-/* Sets a key's option, or each of a list. Failures go to `complaints`, if that is not NULL. */
-gpc_status gpc_batch_set_option(const gpc_batch *batch, gpc_batch *complaints, gpc_job *job, const gpc_node *key);
 
-/* graph.c: finds who makes each input, and the order. */
+/* Sets a key's option, or each of a list. Failures are added to the errors of `checked`, if that is not NULL. */
+gpc_status gpc_batch_set_option(const gpc_batch *batch, gpc_batch *checked, gpc_job *job, const gpc_node *key);
+
+/* Finds the job that writes each input, and from that the order. */
 gpc_status gpc_batch_link(gpc_batch *batch, gpc_error *err);
-/* The first job that this one reads from and that is in one of `states`, a bit for each; or NULL. */
-const gpc_task *gpc_task_maker_in(const gpc_task *task, unsigned states);
 
-/* ledger.c: which jobs are done, for --resume. */
+/* The first job that this one reads from and that is in one of `states`, which has a bit for each; or NULL. */
+const gpc_task *gpc_task_producer_in(const gpc_task *task, unsigned states);
+
+/* The file that tells --resume which jobs are done. */
 typedef struct gpc_ledger {
     char *path;
-    int fd; /* or -1 */
+    int fd; /* Or -1. */
     uint64_t *entries;
     size_t count;
 } gpc_ledger;
 
-/* It must be closed. One that cannot be written only costs a note. */
+/* Reads the ledger and opens it for more. One that cannot be written only costs a note. It must be closed. */
 gpc_status gpc_ledger_open(gpc_ledger *ledger, const gpc_batch *batch, gpc_error *err);
+
+/* Closes it, at any stage. */
 void gpc_ledger_close(gpc_ledger *ledger);
-/* Of the job's options and its inputs as they are now. */
+
+/* A hash of the job's options and of its inputs as they are now; 0 if one of those is no plain file. */
 uint64_t gpc_ledger_inputs_hash(const gpc_task *task);
+
+/* Whether the job was done with these inputs, and its outputs are as it left them. */
 bool gpc_ledger_has(const gpc_ledger *ledger, const gpc_task *task, uint64_t inputs_hash);
+
+/* Records a job as done. */
 void gpc_ledger_add(const gpc_ledger *ledger, const gpc_task *task, uint64_t inputs_hash);
 
-/* schedule.c. The first runs all jobs, and fails only by a cancel or for want of threads. */
+/* Runs all jobs. It fails only by a cancel or for want of threads; each job's own outcome is in its task. */
 gpc_status gpc_batch_run_all(gpc_batch *batch, const gpc_ledger *ledger, gpc_error *err);
+
+/* Reports each job's plan, for --dry-run. */
 gpc_status gpc_batch_plan_all(gpc_batch *batch, const gpc_ledger *ledger, gpc_error *err);

@@ -4,39 +4,22 @@
 #include "base/numbers.h"
 #include "base/spelling.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_COMPLAINTS = 200 };
-
-void gpc_batch_complain(gpc_batch *b, const gpc_node *at, const char *format, ...) {
-    gpc_error cause, ignored;
-    gpc_page line = {""};
-    va_list args;
-    va_start(args, format);
-    vsnprintf(cause.message, sizeof cause.message, format, args);
-    va_end(args);
-    gpc_page_add(&line, "%s: line %u, column %u: %s\n", b->path, at->line, at->column, cause.message);
-    /* A bad default would come again for each job. */
-    if (b->complaints && strstr(b->complaints, line.text)) return;
-    if (b->complaint_count++ < MAX_COMPLAINTS) gpc_book_add(&b->complaints, line.text, &ignored);
-}
-
-static void complain_of_key(gpc_batch *b, const gpc_node *key, const char *where, gpc_guess guess) {
-    gpc_batch_complain(b, key, "'%s' is no key %s; %s%s%s", gpc_excerpt(key->text, strchr(key->text, 0)).text, where,
-                       guess.best ? "did you mean '" : "'man 5 gpucomp' lists them", guess.best ? guess.best : "",
-                       guess.best ? "'?" : "");
+static void add_key_error(gpc_batch *b, const gpc_node *key, const char *where, gpc_guess guess) {
+    gpc_batch_add_error(b, key, "'%s' is no key %s; %s%s%s", gpc_excerpt(key->text, strchr(key->text, 0)).text, where,
+                        guess.best ? "did you mean '" : "'man 5 gpucomp' lists them", guess.best ? guess.best : "",
+                        guess.best ? "'?" : "");
 }
 
 static void read_own_key(gpc_batch *b, const gpc_node *key) {
     static const char *const sections[] = {"jobs", "defaults", "version"};
     gpc_guess guess = {key->text};
     for (size_t i = 0; i < GPC_COUNT(sections); i++) gpc_guess_consider(&guess, sections[i]);
-    if (gpc_option_named("run", key->text, &guess))
+    if (gpc_option_named(b->job->command, key->text, &guess))
         gpc_batch_set_option(b, b, b->own, key);
     else if (!guess.best || strcmp(guess.best, key->text) != 0)
-        complain_of_key(b, key, "of a job file's top level, where jobs' options go under 'defaults'", guess);
+        add_key_error(b, key, "of a job file's top level, where jobs' options go under 'defaults'", guess);
 }
 
 /* A default is checked even if no job takes it. */
@@ -45,16 +28,15 @@ static gpc_status check_default(gpc_batch *b, const gpc_node *key, gpc_error *er
     gpc_guess guess = {key->text};
     for (size_t i = 0; i < GPC_COUNT(shared); i++) gpc_guess_consider(&guess, shared[i]);
     if (guess.best && strcmp(guess.best, key->text) == 0) return GPC_OK;
-    const gpc_command_info *command;
-    for (size_t i = 0; (command = gpc_command_at(i)); i++) {
-        if (strcmp(command->name, "run") == 0 || !gpc_option_named(command->name, key->text, &guess)) continue;
+    for (gpc_command_table command = b->job->commands; *command; command++) {
+        if (*command == b->job->command || !gpc_option_named(*command, key->text, &guess)) continue;
         gpc_job *trial;
-        if (gpc_job_new(b->job->context, command->name, &trial) != GPC_OK) return GPC_NO_MEMORY(err);
+        GPC_TRY(gpc_batch_new_job(b, *command, &trial, err));
         gpc_batch_set_option(b, b, trial, key);
         gpc_job_free(trial);
         return GPC_OK;
     }
-    complain_of_key(b, key, "of any job", guess);
+    add_key_error(b, key, "of any job", guess);
     return GPC_OK;
 }
 
@@ -62,7 +44,7 @@ static gpc_status read_defaults(gpc_batch *b, gpc_error *err) {
     const gpc_node *key = gpc_yaml_key(b->root, "defaults");
     if (!key || (key->value->kind == GPC_NODE_TEXT && !*key->value->text)) return GPC_OK;
     if (key->value->kind != GPC_NODE_MAP) {
-        gpc_batch_complain(b, key->value, "'defaults' takes keys and values, as in {metric: cosine}");
+        gpc_batch_add_error(b, key->value, "'defaults' takes keys and values, as in {metric: cosine}");
         return GPC_OK;
     }
     b->defaults = key->value;
@@ -73,8 +55,8 @@ static gpc_status read_defaults(gpc_batch *b, gpc_error *err) {
 static gpc_status read_jobs(gpc_batch *b, gpc_error *err) {
     const gpc_node *key = gpc_yaml_key(b->root, "jobs");
     if (!key || key->value->kind != GPC_NODE_LIST || !key->value->first) {
-        gpc_batch_complain(b, key ? key : b->root,
-                           "the file needs 'jobs:' and a list under it, each job starting with '- '");
+        gpc_batch_add_error(b, key ? key : b->root,
+                            "the file needs 'jobs:' and a list under it, each job starting with '- '");
         return GPC_OK;
     }
     size_t count = 0;
@@ -119,7 +101,7 @@ gpc_status gpc_batch_read(gpc_batch *b, gpc_error *err) {
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: line %u, column %u: only version 1 of the format can be read; use a newer gpucomp",
                         b->path, version->line, version->column);
-    if (gpc_job_new(b->job->context, "run", &b->own) != GPC_OK) return GPC_NO_MEMORY(err);
+    GPC_TRY(gpc_batch_new_job(b, b->job->command, &b->own, err));
     for (const gpc_node *key = b->root->first; key; key = key->next) read_own_key(b, key);
     overlay_flags(b);
     GPC_TRY(read_defaults(b, err));
@@ -134,7 +116,7 @@ void gpc_batch_free(gpc_batch *b) {
     }
     free(b->tasks);
     free(b->order);
-    free(b->complaints);
+    free(b->errors);
     gpc_job_free(b->own);
     gpc_yaml_free(b->root);
 }

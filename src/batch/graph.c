@@ -25,8 +25,8 @@ static void refuse_repeats(gpc_batch *b, claim *claims, size_t count, const char
     qsort(claims, count, sizeof *claims, by_text_then_job);
     for (size_t i = 1; i < count; i++)
         if (by_text(&claims[i - 1], &claims[i]) == 0)
-            gpc_batch_complain(b, claims[i].node, "%s is also the %s at line %u; give each job its own", claims[i].text,
-                               what, claims[i - 1].node->line);
+            gpc_batch_add_error(b, claims[i].node, "%s is also the %s at line %u; give each job its own",
+                                claims[i].text, what, claims[i - 1].node->line);
 }
 
 static void refuse_overwriting(gpc_batch *b, const claim *outputs, size_t count, const char *path, const char *what) {
@@ -34,14 +34,14 @@ static void refuse_overwriting(gpc_batch *b, const claim *outputs, size_t count,
     const claim *found = path && gpc_resolve_path(path, resolved)
                              ? bsearch(&(claim){resolved}, outputs, count, sizeof *outputs, by_text)
                              : NULL;
-    if (found) gpc_batch_complain(b, found->node, "%s is also %s; choose another name", found->text, what);
+    if (found) gpc_batch_add_error(b, found->node, "%s is also %s; choose another name", found->text, what);
 }
 
-static void find_makers(gpc_batch *b, claim *claims) {
+static void find_producers(gpc_batch *b, claim *claims) {
     char stats[PATH_MAX] = "", own[PATH_MAX];
     if (b->settings.stats && gpc_resolve_path(b->settings.stats, stats) && gpc_resolve_path(b->path, own) &&
         strcmp(stats, own) == 0)
-        gpc_batch_complain(b, b->root, "the statistics would replace this file; send them elsewhere");
+        gpc_batch_add_error(b, b->root, "the statistics would replace this file; send them elsewhere");
     size_t count = 0;
     for (gpc_task *task = b->tasks; task < b->tasks + b->count; task++)
         for (const gpc_task_file *file = task->files; file < task->files + task->file_count; file++)
@@ -54,13 +54,13 @@ static void find_makers(gpc_batch *b, claim *claims) {
             if (file->written) continue;
             const claim *made = bsearch(&(claim){file->path}, claims, count, sizeof *claims, by_text);
             gpc_error why;
-            file->maker = made ? made->task : NULL;
+            file->producer = made ? made->task : NULL;
             if (strcmp(stats, file->path) == 0)
-                gpc_batch_complain(b, file->node, "the statistics would replace this input; send them elsewhere");
+                gpc_batch_add_error(b, file->node, "the statistics would replace this input; send them elsewhere");
             if (made || access(file->path, R_OK) == 0) continue;
             gpc_file_error(&why, file->path, "open");
-            gpc_batch_complain(b, file->node, "%s, and no job makes it; paths start from the job file's folder",
-                               why.message);
+            gpc_batch_add_error(b, file->node, "%s, and no job makes it; paths start from the job file's folder",
+                                why.message);
         }
     }
 }
@@ -69,15 +69,15 @@ static void find_makers(gpc_batch *b, claim *claims) {
 static void place(gpc_batch *b, gpc_task *task, size_t *placed) {
     task->state = GPC_RUNNING;
     for (const gpc_task_file *file = task->files; file < task->files + task->file_count; file++) {
-        if (file->maker == task)
-            gpc_batch_complain(b, file->node, "'%s' reads its own output, which is a cycle; write to another file",
-                               task->name);
-        else if (file->maker && file->maker->state == GPC_RUNNING)
-            gpc_batch_complain(b, file->node,
-                               "'%s' waits for '%s', which waits for it, in a cycle; write to another file", task->name,
-                               file->maker->name);
-        else if (file->maker && file->maker->state == GPC_WAITING)
-            place(b, file->maker, placed);
+        if (file->producer == task)
+            gpc_batch_add_error(b, file->node, "'%s' reads its own output, which is a cycle; write to another file",
+                                task->name);
+        else if (file->producer && file->producer->state == GPC_RUNNING)
+            gpc_batch_add_error(b, file->node,
+                                "'%s' waits for '%s', which waits for it, in a cycle; write to another file",
+                                task->name, file->producer->name);
+        else if (file->producer && file->producer->state == GPC_WAITING)
+            place(b, file->producer, placed);
     }
     task->state = GPC_DONE;
     b->order[(*placed)++] = task;
@@ -92,7 +92,7 @@ gpc_status gpc_batch_link(gpc_batch *b, gpc_error *err) {
     if (!claims) return GPC_NO_MEMORY(err);
     for (size_t i = 0; i < b->count; i++) claims[i] = (claim){b->tasks[i].name, b->tasks[i].node, &b->tasks[i]};
     refuse_repeats(b, claims, b->count, "name");
-    find_makers(b, claims);
+    find_producers(b, claims);
     free(claims);
     for (size_t i = 0; i < b->count; i++)
         if (b->tasks[i].state == GPC_WAITING) place(b, &b->tasks[i], &placed);
@@ -100,8 +100,8 @@ gpc_status gpc_batch_link(gpc_batch *b, gpc_error *err) {
     return GPC_OK;
 }
 
-const gpc_task *gpc_task_maker_in(const gpc_task *task, unsigned states) {
+const gpc_task *gpc_task_producer_in(const gpc_task *task, unsigned states) {
     for (const gpc_task_file *file = task->files; file < task->files + task->file_count; file++)
-        if (file->maker && states >> file->maker->state & 1) return file->maker;
+        if (file->producer && states >> file->producer->state & 1) return file->producer;
     return NULL;
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'batch.c',
   'file.c',
   'graph.c',
   'ledger.c',

@@ -20,9 +20,9 @@ static gpc_status fail_at_length(gpc_batch *b, gpc_status status, char **list, g
 static gpc_status check(gpc_batch *b, gpc_error *err) {
     GPC_TRY(gpc_batch_read(b, err));
     GPC_TRY(gpc_batch_link(b, err));
-    if (!b->complaint_count) return GPC_OK;
-    gpc_error_set(err, "%zu error%s; no job has run", b->complaint_count, b->complaint_count > 1 ? "s" : "");
-    return fail_at_length(b, GPC_EINPUT, &b->complaints, err);
+    if (!b->error_count) return GPC_OK;
+    gpc_error_set(err, "%zu error%s; no job has run", b->error_count, b->error_count > 1 ? "s" : "");
+    return fail_at_length(b, GPC_EINPUT, &b->errors, err);
 }
 
 static void show_table(const gpc_batch *b, double seconds) {
@@ -30,7 +30,7 @@ static void show_table(const gpc_batch *b, double seconds) {
     for (size_t i = 0; i < b->count; i++) width = gpc_max(width, strlen(b->tasks[i].name));
     for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
         const gpc_task *cause =
-            task->state == GPC_BLOCKED ? gpc_task_maker_in(task, 1 << GPC_FAILED | 1 << GPC_BLOCKED) : NULL;
+            task->state == GPC_BLOCKED ? gpc_task_producer_in(task, 1 << GPC_FAILED | 1 << GPC_BLOCKED) : NULL;
         counts[task->state]++;
         gpc_note(&b->job->callbacks, "%-*s  %-9s  %s%s", (int)width, task->name, state_names[task->state],
                  cause ? "it needs the output of " : "",
@@ -57,7 +57,7 @@ static gpc_status gather_reports(const gpc_batch *b, gpc_error *err) {
 static void add_job_stats(const gpc_task *task, bool last, gpc_page *page) {
     gpc_page_add(page, "    {\"name\": \"");
     for (const char *at = task->name; *at; at++) gpc_page_add(page, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-    gpc_page_add(page, "\", \"command\": \"%s\", \"state\": \"%s\", \"stats\": ", task->command,
+    gpc_page_add(page, "\", \"command\": \"%s\", \"state\": \"%s\", \"stats\": ", task->command->info.name,
                  state_names[task->state]);
     const char *stats = task->state == GPC_DONE && task->stats && *task->stats ? task->stats : "null";
     for (size_t line; *stats; stats += line + strspn(stats + line, "\n")) {
@@ -67,7 +67,8 @@ static void add_job_stats(const gpc_task *task, bool last, gpc_page *page) {
     gpc_page_add(page, "}%s\n", last ? "\n  ]\n}" : ",");
 }
 
-static gpc_status write_stats(gpc_batch *b, gpc_output_file *sink, double seconds, double gpu_seconds, gpc_error *err) {
+static gpc_status write_stats(gpc_batch *b, gpc_output_file *output, double seconds, double gpu_seconds,
+                              gpc_error *err) {
     gpc_page page = {"{\n  \"format_version\": 1,\n"};
     gpc_page_add_decimal(&page, "seconds", seconds);
     gpc_page_add_decimal(&page, "gpu_seconds", gpu_seconds);
@@ -77,7 +78,7 @@ static gpc_status write_stats(gpc_batch *b, gpc_output_file *sink, double second
         add_job_stats(&b->tasks[i], i + 1 == b->count, &page);
         GPC_TRY(gpc_book_add(&b->job->stats, page.text, err));
     }
-    return b->settings.stats ? gpc_output_file_write_whole(sink, b->job->stats, err) : GPC_OK;
+    return b->settings.stats ? gpc_output_file_write_whole(output, b->job->stats, err) : GPC_OK;
 }
 
 static gpc_status list_failures(gpc_batch *b, gpc_error *err) {
@@ -88,13 +89,13 @@ static gpc_status list_failures(gpc_batch *b, gpc_error *err) {
         if (task->state != GPC_FAILED) continue;
         failed++;
         gpc_page_add(&line, "%s: %s\n", task->name, task->outcome ? task->outcome : "out of memory");
-        GPC_TRY(gpc_book_add(&b->complaints, line.text, err));
+        GPC_TRY(gpc_book_add(&b->errors, line.text, err));
     }
     if (!failed) return GPC_OK;
     gpc_error_set(err, "%zu of %zu jobs %s", failed, b->count, b->settings.dry_run ? "would fail" : "failed");
     if (blocked) gpc_error_append(err, ", and %zu more needed their outputs", blocked);
     if (!b->settings.dry_run) gpc_error_append(err, "; --resume will skip those that are done");
-    return fail_at_length(b, GPC_EJOBS, &b->complaints, err);
+    return fail_at_length(b, GPC_EJOBS, &b->errors, err);
 }
 
 static gpc_status run(gpc_batch *b, gpc_ledger *ledger, gpc_output_file *stats, gpc_error *err) {

@@ -2,11 +2,11 @@
 #include "batch/batch.h"
 
 #include "base/numbers.h"
-#include "base/system.h"
+#include "base/supervisor.h"
 
 #include <stdlib.h>
 
-enum { USUAL_CONCURRENCY = 8, MIN_JOB_BYTES = 32 << 20, BLOCKS_FOR_JOB = 2 * GPC_BUFFER_KIND_COUNT };
+enum { USUAL_CONCURRENCY = 8, MIN_JOB_BYTES = 32 << 20, BUFFERS_FOR_JOB = 2 * GPC_BUFFER_KIND_COUNT };
 enum { UNFINISHED = 1 << GPC_WAITING | 1 << GPC_RUNNING, LOST = 1 << GPC_FAILED | 1 << GPC_BLOCKED };
 
 typedef struct schedule {
@@ -18,20 +18,21 @@ typedef struct schedule {
     _Atomic bool cancelled;
 
     pthread_mutex_t lock; /* of the rest, and of the tasks' states */
-    pthread_cond_t changed, news;
-    size_t first_waiting, waiting, workers;
+    pthread_cond_t changed;
+    size_t first_waiting, waiting;
     gpc_texts notes;
 } schedule;
 
-typedef struct turn {
+typedef struct running_job {
     schedule *schedule;
     gpc_task *task;
-} turn;
+} running_job;
 
 static size_t widest_use(const gpc_batch *b) {
     for (size_t i = 1; i < b->count; i++) {
         bool follows = false;
-        for (size_t j = 0; j < b->order[i]->file_count; j++) follows |= b->order[i]->files[j].maker == b->order[i - 1];
+        for (size_t j = 0; j < b->order[i]->file_count; j++)
+            follows |= b->order[i]->files[j].producer == b->order[i - 1];
         if (!follows) return b->count;
     }
     return 1;
@@ -49,17 +50,16 @@ static void share_out(schedule *s, gpc_batch *b, const gpc_ledger *ledger) {
     *s = (schedule){b,
                     ledger,
                     gpc_memory_pool_new(concurrency > 1 ? memory / 2 : memory, settings->device_memory,
-                                        concurrency * BLOCKS_FOR_JOB),
+                                        concurrency * BUFFERS_FOR_JOB),
                     {&s->memory_pool, memory / concurrency, settings->threads / concurrency},
                     concurrency,
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .changed = PTHREAD_COND_INITIALIZER,
-                    .news = PTHREAD_COND_INITIALIZER,
                     .waiting = b->count};
 }
 
 static int on_progress(void *user, const char *stage, double done, double total, const char *unit) {
-    const turn *t = user;
+    const running_job *t = user;
     pthread_mutex_lock(&t->schedule->lock);
     if (total > 0 && strcmp(stage, "reading") != 0) t->task->share_done = gpc_lesser(done / total, 1);
     pthread_mutex_unlock(&t->schedule->lock);
@@ -67,7 +67,7 @@ static int on_progress(void *user, const char *stage, double done, double total,
 }
 
 static void on_note(void *user, const char *text) {
-    const turn *t = user;
+    const running_job *t = user;
     gpc_page line = {""};
     gpc_error ignored;
     gpc_page_add(&line, "%s: %s", t->task->name, text);
@@ -76,8 +76,8 @@ static void on_note(void *user, const char *text) {
     pthread_mutex_unlock(&t->schedule->lock);
 }
 
-/* A checkpoint of an earlier question must not stand in the way of the whole file. */
-static gpc_status run_resuming(turn *t, gpc_job *job) {
+/* A checkpoint of an earlier search must not stand in the way of the whole file. */
+static gpc_status run_resuming(running_job *t, gpc_job *job) {
     job->resumes_if_it_can = t->schedule->batch->settings.resume;
     gpc_status status = gpc_job_run(job);
     if (!job->resumes_if_it_can || !job->checkpoint_refused) return status;
@@ -90,7 +90,7 @@ static gpc_status run_resuming(turn *t, gpc_job *job) {
 static gpc_task_state run_task(schedule *s, gpc_task *task, size_t jobs_left) {
     uint64_t inputs_hash = gpc_ledger_inputs_hash(task);
     if (gpc_ledger_has(s->ledger, task, inputs_hash)) return GPC_UNCHANGED;
-    turn t = {s, task};
+    running_job t = {s, task};
     gpc_job *job;
     gpc_error err, ignored;
     gpc_status status = gpc_task_make_job(s->batch, task, &job, &err);
@@ -121,8 +121,8 @@ static gpc_task *take_ready(schedule *s) {
     for (size_t i = s->first_waiting; i < b->count; i++) {
         gpc_task *task = b->order[i];
         if (task->state != GPC_WAITING) continue;
-        bool lost = gpc_task_maker_in(task, LOST);
-        if (!lost && gpc_task_maker_in(task, UNFINISHED)) continue;
+        bool lost = gpc_task_producer_in(task, LOST);
+        if (!lost && gpc_task_producer_in(task, UNFINISHED)) continue;
         task->state = lost ? GPC_BLOCKED : GPC_RUNNING;
         s->waiting--;
         if (!lost) return task;
@@ -130,8 +130,8 @@ static gpc_task *take_ready(schedule *s) {
     return NULL;
 }
 
-static void *work(void *argument) {
-    schedule *s = argument;
+static void work(void *context, size_t thread) {
+    schedule *s = context;
     pthread_mutex_lock(&s->lock);
     while (s->waiting && !s->cancelled) {
         gpc_task *task = take_ready(s);
@@ -145,13 +145,13 @@ static void *work(void *argument) {
         pthread_cond_broadcast(&s->changed);
     }
     pthread_cond_broadcast(&s->changed);
-    if (--s->workers == 0) pthread_cond_signal(&s->news);
     pthread_mutex_unlock(&s->lock);
-    return NULL;
 }
 
-/* Under the lock, which it lets go while the listener is called. */
-static void tell(schedule *s) {
+/* Passes on the jobs' notes and progress, on the caller's thread. */
+static void report(void *context) {
+    schedule *s = context;
+    pthread_mutex_lock(&s->lock);
     const gpc_batch *b = s->batch;
     gpc_texts notes = s->notes;
     gpc_error ignored;
@@ -164,23 +164,16 @@ static void tell(schedule *s) {
     gpc_texts_free(&notes);
     if (gpc_report_progress(&b->job->callbacks, "running jobs", done, (double)b->count, "jobs", &ignored) != GPC_OK)
         s->cancelled = true;
-    pthread_mutex_lock(&s->lock);
 }
 
 gpc_status gpc_batch_run_all(gpc_batch *b, const gpc_ledger *ledger, gpc_error *err) {
     schedule s;
-    pthread_t threads[GPC_MAX_CONCURRENCY];
-    size_t started = 0;
     share_out(&s, b, ledger);
     if (s.share.threads > 1)
         gpc_thread_pool_start(b->job->context->pool, (unsigned)(s.concurrency * (s.share.threads - 1)));
-    pthread_mutex_lock(&s.lock);
-    /* If a thread cannot start, the others do its share. */
-    while (started < s.concurrency && pthread_create(&threads[started], NULL, work, &s) == 0) started++;
-    for (s.workers = started; s.workers; tell(&s)) gpc_wait_until(&s.news, &s.lock, gpc_now() + 0.05);
-    tell(&s);
-    pthread_mutex_unlock(&s.lock);
-    for (size_t i = 0; i < started; i++) pthread_join(threads[i], NULL);
+    gpc_supervisor supervisor = gpc_supervisor_new(work, report, &s);
+    bool started = gpc_supervisor_run(&supervisor, s.concurrency);
+    report(&s);
     b->peak_device_bytes = s.memory_pool.peak_device_bytes;
     gpc_memory_pool_close(&s.memory_pool);
     if (!started) return GPC_NO_THREAD(err);
@@ -201,10 +194,10 @@ static void add_indented(gpc_page *page, const char *text) {
 
 /* A job that would run is left as waiting. Those that only report have no plan. */
 static void plan_task(schedule *s, gpc_task *task, gpc_page *page) {
-    const gpc_task *maker = gpc_task_maker_in(task, UNFINISHED | LOST);
+    const gpc_task *producer = gpc_task_producer_in(task, UNFINISHED | LOST);
     gpc_guess ignored = {""};
-    if (maker) gpc_page_add(page, "    waits for '%s'; its plan depends on what that writes\n", maker->name);
-    if (maker || !gpc_option_named(task->command, "dry-run", &ignored)) return;
+    if (producer) gpc_page_add(page, "    waits for '%s'; its plan depends on what that writes\n", producer->name);
+    if (producer || !gpc_option_named(task->command, "dry-run", &ignored)) return;
     gpc_task_state state = run_task(s, task, s->batch->count);
     if (state != GPC_DONE) task->state = state;
     const char *text = state == GPC_DONE ? task->report : task->outcome;
@@ -218,11 +211,9 @@ gpc_status gpc_batch_plan_all(gpc_batch *b, const gpc_ledger *ledger, gpc_error 
     gpc_page_add(&page, "%zu jobs, at most %zu at a time, starting in this order:\n", b->count, s.concurrency);
     gpc_status status = GPC_OK;
     for (size_t i = 0; i < b->count && status == GPC_OK; i++, *page.text = 0) {
-        gpc_page_add(&page, "%zu. %s (%s)\n", i + 1, b->order[i]->name, b->order[i]->command);
+        gpc_page_add(&page, "%zu. %s (%s)\n", i + 1, b->order[i]->name, b->order[i]->command->info.name);
         plan_task(&s, b->order[i], &page);
-        pthread_mutex_lock(&s.lock);
-        tell(&s);
-        pthread_mutex_unlock(&s.lock);
+        report(&s);
         status =
             s.cancelled ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : gpc_book_add(&b->job->report, page.text, err);
     }

@@ -8,57 +8,57 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* With `complaints`, the job is being checked, and the task's files are listed. */
-typedef struct making {
+/* With `checked`, the job is being checked. Its errors are added there, and the task's files are listed. */
+typedef struct job_builder {
     const gpc_batch *batch;
-    gpc_batch *complaints;
+    gpc_batch *checked;
     gpc_task *task;
     gpc_job *job;
-    gpc_status status; /* of the first failure */
-} making;
+    gpc_status status; /* Of the first failure. */
+} job_builder;
 
 static gpc_short_text excerpt_of(const gpc_node *node) { return gpc_excerpt(node->text, strchr(node->text, 0)); }
 
-/* The job has the message. */
-static void judge(making *m, const gpc_node *at, gpc_status status) {
-    if (status != GPC_OK && m->complaints) gpc_batch_complain(m->complaints, at, "%s", gpc_job_message(m->job));
+/* Takes note of a step's outcome. After a failure, the job has the message. */
+static void check_step(job_builder *m, const gpc_node *at, gpc_status status) {
+    if (status != GPC_OK && m->checked) gpc_batch_add_error(m->checked, at, "%s", gpc_job_message(m->job));
     if (m->status == GPC_OK) m->status = status;
 }
 
-#define OBJECT(m, at, ...) judge(m, at, GPC_FAIL(&(m)->job->error, GPC_EINPUT, __VA_ARGS__))
+#define REFUSE(m, at, ...) check_step(m, at, GPC_FAIL(&(m)->job->error, GPC_EINPUT, __VA_ARGS__))
 
-static const gpc_node *own_or_default(const making *m, const char *name) {
+static const gpc_node *own_or_default(const job_builder *m, const char *name) {
     const gpc_node *key = gpc_yaml_key(m->task->node, name);
     return key ? key : gpc_yaml_key(m->batch->defaults, name);
 }
 
-static const char *beside_job_file(const making *m, const char *path, gpc_page *room) {
+static const char *beside_job_file(const job_builder *m, const char *path, gpc_page *room) {
     if (!*path || *path == '/' || strcmp(path, "-") == 0) return path;
     *room->text = 0;
     gpc_page_add(room, "%.*s%s", (int)(basename(m->batch->path) - m->batch->path), m->batch->path, path);
     return room->text;
 }
 
-static gpc_status list_file(making *m, const gpc_node *node, const char *path, bool written) {
+static gpc_status list_file(job_builder *m, const gpc_node *node, const char *path, bool written) {
     gpc_task *task = m->task;
     gpc_error *err = &m->job->error;
-    gpc_output_file sink = GPC_NO_OUTPUT_FILE;
-    if (!m->complaints || !task) return GPC_OK;
+    gpc_output_file output = GPC_NO_OUTPUT_FILE;
+    if (!m->checked || !task) return GPC_OK;
     if (!written && strcmp(path, "-") == 0)
         return GPC_FAIL(err, GPC_EINPUT, "a job cannot read standard input; name a file");
-    if (written) GPC_TRY(gpc_output_file_locate(&sink, path, err));
-    if (written && *sink.path && S_ISCHR(sink.older.st_mode)) return GPC_OK;
-    if (!written && !gpc_resolve_path(path, sink.path)) snprintf(sink.path, sizeof sink.path, "%s", path);
+    if (written) GPC_TRY(gpc_output_file_locate(&output, path, err));
+    if (written && *output.path && S_ISCHR(output.older.st_mode)) return GPC_OK;
+    if (!written && !gpc_resolve_path(path, output.path)) snprintf(output.path, sizeof output.path, "%s", path);
     gpc_task_file *grown = realloc(task->files, (task->file_count + 1) * sizeof *grown);
     if (!grown) return GPC_NO_MEMORY(err);
     task->files = grown;
-    grown[task->file_count] = (gpc_task_file){strdup(*sink.path ? sink.path : sink.name), node, written};
+    grown[task->file_count] = (gpc_task_file){strdup(*output.path ? output.path : output.name), node, written};
     if (!grown[task->file_count].path) return GPC_NO_MEMORY(err);
     task->file_count++;
     return GPC_OK;
 }
 
-static gpc_status list_output(making *m, const gpc_node *node, const char *path) {
+static gpc_status list_output(job_builder *m, const gpc_node *node, const char *path) {
     struct stat older;
     bool stream = strcmp(path, "-") == 0 || (stat(path, &older) == 0 && !S_ISREG(older.st_mode));
     if (!stream && !gpc_format_of_path(path))
@@ -70,15 +70,15 @@ static gpc_status list_output(making *m, const gpc_node *node, const char *path)
 /* A text is a list of one. */
 static const gpc_node *first_item(const gpc_node *value) { return value->kind == GPC_NODE_LIST ? value->first : value; }
 
-static bool is_flat(making *m, const gpc_node *key, bool may_be_list) {
+static bool is_flat(job_builder *m, const gpc_node *key, bool may_be_list) {
     const gpc_node *odd =
         key->value->kind == GPC_NODE_LIST && may_be_list && key->value->first ? key->value->first : key->value;
     while (odd && odd->kind == GPC_NODE_TEXT && *odd->text) odd = odd->next;
-    if (odd) OBJECT(m, key, "'%s' needs %s", key->text, may_be_list ? "a value, or a list of them" : "one plain value");
+    if (odd) REFUSE(m, key, "'%s' needs %s", key->text, may_be_list ? "a value, or a list of them" : "one plain value");
     return !odd;
 }
 
-static void set_value(making *m, const gpc_option_info *option, const gpc_node *at, const char *value) {
+static void set_value(job_builder *m, const gpc_option_info *option, const gpc_node *at, const char *value) {
     gpc_page room;
     bool is_file = option->value && strcmp(option->value, "FILE") == 0;
     if (is_file || (option->value && strcmp(option->value, "DIR") == 0)) value = beside_job_file(m, value, &room);
@@ -86,12 +86,12 @@ static void set_value(making *m, const gpc_option_info *option, const gpc_node *
     if (status == GPC_OK && is_file)
         status = option->letter == 'o' ? list_output(m, at, value)
                                        : list_file(m, at, value, strcmp(option->name, "stats") == 0);
-    judge(m, at, status);
+    check_step(m, at, status);
 }
 
-static void set_option(making *m, const gpc_node *key) {
+static void set_option(job_builder *m, const gpc_node *key) {
     gpc_guess guess = {key->text};
-    const gpc_option_info *option = gpc_option_named(m->job->command->info.name, key->text, &guess);
+    const gpc_option_info *option = gpc_option_named(m->job->command, key->text, &guess);
     bool repeats = option->letter == 'o',
          joins = strstr(option->name, "columns") || strcmp(option->name, "device") == 0;
     if (!is_flat(m, key, repeats || joins)) return;
@@ -101,18 +101,18 @@ static void set_option(making *m, const gpc_node *key) {
         if (!joins) set_value(m, option, item, item->text);
     }
     if (strlen(joined.text) + 1 == sizeof joined.text)
-        OBJECT(m, key, "the list is too long; write columns as ranges, such as 1-64");
+        REFUSE(m, key, "the list is too long; write columns as ranges, such as 1-64");
     else if (joins)
         set_value(m, option, key->value, joined.text);
 }
 
-gpc_status gpc_batch_set_option(const gpc_batch *batch, gpc_batch *complaints, gpc_job *job, const gpc_node *key) {
-    making m = {batch, complaints, NULL, job};
+gpc_status gpc_batch_set_option(const gpc_batch *batch, gpc_batch *checked, gpc_job *job, const gpc_node *key) {
+    job_builder m = {batch, checked, NULL, job};
     set_option(&m, key);
     return m.status;
 }
 
-static void add_files(making *m, const gpc_node *key, bool written) {
+static void add_files(job_builder *m, const gpc_node *key, bool written) {
     gpc_page room;
     if (!key || !is_flat(m, key, true)) return;
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {
@@ -120,7 +120,7 @@ static void add_files(making *m, const gpc_node *key, bool written) {
         written |= m->job->command->id == GPC_CONVERT && m->job->operand_count == 1;
         gpc_status status = gpc_job_add_operand(m->job, path);
         if (status == GPC_OK) status = written ? list_output(m, item, path) : list_file(m, item, path, false);
-        judge(m, item, status);
+        check_step(m, item, status);
     }
 }
 
@@ -133,42 +133,42 @@ static bool is_operand_key(const gpc_command *command, const char *name, gpc_gue
     return guess->best && strcmp(guess->best, name) == 0;
 }
 
-static void add_operands(making *m) {
+static void add_operands(job_builder *m) {
     const gpc_command *command = m->job->command;
     const gpc_node *kind = own_or_default(m, "kind");
     if (command->info.words && kind && is_flat(m, kind, false))
-        judge(m, kind->value, gpc_job_add_operand(m->job, kind->value->text));
+        check_step(m, kind->value, gpc_job_add_operand(m->job, kind->value->text));
     if (!command->info.words && command->max_operands) add_files(m, own_or_default(m, "inputs"), false);
     if (command->id == GPC_CONVERT) add_files(m, own_or_default(m, "output"), true);
 }
 
 /* The order of keys does not matter, nor do those that cannot change a result. */
-static void hash_key(making *m, const gpc_node *key) {
-    if (!m->complaints || strcmp(key->text, "name") == 0 || gpc_option_is_resource(key->text)) return;
+static void hash_key(job_builder *m, const gpc_node *key) {
+    if (!m->checked || strcmp(key->text, "name") == 0 || gpc_option_is_resource(key->text)) return;
     uint64_t hash = XXH3_64bits(key->text, strlen(key->text));
     for (const gpc_node *item = first_item(key->value); item; item = item->next)
         hash = XXH3_64bits_withSeed(item->text, strlen(item->text), hash);
     m->task->options_hash += hash;
 }
 
-static void take_key(making *m, const gpc_node *key, bool is_default) {
+static void take_key(job_builder *m, const gpc_node *key, bool is_default) {
     const char *command = m->job->command->info.name;
     gpc_guess guess = {key->text};
     bool is_operand = is_operand_key(m->job->command, key->text, &guess),
-         is_option = !is_operand && gpc_option_named(command, key->text, &guess);
+         is_option = !is_operand && gpc_option_named(m->job->command, key->text, &guess);
     if (is_option) set_option(m, key);
     if (is_option || is_operand)
         hash_key(m, key);
     else if (!is_default && guess.best)
-        OBJECT(m, key, "'%s' is no key of a %s job; did you mean '%s'?", excerpt_of(key).text, command, guess.best);
+        REFUSE(m, key, "'%s' is no key of a %s job; did you mean '%s'?", excerpt_of(key).text, command, guess.best);
     else if (!is_default)
-        OBJECT(m, key, "'%s' is no key of a %s job; 'gpucomp %s --help' lists its options", excerpt_of(key).text,
+        REFUSE(m, key, "'%s' is no key of a %s job; 'gpucomp %s --help' lists its options", excerpt_of(key).text,
                command, command);
 }
 
-static gpc_status make(making *m, gpc_error *err) {
+static gpc_status make(job_builder *m, gpc_error *err) {
     const gpc_batch *b = m->batch;
-    if (gpc_job_new(b->job->context, m->task->command, &m->job) != GPC_OK) return GPC_NO_MEMORY(err);
+    GPC_TRY(gpc_batch_new_job(b, m->task->command, &m->job, err));
     gpc_settings *settings = &m->job->settings;
     add_operands(m);
     for (const gpc_node *key = m->task->node->first; key; key = key->next) take_key(m, key, false);
@@ -179,16 +179,16 @@ static gpc_status make(making *m, gpc_error *err) {
         (!settings->has_device || b->job->settings.has_device))
         settings->devices = b->settings.devices;
     if (gpc_option_named(m->task->command, "scratch", &ignored) && !settings->scratch && b->settings.scratch)
-        judge(m, m->task->node, gpc_job_set(m->job, "scratch", b->settings.scratch));
+        check_step(m, m->task->node, gpc_job_set(m->job, "scratch", b->settings.scratch));
     if (gpc_option_named(m->task->command, "output", &ignored) && !settings->outputs.count && m->status == GPC_OK)
-        judge(m, m->task->node, list_file(m, m->task->node, "-", true));
+        check_step(m, m->task->node, list_file(m, m->task->node, "-", true));
     settings->verbose |= b->settings.verbose;
     settings->dry_run |= b->settings.dry_run;
     return GPC_OK;
 }
 
 gpc_status gpc_task_make_job(const gpc_batch *batch, gpc_task *task, gpc_job **job, gpc_error *err) {
-    making m = {batch, NULL, task};
+    job_builder m = {batch, NULL, task};
     gpc_status status = make(&m, err);
     *job = m.job;
     GPC_TRY(status);
@@ -203,38 +203,38 @@ static gpc_status name_task(gpc_batch *b, gpc_task *task, gpc_error *err) {
     const char *text = name && *name->value->text ? name->value->text : numbered;
     bool plain = strlen(text) <= 100 && (!name || name->value->kind == GPC_NODE_TEXT);
     for (const char *at = text; *at; at++) plain &= (unsigned char)*at >= ' ' && *at != 0x7F;
-    if (name && !plain) gpc_batch_complain(b, name->value, "a name is one line of at most 100 bytes");
+    if (name && !plain) gpc_batch_add_error(b, name->value, "a name is one line of at most 100 bytes");
     task->name = strdup(plain ? text : numbered);
     task->files = malloc(sizeof *task->files);
     return task->name && task->files ? GPC_OK : GPC_NO_MEMORY(err);
 }
 
-static const char *find_command(const making *m) {
+static const gpc_command *find_command(const job_builder *m) {
     const gpc_node *key = own_or_default(m, "command");
     if (m->task->node->kind != GPC_NODE_MAP || !key) {
-        gpc_batch_complain(m->complaints, m->task->node, "a job needs a command, as in 'command: knn'");
+        gpc_batch_add_error(m->checked, m->task->node, "a job needs a command, as in 'command: knn'");
         return NULL;
     }
-    const gpc_command_info *like = gpc_command_like(key->value->text);
-    bool exact = like && strcmp(like->name, key->value->text) == 0;
-    if (exact && strcmp(like->name, "run") != 0) return like->name;
+    const gpc_command *like = gpc_guess_command(m->batch->job->commands, key->value->text);
+    bool exact = like && strcmp(like->info.name, key->value->text) == 0;
+    if (exact && like != m->batch->job->command) return like;
     if (exact)
-        gpc_batch_complain(m->complaints, key->value, "a job cannot run another job file; list its jobs here");
+        gpc_batch_add_error(m->checked, key->value, "a job cannot run another job file; list its jobs here");
     else
-        gpc_batch_complain(m->complaints, key->value, "'%s' is no command; %s%s%s", excerpt_of(key->value).text,
-                           like ? "did you mean '" : "'gpucomp --help' lists them", like ? like->name : "",
-                           like ? "'?" : "");
+        gpc_batch_add_error(m->checked, key->value, "'%s' is no command; %s%s%s", excerpt_of(key->value).text,
+                            like ? "did you mean '" : "'gpucomp --help' lists them", like ? like->info.name : "",
+                            like ? "'?" : "");
     return NULL;
 }
 
 gpc_status gpc_task_check(gpc_batch *b, gpc_task *task, gpc_error *err) {
-    making m = {b, b, task};
+    job_builder m = {b, b, task};
     GPC_TRY(name_task(b, task, err));
     task->command = find_command(&m);
     if (!task->command) return GPC_OK;
     gpc_status status = make(&m, err);
     if (status == GPC_OK && m.status == GPC_OK && m.job->command->check)
-        judge(&m, task->node, m.job->command->check(m.job, &m.job->error));
+        check_step(&m, task->node, m.job->command->check(m.job, &m.job->error));
     gpc_job_free(m.job);
     return status;
 }

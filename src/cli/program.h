@@ -13,6 +13,8 @@ typedef struct gpc_program {
     int errors_fd;           /* where standard error ends up: a terminal there gets a bar */
 } gpc_program;
 
-/* Before CUDA or any thread starts. */
+/* Sets the environment variables that make CUDA start fast. It must come before CUDA or any thread starts. */
 void gpc_tune_cuda(void);
+
+/* Runs a command line, and gives the exit status. */
 int gpc_program_run(const gpc_program *program, int argc, char **argv);

@@ -12,7 +12,10 @@ typedef struct gpc_meter {
     bool drawn;
 } gpc_meter;
 
+/* Seconds from some fixed moment. */
 double gpc_meter_now(void);
+
+/* Takes a report of progress, and draws it if that is due. */
 void gpc_meter_update(gpc_meter *meter, double now, const char *stage, double done, double total, const char *unit);
 /* Makes way for other output. */
 void gpc_meter_clear(gpc_meter *meter);

@@ -15,3 +15,15 @@ typedef struct gpc_command {
 
 extern const gpc_command gpc_cmd_knn, gpc_cmd_radius, gpc_cmd_recall, gpc_cmd_info, gpc_cmd_gen, gpc_cmd_filter,
     gpc_cmd_convert, gpc_cmd_devices;
+
+/* All commands, ended by NULL. A job carries it, since `run` is a command that makes jobs of the others. */
+typedef const gpc_command *const *gpc_command_table;
+
+/* The command of this name, or NULL. */
+const gpc_command *gpc_command_named(gpc_command_table table, const char *name);
+
+/* The command that a mistyped name is nearest to, or NULL. */
+const gpc_command *gpc_guess_command(gpc_command_table table, const char *name);
+
+/* A command's option of this name. If there is none, it gives NULL, and `guess` has seen all the command's options. */
+const gpc_option_info *gpc_option_named(const gpc_command *command, const char *name, gpc_guess *guess);

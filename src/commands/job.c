@@ -5,11 +5,12 @@
 
 #include <stdlib.h>
 
-gpc_status gpc_job_create(gpc_context *context, const gpc_command *command, gpc_job **job) {
+gpc_status gpc_job_create(gpc_context *context, gpc_command_table commands, const gpc_command *command, gpc_job **job) {
     *job = calloc(1, sizeof **job);
     if (!*job) return GPC_ENOMEM;
     (*job)->context = context;
     (*job)->share.memory_pool = &context->memory_pool;
+    (*job)->commands = commands;
     (*job)->command = command;
     (*job)->settings = gpc_default_settings();
     gpc_page_add(&(*job)->command_line, "gpucomp %s", command->info.name);

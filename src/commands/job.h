@@ -16,6 +16,7 @@ typedef struct gpc_operand {
 
 struct gpc_job {
     gpc_context *context;
+    gpc_command_table commands;
     const gpc_command *command;
     gpc_settings settings;
     gpc_operand *operands;
@@ -31,9 +32,8 @@ struct gpc_job {
     gpc_error error;
 };
 
-/* Makes a job of a command, with no operands and the default options. */
-gpc_status gpc_job_create(gpc_context *context, const gpc_command *command, gpc_job **job);
-/* For one more operand. */
+/* Makes a job of one of the table's commands, with no operands and the default options. */
+gpc_status gpc_job_create(gpc_context *context, gpc_command_table commands, const gpc_command *command, gpc_job **job);
+
+/* Makes room for one more operand, or refuses it by the name `what`. */
 gpc_status gpc_job_make_room(gpc_job *job, const char *what);
-/* Or NULL; then `guess` has seen all of the command's options. */
-const gpc_option_info *gpc_option_named(const char *command, const char *name, gpc_guess *guess);

@@ -1,5 +1,6 @@
 sources += files(
   'brownian.c',
+  'command.c',
   'convert.c',
   'devices.c',
   'filter.c',

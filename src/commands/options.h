@@ -1,4 +1,4 @@
-/* The one table of options. It drives the flags, --help and gpc_job_set. */
+/* The one table of options. It drives the flags, the job keys, --help and gpc_job_set. */
 #pragma once
 
 #include "base/error.h"
@@ -49,18 +49,29 @@ typedef struct gpc_settings {
     char replaced[256]; /* a note on the last value that a repeated option replaced, or empty */
 } gpc_settings;
 
+/* The settings of a job that has no options. */
 gpc_settings gpc_default_settings(void);
+
+/* Frees the texts that they hold. */
 void gpc_settings_free(gpc_settings *settings);
+
+/* Parses one option of a command. */
 gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, const char *name, const char *value,
                             gpc_error *err);
+
+/* A command's options, counted from 0; NULL past the last. */
 const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index);
-/* Whether it only changes how a result is reached. */
+
+/* Whether an option changes only how a result is reached, and never the result. */
 bool gpc_option_is_resource(const char *name);
 
 /* Each of `own` that is set, and else `otherwise`. */
 gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise);
 
+/* Adds a copy of the text. */
 gpc_status gpc_texts_add(gpc_texts *texts, const char *text, gpc_error *err);
+
+/* Frees all of them. */
 void gpc_texts_free(gpc_texts *texts);
 
 /* Finds `text` among `words`, in any letter case, or lists them. `what` starts the message. */

@@ -12,40 +12,40 @@
 
 enum { WRITE_BACK_BYTES = 64 << 10 };
 
-gpc_status gpc_output_file_locate(gpc_output_file *sink, const char *name, gpc_error *err) {
-    *sink = (gpc_output_file){.name = name, .fd = -1, .lock_fd = -1};
-    sink->inherited_fd = strcmp(name, "-") == 0 ? STDOUT_FILENO : gpc_descriptor_named(name);
-    if (sink->inherited_fd == STDOUT_FILENO) sink->name = "standard output";
-    if (sink->inherited_fd >= 0)
-        return fstat(sink->inherited_fd, &sink->older) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
-    if (stat(name, &sink->older) != 0) {
-        sink->seekable = true;
-        return errno == ENOENT && gpc_resolve_path(name, sink->path) ? GPC_OK : gpc_file_error(err, name, "create");
+gpc_status gpc_output_file_locate(gpc_output_file *out, const char *name, gpc_error *err) {
+    *out = (gpc_output_file){.name = name, .fd = -1, .lock_fd = -1};
+    out->inherited_fd = strcmp(name, "-") == 0 ? STDOUT_FILENO : gpc_descriptor_named(name);
+    if (out->inherited_fd == STDOUT_FILENO) out->name = "standard output";
+    if (out->inherited_fd >= 0)
+        return fstat(out->inherited_fd, &out->older) == 0 ? GPC_OK : gpc_file_error(err, out->name, "write");
+    if (stat(name, &out->older) != 0) {
+        out->seekable = true;
+        return errno == ENOENT && gpc_resolve_path(name, out->path) ? GPC_OK : gpc_file_error(err, name, "create");
     }
-    if (S_ISDIR(sink->older.st_mode)) return GPC_FAIL(err, GPC_EINPUT, "%s: this is a folder; name a file", name);
-    sink->seekable = S_ISREG(sink->older.st_mode);
-    if (!sink->seekable) snprintf(sink->path, sizeof sink->path, "%s", name);
-    if (access(name, W_OK) != 0 || (sink->seekable && !realpath(name, sink->path)))
+    if (S_ISDIR(out->older.st_mode)) return GPC_FAIL(err, GPC_EINPUT, "%s: this is a folder; name a file", name);
+    out->seekable = S_ISREG(out->older.st_mode);
+    if (!out->seekable) snprintf(out->path, sizeof out->path, "%s", name);
+    if (access(name, W_OK) != 0 || (out->seekable && !realpath(name, out->path)))
         return gpc_file_error(err, name, "replace");
     return GPC_OK;
 }
 
-void gpc_output_file_of_array(gpc_output_file *sink, gpc_array *array) {
-    *sink = (gpc_output_file){.name = "the output array", .fd = -1, .lock_fd = -1, .seekable = true, .array = array};
+void gpc_output_file_of_array(gpc_output_file *out, gpc_array *array) {
+    *out = (gpc_output_file){.name = "the output array", .fd = -1, .lock_fd = -1, .seekable = true, .array = array};
 }
 
-void gpc_output_file_of_scratch(gpc_output_file *sink, const char *folder, const char *path) {
-    *sink =
+void gpc_output_file_of_scratch(gpc_output_file *out, const char *folder, const char *path) {
+    *out =
         (gpc_output_file){.name = folder, .fd = -1, .lock_fd = -1, .seekable = true, .older.st_mode = S_IFREG | 0600};
-    snprintf(sink->path, sizeof sink->path, "%s", path);
+    snprintf(out->path, sizeof out->path, "%s", path);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_mode && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-bool gpc_output_file_would_replace(const gpc_output_file *sink, const gpc_file_id *input) {
-    return sink->older.st_mode && sink->older.st_dev == input->device && sink->older.st_ino == input->inode;
+bool gpc_output_file_would_replace(const gpc_output_file *out, const gpc_file_id *input) {
+    return out->older.st_mode && out->older.st_dev == input->device && out->older.st_ino == input->inode;
 }
 
 bool gpc_output_files_collide(const gpc_output_file *a, const gpc_output_file *b) {
@@ -53,9 +53,9 @@ bool gpc_output_files_collide(const gpc_output_file *a, const gpc_output_file *b
     return same_file(&a->older, &b->older) || (*a->path && strcmp(a->path, b->path) == 0);
 }
 
-static gpc_status in_use(const gpc_output_file *sink, gpc_error *err) {
+static gpc_status in_use(const gpc_output_file *out, gpc_error *err) {
     return GPC_FAIL(err, GPC_EINPUT, "%s: another run is writing this output; wait for it, or choose another name",
-                    sink->name);
+                    out->name);
 }
 
 /* Every run locks the files that it is writing. Unlike the folder's lock, these reach other machines on NFS. */
@@ -75,9 +75,9 @@ static bool remove_stale(const char *name) {
 }
 
 /* Whether the temporary name still leads to the file that is open. */
-static bool holds_name(const gpc_output_file *sink) {
+static bool holds_name(const gpc_output_file *out) {
     struct stat named, own;
-    return lstat(sink->temporary, &named) == 0 && fstat(sink->fd, &own) == 0 && same_file(&named, &own);
+    return lstat(out->temporary, &named) == 0 && fstat(out->fd, &own) == 0 && same_file(&named, &own);
 }
 
 /* rmdir removes no file, but it applies the rules of a sticky folder before it looks at the type. */
@@ -92,210 +92,210 @@ static gpc_status check_replaceable(const char *path, gpc_error *err) {
 
 /* A lock file could be left behind, so this locks a byte of the folder that stands for the name. A folder takes only
  * shared locks, but each run can see another's. */
-static bool lock_in_folder(gpc_output_file *sink) {
+static bool lock_in_folder(gpc_output_file *out) {
     char folder[PATH_MAX];
-    gpc_folder_of(sink->path, folder);
-    sink->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(gpc_hash_of_name(sink->path) >> 2), .l_len = 1};
-    if (sink->lock_fd < 0 || fcntl(sink->lock_fd, F_OFD_SETLK, &byte) != 0) return true;
+    gpc_folder_of(out->path, folder);
+    out->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(gpc_hash_of_name(out->path) >> 2), .l_len = 1};
+    if (out->lock_fd < 0 || fcntl(out->lock_fd, F_OFD_SETLK, &byte) != 0) return true;
     byte.l_type = F_WRLCK;
-    return fcntl(sink->lock_fd, F_OFD_GETLK, &byte) != 0 || byte.l_type == F_UNLCK;
+    return fcntl(out->lock_fd, F_OFD_GETLK, &byte) != 0 || byte.l_type == F_UNLCK;
 }
 
-gpc_status gpc_output_file_lock(gpc_output_file *sink, gpc_error *err) {
+gpc_status gpc_output_file_lock(gpc_output_file *out, gpc_error *err) {
     /* A live file moves from the first name to the second, so in this order it cannot be missed. */
     static const char *const roles[] = {"new", "partial", "checkpoint"};
-    if (!gpc_output_file_is_file(sink)) return GPC_OK;
-    if (!lock_in_folder(sink)) return in_use(sink, err);
+    if (!gpc_output_file_is_file(out)) return GPC_OK;
+    if (!lock_in_folder(out)) return in_use(out, err);
     for (size_t i = 0; i < GPC_COUNT(roles); i++) {
         char name[GPC_SIBLING_BYTES];
-        gpc_sibling_name(name, sink->path, roles[i]);
-        if (is_locked(name)) return in_use(sink, err);
+        gpc_sibling_name(name, out->path, roles[i]);
+        if (is_locked(name)) return in_use(out, err);
         GPC_TRY(check_replaceable(name, err));
     }
-    return check_replaceable(sink->path, err);
+    return check_replaceable(out->path, err);
 }
 
 /* Opens and locks the file of the temporary name. After a failure that name is not ours, so it is forgotten. */
-static gpc_status open_temporary(gpc_output_file *sink, int flags, gpc_error *err) {
+static gpc_status open_temporary(gpc_output_file *out, int flags, gpc_error *err) {
     gpc_status status = GPC_OK;
-    sink->fd = open(sink->temporary, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (sink->fd < 0)
-        status = errno == EEXIST ? in_use(sink, err) : gpc_file_error(err, sink->name, "create");
-    else if ((flock(sink->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !holds_name(sink))
-        status = in_use(sink, err);
-    if (status != GPC_OK) *sink->temporary = 0;
+    out->fd = open(out->temporary, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (out->fd < 0)
+        status = errno == EEXIST ? in_use(out, err) : gpc_file_error(err, out->name, "create");
+    else if ((flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !holds_name(out))
+        status = in_use(out, err);
+    if (status != GPC_OK) *out->temporary = 0;
     return status;
 }
 
-static gpc_status create_file(gpc_output_file *sink, gpc_error *err) {
+static gpc_status create_file(gpc_output_file *out, gpc_error *err) {
     char folder[PATH_MAX], name[GPC_SIBLING_BYTES];
-    gpc_folder_of(sink->path, folder);
+    gpc_folder_of(out->path, folder);
     /* Without a name, not even kill -9 leaves it behind. NFS and some others cannot do that. */
-    if (access("/proc/self/fd", F_OK) == 0) sink->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    if (sink->fd >= 0) {
-        flock(sink->fd, LOCK_EX | LOCK_NB);
+    if (access("/proc/self/fd", F_OK) == 0) out->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (out->fd >= 0) {
+        flock(out->fd, LOCK_EX | LOCK_NB);
     } else {
-        gpc_sibling_name(name, sink->path, "new");
-        if (!remove_stale(name)) return in_use(sink, err);
-        memcpy(sink->temporary, name, sizeof name);
-        GPC_TRY(open_temporary(sink, O_CREAT | O_EXCL, err));
+        gpc_sibling_name(name, out->path, "new");
+        if (!remove_stale(name)) return in_use(out, err);
+        memcpy(out->temporary, name, sizeof name);
+        GPC_TRY(open_temporary(out, O_CREAT | O_EXCL, err));
     }
-    if (sink->older.st_mode) fchmod(sink->fd, sink->older.st_mode & 0777);
+    if (out->older.st_mode) fchmod(out->fd, out->older.st_mode & 0777);
     return GPC_OK;
 }
 
-gpc_status gpc_output_file_create(gpc_output_file *sink, uint64_t bytes, gpc_error *err) {
-    if (!sink->seekable) {
-        sink->fd = *sink->path ? open(sink->path, O_WRONLY | O_CLOEXEC) : fcntl(sink->inherited_fd, F_DUPFD_CLOEXEC, 0);
-        return sink->fd >= 0 ? GPC_OK : gpc_file_error(err, sink->name, "open");
+gpc_status gpc_output_file_create(gpc_output_file *out, uint64_t bytes, gpc_error *err) {
+    if (!out->seekable) {
+        out->fd = *out->path ? open(out->path, O_WRONLY | O_CLOEXEC) : fcntl(out->inherited_fd, F_DUPFD_CLOEXEC, 0);
+        return out->fd >= 0 ? GPC_OK : gpc_file_error(err, out->name, "open");
     }
-    if (!*sink->path) return GPC_OK;
-    GPC_TRY(create_file(sink, err));
-    if (bytes && fallocate(sink->fd, 0, 0, (off_t)bytes) != 0 &&
+    if (!*out->path) return GPC_OK;
+    GPC_TRY(create_file(out, err));
+    if (bytes && fallocate(out->fd, 0, 0, (off_t)bytes) != 0 &&
         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
         char action[64];
         snprintf(action, sizeof action, "take %" PRIu64 " bytes", bytes);
-        return gpc_file_error(err, sink->name, action);
+        return gpc_file_error(err, out->name, action);
     }
     return GPC_OK;
 }
 
-gpc_status gpc_output_file_write(const gpc_output_file *sink, const void *from, size_t bytes, uint64_t offset,
+gpc_status gpc_output_file_write(const gpc_output_file *out, const void *from, size_t bytes, uint64_t offset,
                                  gpc_error *err) {
-    const gpc_array *array = sink->array;
+    const gpc_array *array = out->array;
     if (array && array->copier.copy)
         return array->copier.copy(array->copier.device, array->memory + offset, from, bytes, err);
     if (array) {
         if (bytes) memcpy(array->memory + offset, from, bytes);
         return GPC_OK;
     }
-    if (!sink->seekable) return gpc_write_stream(sink->fd, sink->name, from, bytes, sink->callbacks, err);
-    GPC_TRY(gpc_write_at(sink->fd, sink->name, from, bytes, offset, err));
+    if (!out->seekable) return gpc_write_stream(out->fd, out->name, from, bytes, out->callbacks, err);
+    GPC_TRY(gpc_write_at(out->fd, out->name, from, bytes, offset, err));
     /* Writing back now keeps the last fsync short. */
-    if (bytes >= WRITE_BACK_BYTES) sync_file_range(sink->fd, (off_t)offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
+    if (bytes >= WRITE_BACK_BYTES) sync_file_range(out->fd, (off_t)offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
     return GPC_OK;
 }
 
-gpc_status gpc_output_file_sync(const gpc_output_file *sink, gpc_error *err) {
-    return fsync(sink->fd) == 0 ? GPC_OK : gpc_file_error(err, sink->name, "write");
+gpc_status gpc_output_file_sync(const gpc_output_file *out, gpc_error *err) {
+    return fsync(out->fd) == 0 ? GPC_OK : gpc_file_error(err, out->name, "write");
 }
 
 /* Where locks do not work, another run may have taken the name. Its file must not be published as ours. */
-static gpc_status check_name(const gpc_output_file *sink, gpc_error *err) {
-    if (!*sink->temporary || holds_name(sink)) return GPC_OK;
+static gpc_status check_name(const gpc_output_file *out, gpc_error *err) {
+    if (!*out->temporary || holds_name(out)) return GPC_OK;
     return GPC_FAIL(err, GPC_EIO, "%s: it was removed or replaced while it was written; is another run writing %s?",
-                    sink->temporary, sink->name);
+                    out->temporary, out->name);
 }
 
-static gpc_status give_name(gpc_output_file *sink, const char *role, gpc_error *err) {
+static gpc_status give_name(gpc_output_file *out, const char *role, gpc_error *err) {
     char link[64], name[GPC_SIBLING_BYTES];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", sink->fd);
-    gpc_sibling_name(name, sink->path, role);
-    GPC_TRY(check_name(sink, err));
-    if (!remove_stale(name)) return in_use(sink, err);
-    if ((*sink->temporary ? rename(sink->temporary, name)
-                          : linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW)) != 0)
-        return gpc_file_error(err, sink->name, "create");
-    memcpy(sink->temporary, name, sizeof name);
+    snprintf(link, sizeof link, "/proc/self/fd/%d", out->fd);
+    gpc_sibling_name(name, out->path, role);
+    GPC_TRY(check_name(out, err));
+    if (!remove_stale(name)) return in_use(out, err);
+    if ((*out->temporary ? rename(out->temporary, name) : linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW)) !=
+        0)
+        return gpc_file_error(err, out->name, "create");
+    memcpy(out->temporary, name, sizeof name);
     return GPC_OK;
 }
 
-gpc_status gpc_output_file_flush(gpc_output_file *sink, gpc_error *err) {
-    if (!gpc_output_file_is_file(sink)) return GPC_OK;
-    GPC_TRY(gpc_output_file_sync(sink, err));
-    if (!*sink->temporary) GPC_TRY(give_name(sink, "new", err));
+gpc_status gpc_output_file_flush(gpc_output_file *out, gpc_error *err) {
+    if (!gpc_output_file_is_file(out)) return GPC_OK;
+    GPC_TRY(gpc_output_file_sync(out, err));
+    if (!*out->temporary) GPC_TRY(give_name(out, "new", err));
     /* Some file systems report errors only at a close. Closing a copy shows them, and keeps the lock. */
-    if (close(fcntl(sink->fd, F_DUPFD_CLOEXEC, 0)) != 0) return gpc_file_error(err, sink->name, "write");
-    return check_name(sink, err);
+    if (close(fcntl(out->fd, F_DUPFD_CLOEXEC, 0)) != 0) return gpc_file_error(err, out->name, "write");
+    return check_name(out, err);
 }
 
-static void sync_folder(const gpc_output_file *sink) {
+static void sync_folder(const gpc_output_file *out) {
     char folder[PATH_MAX];
-    gpc_folder_of(sink->path, folder);
+    gpc_folder_of(out->path, folder);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) return; /* a folder may be writable and not readable */
     fsync(fd);
     close(fd);
 }
 
-gpc_status gpc_output_file_rename(gpc_output_file *sink, gpc_error *err) {
-    GPC_TRY(check_name(sink, err));
-    if (rename(sink->temporary, sink->path) != 0) return gpc_file_error(err, sink->name, "replace");
+gpc_status gpc_output_file_rename(gpc_output_file *out, gpc_error *err) {
+    GPC_TRY(check_name(out, err));
+    if (rename(out->temporary, out->path) != 0) return gpc_file_error(err, out->name, "replace");
     char stale[GPC_SIBLING_BYTES];
-    gpc_sibling_name(stale, sink->path, "new");
+    gpc_sibling_name(stale, out->path, "new");
     remove_stale(stale);
-    *sink->temporary = 0;
-    sync_folder(sink);
-    flock(sink->fd, LOCK_UN);
+    *out->temporary = 0;
+    sync_folder(out);
+    flock(out->fd, LOCK_UN);
     return GPC_OK;
 }
 
-gpc_status gpc_output_file_publish(gpc_output_file *sink, gpc_error *err) {
-    if (!*sink->temporary || gpc_output_file_rename(sink, err) == GPC_OK) return GPC_OK;
-    sink->kept = holds_name(sink);
-    if (sink->kept) gpc_error_append(err, "; the finished file is kept as %s", sink->temporary);
+gpc_status gpc_output_file_publish(gpc_output_file *out, gpc_error *err) {
+    if (!*out->temporary || gpc_output_file_rename(out, err) == GPC_OK) return GPC_OK;
+    out->kept = holds_name(out);
+    if (out->kept) gpc_error_append(err, "; the finished file is kept as %s", out->temporary);
     return GPC_EIO;
 }
 
-gpc_status gpc_output_file_write_whole(gpc_output_file *sink, const char *text, gpc_error *err) {
-    GPC_TRY(gpc_output_file_write(sink, text, strlen(text), 0, err));
-    GPC_TRY(gpc_output_file_flush(sink, err));
-    return gpc_output_file_publish(sink, err);
+gpc_status gpc_output_file_write_whole(gpc_output_file *out, const char *text, gpc_error *err) {
+    GPC_TRY(gpc_output_file_write(out, text, strlen(text), 0, err));
+    GPC_TRY(gpc_output_file_flush(out, err));
+    return gpc_output_file_publish(out, err);
 }
 
-void gpc_output_file_close(gpc_output_file *sink) {
-    if (*sink->temporary && !sink->kept && holds_name(sink)) unlink(sink->temporary);
-    if (sink->fd >= 0) close(sink->fd);
-    if (sink->lock_fd >= 0) close(sink->lock_fd);
-    sink->fd = sink->lock_fd = -1;
-    *sink->temporary = 0;
+void gpc_output_file_close(gpc_output_file *out) {
+    if (*out->temporary && !out->kept && holds_name(out)) unlink(out->temporary);
+    if (out->fd >= 0) close(out->fd);
+    if (out->lock_fd >= 0) close(out->lock_fd);
+    out->fd = out->lock_fd = -1;
+    *out->temporary = 0;
 }
 
-gpc_status gpc_output_file_keep(gpc_output_file *sink, bool synced, gpc_error *err) {
-    if (synced) GPC_TRY(gpc_output_file_sync(sink, err));
-    if (!sink->kept) GPC_TRY(give_name(sink, "partial", err));
-    if (!sink->kept && synced) sync_folder(sink);
-    sink->kept = true;
+gpc_status gpc_output_file_keep(gpc_output_file *out, bool synced, gpc_error *err) {
+    if (synced) GPC_TRY(gpc_output_file_sync(out, err));
+    if (!out->kept) GPC_TRY(give_name(out, "partial", err));
+    if (!out->kept && synced) sync_folder(out);
+    out->kept = true;
     return GPC_OK;
 }
 
-gpc_status gpc_output_file_reopen(gpc_output_file *sink, gpc_source *partial, gpc_error *err) {
-    gpc_sibling_name(sink->temporary, sink->path, "partial");
-    sink->kept = true;
-    *partial = (gpc_source){.name = sink->temporary, .fd = -1};
-    if (access(sink->temporary, F_OK) != 0) return GPC_OK;
-    GPC_TRY(open_temporary(sink, 0, err));
-    if (fstat(sink->fd, &partial->opened) != 0) return gpc_file_error(err, sink->temporary, "open");
-    partial->fd = sink->fd;
+gpc_status gpc_output_file_reopen(gpc_output_file *out, gpc_source *partial, gpc_error *err) {
+    gpc_sibling_name(out->temporary, out->path, "partial");
+    out->kept = true;
+    *partial = (gpc_source){.name = out->temporary, .fd = -1};
+    if (access(out->temporary, F_OK) != 0) return GPC_OK;
+    GPC_TRY(open_temporary(out, 0, err));
+    if (fstat(out->fd, &partial->opened) != 0) return gpc_file_error(err, out->temporary, "open");
+    partial->fd = out->fd;
     partial->bytes = (uint64_t)partial->opened.st_size;
     return GPC_OK;
 }
 
-void gpc_output_file_forget(gpc_output_file *sink) {
+void gpc_output_file_forget(gpc_output_file *out) {
     char name[GPC_SIBLING_BYTES];
-    gpc_sibling_name(name, sink->path, "partial");
-    if (!sink->kept && strcmp(name, sink->temporary) != 0) remove_stale(name);
-    sink->kept = false;
+    gpc_sibling_name(name, out->path, "partial");
+    if (!out->kept && strcmp(name, out->temporary) != 0) remove_stale(name);
+    out->kept = false;
 }
 
-gpc_status gpc_output_file_share(gpc_output_file *sink, gpc_error *err) {
-    return *sink->temporary ? GPC_OK : give_name(sink, "new", err);
+gpc_status gpc_output_file_share(gpc_output_file *out, gpc_error *err) {
+    return *out->temporary ? GPC_OK : give_name(out, "new", err);
 }
 
-gpc_shared_file gpc_output_file_shared_file(const gpc_output_file *sink) {
+gpc_shared_file gpc_output_file_shared_file(const gpc_output_file *out) {
     struct stat file = {0};
-    if (sink->fd >= 0) fstat(sink->fd, &file);
-    return (gpc_shared_file){gpc_output_file_is_file(sink), sink->kept, file.st_ino};
+    if (out->fd >= 0) fstat(out->fd, &file);
+    return (gpc_shared_file){gpc_output_file_is_file(out), out->kept, file.st_ino};
 }
 
-gpc_status gpc_output_file_join(gpc_output_file *sink, gpc_shared_file file, gpc_error *err) {
+gpc_status gpc_output_file_join(gpc_output_file *out, gpc_shared_file file, gpc_error *err) {
     char name[GPC_SIBLING_BYTES];
     struct stat found;
-    gpc_sibling_name(name, sink->path, file.kept ? "partial" : "new");
-    sink->fd = open(name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (sink->fd < 0 && errno != ENOENT) return gpc_file_error(err, sink->name, "open");
-    if (sink->fd >= 0 && fstat(sink->fd, &found) == 0 && found.st_ino == file.inode) return GPC_OK;
+    gpc_sibling_name(name, out->path, file.kept ? "partial" : "new");
+    out->fd = open(name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (out->fd < 0 && errno != ENOENT) return gpc_file_error(err, out->name, "open");
+    if (out->fd >= 0 && fstat(out->fd, &found) == 0 && found.st_ino == file.inode) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT, "%s: rank 0 sees another folder; write to a file system that all share",
-                    sink->name);
+                    out->name);
 }

@@ -6,15 +6,15 @@
 
 #include <xxhash.h>
 
-/* Hashes cannot be joined, so where several processes write, each stretch of bytes keeps its own. */
+/* Hashes cannot be joined, so where several processes write, each segment of bytes keeps its own. */
 typedef struct gpc_segment {
     uint64_t bytes, hash;
 } gpc_segment;
 
 typedef struct gpc_output_stream {
-    uint64_t begin, end;      /* of the last stretch */
+    uint64_t begin, end;      /* of the last segment */
     XXH3_state_t *hash;       /* of that, if a checkpoint may need it */
-    gpc_spill_buffer earlier; /* the stretches before it */
+    gpc_spill_buffer earlier; /* the segments before it */
 } gpc_output_stream;
 
 typedef struct gpc_piece {
@@ -25,13 +25,21 @@ typedef struct gpc_piece {
 
 enum { GPC_MAX_PIECES = 256 };
 
-/* Gives the track the hash of no bytes. It must then be closed. */
-gpc_status gpc_output_stream_reset_hash(gpc_output_stream *track, gpc_error *err);
-void gpc_output_stream_close(gpc_output_stream *track);
-gpc_segment gpc_output_stream_segment(const gpc_output_stream *track);
+/* Gives the stream the hash of no bytes. It must then be closed. */
+gpc_status gpc_output_stream_reset_hash(gpc_output_stream *stream, gpc_error *err);
+
+/* Frees what it holds. */
+void gpc_output_stream_close(gpc_output_stream *stream);
+
+/* The size and the hash of its last segment. */
+gpc_segment gpc_output_stream_segment(const gpc_output_stream *stream);
 /* Goes on after bytes that another process has written at its end. */
-gpc_status gpc_output_stream_adopt(gpc_output_stream *track, gpc_segment stretch, gpc_error *err);
-gpc_status gpc_output_stream_append(gpc_output_stream *track, const gpc_output_file *sink, gpc_threads threads,
+gpc_status gpc_output_stream_adopt(gpc_output_stream *stream, gpc_segment segment, gpc_error *err);
+
+/* Writes pieces at its end, on several threads if the file can seek. */
+gpc_status gpc_output_stream_append(gpc_output_stream *stream, const gpc_output_file *file, gpc_threads threads,
                                     gpc_piece *pieces, size_t count, gpc_error *err);
-gpc_status gpc_output_stream_append_bytes(gpc_output_stream *track, const gpc_output_file *sink, const void *bytes,
+
+/* Writes one piece at its end. */
+gpc_status gpc_output_stream_append_bytes(gpc_output_stream *stream, const gpc_output_file *file, const void *bytes,
                                           size_t size, gpc_error *err);

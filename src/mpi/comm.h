@@ -3,8 +3,10 @@
 
 #include "search/comm.h"
 
-/* Between these two, MPI ends all ranks if it fails. */
+/* Starts MPI. From here on, an error in MPI itself ends all ranks. */
 const gpc_comm *gpc_mpi_start(void);
+
+/* Ends MPI. Every rank must call it. */
 void gpc_mpi_end(void);
 
 /* Whether another rank has failed or was cancelled. */

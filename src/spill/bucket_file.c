@@ -37,13 +37,13 @@ void gpc_bucket_file_close(gpc_bucket_file **file) {
     *file = NULL;
 }
 
-typedef struct place {
+typedef struct extent_position {
     size_t extent;
     uint64_t inside, left, extent_bytes;
-} place;
+} extent_position;
 
-static place locate(const gpc_bucket_file *f, uint64_t byte) {
-    place p = {0, byte, 0, f->header.first_extent_bytes};
+static extent_position locate(const gpc_bucket_file *f, uint64_t byte) {
+    extent_position p = {0, byte, 0, f->header.first_extent_bytes};
     for (; p.inside >= p.extent_bytes; p.extent++, p.extent_bytes *= 4) p.inside -= p.extent_bytes;
     p.left = p.extent_bytes - p.inside;
     return p;
@@ -61,7 +61,7 @@ static uint64_t checksum(const gpc_bucket_header *header, size_t bucket, uint64_
 
 static gpc_status write_bucket(gpc_bucket_file *f, gpc_bucket *own, const char *from, size_t bytes, gpc_error *err) {
     for (size_t done = 0, part; done < bytes; done += part) {
-        place p = locate(f, own->records * f->header.record_bytes + done);
+        extent_position p = locate(f, own->records * f->header.record_bytes + done);
         if (p.extent >= GPC_BUCKET_EXTENTS)
             return GPC_FAIL(err, GPC_EIO, "%s: a spatial cell is too large; give more --memory", f->file.name);
         if (!own->extents[p.extent]) {
@@ -106,7 +106,7 @@ static void read_ahead(const gpc_bucket_file *f, size_t bucket, uint64_t from) {
     if (bucket == f->header.count) return;
     for (uint64_t end = gpc_min(from + AHEAD_BYTES, f->each[bucket].records * f->header.record_bytes), part; from < end;
          from += part) {
-        place p = locate(f, from);
+        extent_position p = locate(f, from);
         part = gpc_min(gpc_min(end - from, p.left), STEP_BYTES); /* it ignores more than its own window */
         posix_fadvise(f->file.fd, (off_t)(f->each[bucket].extents[p.extent] + p.inside), (off_t)part,
                       POSIX_FADV_WILLNEED);
@@ -118,7 +118,7 @@ gpc_status gpc_bucket_file_read(const gpc_bucket_file *f, size_t bucket, uint64_
     uint64_t entered = gpc_round_up(first * f->header.record_bytes, AHEAD_BYTES);
     if (entered < (first + count) * f->header.record_bytes) read_ahead(f, bucket, entered + AHEAD_BYTES);
     for (size_t bytes = count * f->header.record_bytes, done = 0, part; done < bytes; done += part) {
-        place p = locate(f, first * f->header.record_bytes + done);
+        extent_position p = locate(f, first * f->header.record_bytes + done);
         part = gpc_min(bytes - done, p.left);
         GPC_TRY(gpc_read_at(f->file.fd, f->file.name, (char *)to + done, part,
                             f->each[bucket].extents[p.extent] + p.inside, err));

@@ -34,16 +34,24 @@ typedef struct gpc_bucket_home {
 /* `usual_records` is a guess at one bucket's share. The file must be closed, even if this fails. */
 gpc_status gpc_bucket_file_open(gpc_bucket_file **file, gpc_bucket_home home, size_t count, size_t record_bytes,
                                 uint64_t usual_records, gpc_error *err);
+
+/* Closes it and clears the pointer, which may be NULL already. */
 void gpc_bucket_file_close(gpc_bucket_file **file);
 
-/* `records` is sorted by bucket, and those of bucket i end before number ends[i]. */
+/* Adds records. They are sorted by bucket, and those of bucket i end before number ends[i]. */
 gpc_status gpc_bucket_file_append(gpc_bucket_file *file, gpc_threads threads, const char *records, const uint32_t *ends,
                                   gpc_error *err);
+
+/* Reads some of one bucket's records. */
 gpc_status gpc_bucket_file_read(const gpc_bucket_file *file, size_t bucket, uint64_t first, size_t count, void *to,
                                 gpc_error *err);
+
+/* The number of records in all buckets. */
 uint64_t gpc_bucket_file_records(const gpc_bucket_file *file);
 
-/* `file` may be NULL, and then comes back so. Restoring reads all records, and gives GPC_EINPUT if they changed. */
+/* Adds the file to the checkpoint that is being saved. It may be NULL, and then comes back so. */
 gpc_status gpc_bucket_file_save(gpc_bucket_file *file, gpc_checkpoint *checkpoint, gpc_error *err);
+
+/* Takes it from a loaded checkpoint. It reads all records, and gives GPC_EINPUT if they have changed. */
 gpc_status gpc_bucket_file_restore(gpc_bucket_file **file, gpc_bucket_home home, size_t max_buckets,
                                    size_t record_bytes, const gpc_callbacks *callbacks, gpc_error *err);

@@ -13,13 +13,13 @@ enum { VERSION = 2, BUFFER_BYTES = 128 << 10, MAX_IDENTITY_BYTES = 1 << 16 };
 typedef struct file_header {
     char magic[16];
     uint64_t version, stem_bytes, identity_bytes;
-    gpc_progress mark;
+    gpc_progress progress;
 } file_header;
 
 typedef struct output_record {
     uint64_t ends[2], hashes[2];
-    uint64_t pending_bytes, table_bytes; /* of a packed output; they follow */
-    uint64_t stretches[2];               /* before each section's last; they follow too */
+    uint64_t pending_bytes, table_bytes; /* of a compressed output; they follow */
+    uint64_t segments[2];                /* before each section's last; they follow too */
 } output_record;
 
 static const char magic[16] = "gpucomp resume\n";
@@ -72,7 +72,7 @@ void gpc_checkpoint_saved_stem(const gpc_checkpoint *c, char stem[PATH_MAX]) {
 void gpc_checkpoint_close(gpc_checkpoint *c) {
     gpc_source_close(&c->loaded);
     gpc_output_file_close(&c->file);
-    gpc_output_stream_close(&c->track);
+    gpc_output_stream_close(&c->stream);
 }
 
 bool gpc_checkpoint_exists(const gpc_checkpoint *c) { return access(c->path, F_OK) == 0; }
@@ -91,14 +91,14 @@ void gpc_checkpoint_discard(gpc_checkpoint *c) {
 /* ---- Saving ---- */
 
 gpc_status gpc_checkpoint_put(gpc_checkpoint *c, const void *bytes, size_t size, gpc_error *err) {
-    return gpc_output_stream_append_bytes(&c->track, &c->file, bytes, size, err);
+    return gpc_output_stream_append_bytes(&c->stream, &c->file, bytes, size, err);
 }
 
-static gpc_status put_spool(gpc_checkpoint *c, const gpc_spill_buffer *spool, gpc_error *err) {
+static gpc_status put_spilled(gpc_checkpoint *c, const gpc_spill_buffer *spilled, gpc_error *err) {
     char buffer[BUFFER_BYTES];
-    for (uint64_t done = 0, part; done < spool->source.bytes; done += part) {
-        part = gpc_min(spool->source.bytes - done, BUFFER_BYTES);
-        GPC_TRY(gpc_source_read(&spool->source, buffer, part, done, err));
+    for (uint64_t done = 0, part; done < spilled->source.bytes; done += part) {
+        part = gpc_min(spilled->source.bytes - done, BUFFER_BYTES);
+        GPC_TRY(gpc_source_read(&spilled->source, buffer, part, done, err));
         GPC_TRY(gpc_checkpoint_put(c, buffer, part, err));
     }
     return GPC_OK;
@@ -113,25 +113,26 @@ static gpc_status save_output(gpc_checkpoint *c, gpc_output *output, gpc_threads
     for (size_t i = 0; i < output->encoding.section_count; i++) {
         record.ends[i] = output->streams[i].end;
         record.hashes[i] = XXH3_64bits_digest(output->streams[i].hash);
-        record.stretches[i] = output->streams[i].earlier.source.bytes / sizeof(gpc_segment);
+        record.segments[i] = output->streams[i].earlier.source.bytes / sizeof(gpc_segment);
     }
     GPC_TRY(gpc_checkpoint_put(c, &record, sizeof record, err));
     if (compressor) GPC_TRY(gpc_checkpoint_put(c, compressor->plain, compressor->pending, err));
-    if (compressor) GPC_TRY(put_spool(c, &compressor->table, err));
-    for (size_t i = 0; i < output->encoding.section_count; i++) GPC_TRY(put_spool(c, &output->streams[i].earlier, err));
+    if (compressor) GPC_TRY(put_spilled(c, &compressor->table, err));
+    for (size_t i = 0; i < output->encoding.section_count; i++)
+        GPC_TRY(put_spilled(c, &output->streams[i].earlier, err));
     return GPC_OK;
 }
 
-gpc_status gpc_checkpoint_start(gpc_checkpoint *c, gpc_threads threads, const gpc_progress *mark, gpc_error *err) {
+gpc_status gpc_checkpoint_start(gpc_checkpoint *c, gpc_threads threads, const gpc_progress *progress, gpc_error *err) {
     /* Another run's checkpoint must go before its partial outputs are replaced. */
     if (!c->ours) gpc_checkpoint_discard(c);
     c->ours = true;
     gpc_output_file_close(&c->file);
     GPC_TRY(gpc_output_file_locate(&c->file, c->path, err));
     GPC_TRY(gpc_output_file_create(&c->file, 0, err));
-    GPC_TRY(gpc_output_stream_reset_hash(&c->track, err));
-    c->track.end = c->kept_files = 0;
-    file_header header = {"", VERSION, strlen(c->stem), strlen(c->identity), *mark};
+    GPC_TRY(gpc_output_stream_reset_hash(&c->stream, err));
+    c->stream.end = c->kept_files = 0;
+    file_header header = {"", VERSION, strlen(c->stem), strlen(c->identity), *progress};
     memcpy(header.magic, magic, sizeof magic);
     GPC_TRY(gpc_checkpoint_put(c, &header, sizeof header, err));
     GPC_TRY(gpc_checkpoint_put(c, c->stem, header.stem_bytes, err));
@@ -149,7 +150,7 @@ gpc_status gpc_checkpoint_keep_file(gpc_checkpoint *c, unsigned number, gpc_outp
 gpc_status gpc_checkpoint_commit(gpc_checkpoint *c, gpc_error *err) {
     char older[PATH_MAX];
     gpc_checkpoint_saved_stem(c, older);
-    uint64_t hash = XXH3_64bits_digest(c->track.hash);
+    uint64_t hash = XXH3_64bits_digest(c->stream.hash);
     GPC_TRY(gpc_checkpoint_put(c, &hash, sizeof hash, err));
     GPC_TRY(gpc_output_file_flush(&c->file, err));
     GPC_TRY(gpc_output_file_rename(&c->file, err));
@@ -177,18 +178,18 @@ gpc_status gpc_checkpoint_take(gpc_checkpoint *c, void *to, uint64_t bytes, gpc_
     return gpc_source_read(&c->loaded, to, bytes, c->offset - bytes, err);
 }
 
-/* This also brings the track's hash up to date. */
-static gpc_status verify(loading *l, const gpc_source *file, gpc_output_stream *track, uint64_t hash, gpc_error *err) {
-    if (track->end < track->begin || (track->end > file->bytes && track->end > track->begin))
+/* This also brings the stream's hash up to date. */
+static gpc_status verify(loading *l, const gpc_source *file, gpc_output_stream *stream, uint64_t hash, gpc_error *err) {
+    if (stream->end < stream->begin || (stream->end > file->bytes && stream->end > stream->begin))
         return damaged(file->name, err);
-    GPC_TRY(gpc_output_stream_reset_hash(track, err));
-    for (uint64_t at = track->begin, part; at < track->end; at += part) {
-        part = gpc_min(track->end - at, BUFFER_BYTES);
+    GPC_TRY(gpc_output_stream_reset_hash(stream, err));
+    for (uint64_t at = stream->begin, part; at < stream->end; at += part) {
+        part = gpc_min(stream->end - at, BUFFER_BYTES);
         GPC_TRY(gpc_source_read(file, l->buffer, part, at, err));
-        XXH3_64bits_update(track->hash, l->buffer, part);
-        GPC_TRY(gpc_report_progress(l->callbacks, "verifying", (double)at, (double)track->end, "bytes", err));
+        XXH3_64bits_update(stream->hash, l->buffer, part);
+        GPC_TRY(gpc_report_progress(l->callbacks, "verifying", (double)at, (double)stream->end, "bytes", err));
     }
-    return XXH3_64bits_digest(track->hash) == hash ? GPC_OK : damaged(file->name, err);
+    return XXH3_64bits_digest(stream->hash) == hash ? GPC_OK : damaged(file->name, err);
 }
 
 static gpc_status compare_identity(const gpc_checkpoint *c, const char *saved, uint64_t version, gpc_error *err) {
@@ -219,12 +220,12 @@ static gpc_status load_compressor(loading *l, gpc_compressor *compressor, output
     return GPC_OK;
 }
 
-static gpc_status load_stretch(loading *l, const gpc_source *file, gpc_output_stream *track, gpc_error *err) {
-    gpc_segment stretch;
-    GPC_TRY(gpc_checkpoint_take(l->checkpoint, &stretch, sizeof stretch, err));
-    track->end = track->begin + stretch.bytes;
-    GPC_TRY(verify(l, file, track, stretch.hash, err));
-    return gpc_output_stream_adopt(track, (gpc_segment){0}, err);
+static gpc_status load_segment(loading *l, const gpc_source *file, gpc_output_stream *stream, gpc_error *err) {
+    gpc_segment segment;
+    GPC_TRY(gpc_checkpoint_take(l->checkpoint, &segment, sizeof segment, err));
+    stream->end = stream->begin + segment.bytes;
+    GPC_TRY(verify(l, file, stream, segment.hash, err));
+    return gpc_output_stream_adopt(stream, (gpc_segment){0}, err);
 }
 
 static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
@@ -235,34 +236,36 @@ static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
     GPC_TRY(gpc_output_file_reopen(&output->file, &partial, err));
     if (partial.fd < 0) return damaged(partial.name, err);
     for (size_t i = 0; i < output->encoding.section_count; i++) {
-        gpc_output_stream *track = &output->streams[i];
-        for (uint64_t left = record.stretches[i]; left; left--) GPC_TRY(load_stretch(l, &partial, track, err));
-        track->end = record.ends[i];
-        GPC_TRY(verify(l, &partial, track, record.hashes[i], err));
+        gpc_output_stream *stream = &output->streams[i];
+        for (uint64_t left = record.segments[i]; left; left--) GPC_TRY(load_segment(l, &partial, stream, err));
+        stream->end = record.ends[i];
+        GPC_TRY(verify(l, &partial, stream, record.hashes[i], err));
     }
     if (output->grows && ftruncate(partial.fd, (off_t)record.ends[0]) != 0)
         return gpc_file_error(err, partial.name, "write");
     return GPC_OK;
 }
 
-static bool is_possible(const gpc_progress *mark, const gpc_table *table, uint64_t list_bytes) {
-    return mark->items_done <= table->rows * table->filled && mark->list_rows <= table->rows &&
-           (!mark->list_rows || list_bytes == mark->list_rows * table->filled * sizeof(gpc_neighbour)) &&
-           (mark->list_rows ? mark->first_list_row == mark->items_done / table->filled &&
-                                  mark->first_list_row + mark->list_rows <= table->rows && mark->ref_done > 0 &&
-                                  mark->ref_done < table->ref_rows
-                            : mark->first_list_row == 0 && (mark->ref_done == 0 || table->content == GPC_PAIR_LIST));
+static bool is_possible(const gpc_progress *progress, const gpc_table *table, uint64_t list_bytes) {
+    return progress->items_done <= table->rows * table->filled && progress->list_rows <= table->rows &&
+           (!progress->list_rows || list_bytes == progress->list_rows * table->filled * sizeof(gpc_neighbour)) &&
+           (progress->list_rows
+                ? progress->first_list_row == progress->items_done / table->filled &&
+                      progress->first_list_row + progress->list_rows <= table->rows && progress->ref_done > 0 &&
+                      progress->ref_done < table->ref_rows
+                : progress->first_list_row == 0 && (progress->ref_done == 0 || table->content == GPC_PAIR_LIST));
 }
 
-gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_progress *mark, const gpc_callbacks *callbacks, gpc_error *err) {
+gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_progress *progress, const gpc_callbacks *callbacks,
+                               gpc_error *err) {
     file_header header;
     uint64_t hash;
     GPC_TRY(gpc_source_open(&c->loaded, c->path, err));
     if (c->loaded.bytes < sizeof hash) return damaged(c->path, err);
     loading l = {c, callbacks};
-    c->track.end = c->end = c->loaded.bytes - sizeof hash;
+    c->stream.end = c->end = c->loaded.bytes - sizeof hash;
     GPC_TRY(gpc_source_read(&c->loaded, &hash, sizeof hash, c->end, err));
-    GPC_TRY(verify(&l, &c->loaded, &c->track, hash, err));
+    GPC_TRY(verify(&l, &c->loaded, &c->stream, hash, err));
     GPC_TRY(gpc_checkpoint_take(c, &header, sizeof header, err));
     if (memcmp(header.magic, magic, sizeof magic) != 0) return damaged(c->path, err);
     if (header.version == 0 || header.version > VERSION)
@@ -274,10 +277,10 @@ gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_progress *mark, const gpc_
     l.buffer[header.identity_bytes] = 0;
     GPC_TRY(compare_identity(c, l.buffer, header.version, err));
     for (size_t i = 0; i < c->writer->count; i++) GPC_TRY(load_output(&l, &c->writer->outputs[i], err));
-    if (!is_possible(&header.mark, &c->writer->table, c->end - c->offset)) return damaged(c->path, err);
-    *mark = header.mark;
+    if (!is_possible(&header.progress, &c->writer->table, c->end - c->offset)) return damaged(c->path, err);
+    *progress = header.progress;
 
-    c->writer->items_done = c->writer->table.content == GPC_PAIR_LIST ? mark->summary_count : mark->items_done;
+    c->writer->items_done = c->writer->table.content == GPC_PAIR_LIST ? progress->summary_count : progress->items_done;
     c->ours = true;
     return GPC_OK;
 }

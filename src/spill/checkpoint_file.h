@@ -32,32 +32,43 @@ typedef struct gpc_checkpoint {
     uint64_t offset, end; /* of what is still to be taken from it: after loading, the lists or the cells */
 
     gpc_output_file file; /* while saving */
-    gpc_output_stream track;
+    gpc_output_stream stream;
     unsigned kept_files; /* a bit for each */
 } gpc_checkpoint;
 
 /* For a writer whose outputs are all files. It must be closed. */
 void gpc_checkpoint_begin(gpc_checkpoint *checkpoint, gpc_writer *writer, const char *identity, const char *scratch);
+
+/* Closes its files, and leaves the last checkpoint on disk. */
 void gpc_checkpoint_close(gpc_checkpoint *checkpoint);
+
+/* Whether there is a checkpoint on disk, from this run or another. */
 bool gpc_checkpoint_exists(const gpc_checkpoint *checkpoint);
 /* Removes the file, its scratch files, and the partial outputs that this run does not hold open. */
 void gpc_checkpoint_discard(gpc_checkpoint *checkpoint);
 
 /* Checks the file and the partial outputs, and puts the writer where it was, in place of gpc_writer_create. */
-gpc_status gpc_checkpoint_load(gpc_checkpoint *checkpoint, gpc_progress *mark, const gpc_callbacks *callbacks,
+gpc_status gpc_checkpoint_load(gpc_checkpoint *checkpoint, gpc_progress *progress, const gpc_callbacks *callbacks,
                                gpc_error *err);
 
+/* Reads the next bytes of the loaded file, after the outputs' state. */
 gpc_status gpc_checkpoint_take(gpc_checkpoint *checkpoint, void *to, uint64_t bytes, gpc_error *err);
 
-/* The mark's lists, or the cells, go between the two, by gpc_checkpoint_put. The older file stays until the commit. */
-gpc_status gpc_checkpoint_start(gpc_checkpoint *checkpoint, gpc_threads threads, const gpc_progress *mark,
+/* Begins a new checkpoint with the progress and the outputs' state. The older file stays until the commit. */
+gpc_status gpc_checkpoint_start(gpc_checkpoint *checkpoint, gpc_threads threads, const gpc_progress *progress,
                                 gpc_error *err);
+
+/* Adds lists or cells to the checkpoint that has been started. */
 gpc_status gpc_checkpoint_put(gpc_checkpoint *checkpoint, const void *bytes, size_t size, gpc_error *err);
+
+/* Puts the new checkpoint in the older one's place, and removes the scratch files that it does not keep. */
 gpc_status gpc_checkpoint_commit(gpc_checkpoint *checkpoint, gpc_error *err);
 
-/* The stem in the file on disk, or "". */
+/* Gives the stem in the file on disk, or "". */
 void gpc_checkpoint_saved_stem(const gpc_checkpoint *checkpoint, char stem[PATH_MAX]);
-/* The first readies the scratch file of a number, to be created or reopened. The second keeps it with the checkpoint
- * that is being saved; the commit removes all others. */
+
+/* Readies the scratch file of a number, to be created or reopened. */
 void gpc_checkpoint_name_file(const gpc_checkpoint *checkpoint, unsigned number, gpc_output_file *file);
+
+/* Keeps a scratch file with the checkpoint that is being saved. */
 gpc_status gpc_checkpoint_keep_file(gpc_checkpoint *checkpoint, unsigned number, gpc_output_file *file, gpc_error *err);

@@ -8,7 +8,7 @@
 enum { WAYS = 64, LEVELS = 11, MAX_BUFFERED = 1 << 15 };
 
 typedef struct level {
-    gpc_spill_buffer spool;
+    gpc_spill_buffer buffer;
     size_t runs;
     uint64_t starts[WAYS + 1]; /* counted in pairs */
 } level;
@@ -25,7 +25,7 @@ static size_t buffer_bytes(const gpc_sorted_runs *r) { return (WAYS + 2) * r->bu
 gpc_sorted_runs *gpc_sorted_runs_new(size_t memory, const char *scratch) {
     gpc_sorted_runs *r = calloc(1, sizeof *r);
     if (!r) return NULL;
-    for (size_t i = 0; i < LEVELS; i++) r->levels[i].spool = gpc_spill_buffer_new(scratch, memory >> (i + 2));
+    for (size_t i = 0; i < LEVELS; i++) r->levels[i].buffer = gpc_spill_buffer_new(scratch, memory >> (i + 2));
     r->buffered = gpc_min(memory / 2 / (WAYS + 2) / sizeof(gpc_pair), MAX_BUFFERED);
     r->buffers = gpc_pages_new(buffer_bytes(r));
     if (r->buffers) return r;
@@ -35,7 +35,7 @@ gpc_sorted_runs *gpc_sorted_runs_new(size_t memory, const char *scratch) {
 
 void gpc_sorted_runs_free(gpc_sorted_runs *r) {
     if (!r) return;
-    for (size_t i = 0; i < LEVELS; i++) gpc_spill_buffer_close(&r->levels[i].spool);
+    for (size_t i = 0; i < LEVELS; i++) gpc_spill_buffer_close(&r->levels[i].buffer);
     gpc_pages_free(r->buffers, buffer_bytes(r));
     free(r);
 }
@@ -44,7 +44,7 @@ static bool precedes(const gpc_pair *a, const gpc_pair *b) {
     return a->obs < b->obs || (a->obs == b->obs && a->ref < b->ref);
 }
 
-static uint64_t pairs_in(const level *l) { return l->spool.source.bytes / sizeof(gpc_pair); }
+static uint64_t pairs_in(const level *l) { return l->buffer.source.bytes / sizeof(gpc_pair); }
 
 typedef struct cursor {
     gpc_pair *at, *end, *buffer;
@@ -56,7 +56,7 @@ static gpc_status refill(const gpc_sorted_runs *r, const level *l, cursor *c, gp
     c->at = c->buffer;
     c->end = c->at + count;
     c->next += count;
-    return gpc_source_read(&l->spool.source, c->at, count * sizeof *c->at, (c->next - count) * sizeof *c->at, err);
+    return gpc_source_read(&l->buffer.source, c->at, count * sizeof *c->at, (c->next - count) * sizeof *c->at, err);
 }
 
 static void sink_down(cursor **heap, size_t size, size_t hole) {
@@ -90,7 +90,7 @@ static gpc_status merge(gpc_sorted_runs *r, level *l, gpc_pair_taker taker, gpc_
         count = 0;
     }
     l->runs = 0;
-    gpc_spill_buffer_close(&l->spool);
+    gpc_spill_buffer_close(&l->buffer);
     return GPC_OK;
 }
 
@@ -102,7 +102,7 @@ typedef struct promotion {
 static gpc_status take_promoted(void *context, const gpc_pair *pairs, size_t count, gpc_error *err) {
     const promotion *p = context;
     GPC_TRY(p->watch.take(p->watch.context, pairs, count, err));
-    return gpc_spill_buffer_append(&p->to->spool, pairs, count * sizeof *pairs, err);
+    return gpc_spill_buffer_append(&p->to->buffer, pairs, count * sizeof *pairs, err);
 }
 
 static gpc_status promote(gpc_sorted_runs *r, level *l, gpc_pair_taker watch, gpc_error *err) {
@@ -119,7 +119,7 @@ gpc_status gpc_sorted_runs_add(gpc_sorted_runs *r, const gpc_pair *pairs, size_t
             first->starts[first->runs++] = pairs_in(first);
         }
         for (end = begin + 1; end < count && !precedes(&pairs[end], &pairs[end - 1]);) end++;
-        GPC_TRY(gpc_spill_buffer_append(&first->spool, pairs + begin, (end - begin) * sizeof *pairs, err));
+        GPC_TRY(gpc_spill_buffer_append(&first->buffer, pairs + begin, (end - begin) * sizeof *pairs, err));
         r->last = pairs[end - 1];
     }
     return GPC_OK;

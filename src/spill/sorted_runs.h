@@ -12,6 +12,8 @@ typedef struct gpc_pair_taker {
 
 /* `memory` is at least 1 MiB. NULL when out of memory. */
 gpc_sorted_runs *gpc_sorted_runs_new(size_t memory, const char *scratch);
+
+/* Frees them. They may be NULL. */
 void gpc_sorted_runs_free(gpc_sorted_runs *runs);
 
 /* A pair that precedes the last starts a run. Adding may merge older runs, and `watch` sees those pass, to cancel. */

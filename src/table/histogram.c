@@ -4,10 +4,10 @@
 
 enum { MIN_SAMPLES = 20, MAX_BINS = 10, BAR_CELLS = 40 };
 
-void gpc_histogram_add(gpc_histogram *h, const gpc_neighbour *cells, uint64_t first, size_t count) {
+void gpc_histogram_add(gpc_histogram *h, const gpc_neighbour *items, uint64_t first, size_t count) {
     uint64_t step = gpc_ceil_div(h->rows, GPC_HISTOGRAM_SAMPLES) * h->k;
     for (uint64_t at = gpc_round_up(first, step); at < first + count; at += step)
-        if (cells[at - first].ref >= 0) h->samples[h->count++] = cells[at - first].distance;
+        if (items[at - first].ref >= 0) h->samples[h->count++] = items[at - first].distance;
 }
 
 void gpc_histogram_merge(gpc_histogram *h, const gpc_histogram *other) {

@@ -12,8 +12,8 @@ typedef struct gpc_histogram {
     double samples[GPC_HISTOGRAM_SAMPLES];
 } gpc_histogram;
 
-/* `first` counts cells across the rows. */
-void gpc_histogram_add(gpc_histogram *histogram, const gpc_neighbour *cells, uint64_t first, size_t count);
+/* `first` counts items across the rows. */
+void gpc_histogram_add(gpc_histogram *histogram, const gpc_neighbour *items, uint64_t first, size_t count);
 /* `other` has seen other rows of the same table. */
 void gpc_histogram_merge(gpc_histogram *histogram, const gpc_histogram *other);
 /* Draws nothing for a few rows. */

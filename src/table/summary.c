@@ -4,7 +4,7 @@ enum { MAX_PARTS = 64, MIN_PART = 1 << 16 };
 
 typedef struct survey {
     gpc_goal goal;
-    const void *cells;
+    const void *items;
     size_t grain;
     gpc_summary parts[MAX_PARTS];
 } survey;
@@ -18,9 +18,9 @@ void gpc_summary_merge(gpc_summary *into, gpc_summary part) {
 static void survey_span(void *context, size_t begin, size_t end, unsigned thread) {
     survey *s = context;
     gpc_summary part = GPC_EMPTY_SUMMARY;
-    const gpc_neighbour *neighbours = s->cells;
-    const gpc_pair *pairs = s->cells;
-    const int64_t *counts = s->cells;
+    const gpc_neighbour *neighbours = s->items;
+    const gpc_pair *pairs = s->items;
+    const int64_t *counts = s->items;
     for (size_t i = begin; i < end; i++) {
         if (s->goal == GPC_NEAREST && neighbours[i].ref < 0) continue;
         double value = s->goal == GPC_NEAREST ? neighbours[i].distance
@@ -31,8 +31,8 @@ static void survey_span(void *context, size_t begin, size_t end, unsigned thread
     s->parts[begin / s->grain] = part;
 }
 
-void gpc_summary_add(gpc_summary *summary, gpc_threads threads, gpc_goal goal, const void *cells, size_t count) {
-    survey s = {goal, cells, .grain = gpc_max(MIN_PART, gpc_ceil_div(count, MAX_PARTS))};
+void gpc_summary_add(gpc_summary *summary, gpc_threads threads, gpc_goal goal, const void *items, size_t count) {
+    survey s = {goal, items, .grain = gpc_max(MIN_PART, gpc_ceil_div(count, MAX_PARTS))};
     gpc_parallel(threads, count, s.grain, survey_span, &s);
     for (size_t part = 0; part * s.grain < count; part++) gpc_summary_merge(summary, s.parts[part]);
 }

@@ -11,5 +11,8 @@ typedef struct gpc_summary {
 
 #define GPC_EMPTY_SUMMARY ((gpc_summary){.largest = -INFINITY})
 
-void gpc_summary_add(gpc_summary *summary, gpc_threads threads, gpc_goal goal, const void *cells, size_t count);
+/* Takes in results, on several threads. */
+void gpc_summary_add(gpc_summary *summary, gpc_threads threads, gpc_goal goal, const void *items, size_t count);
+
+/* Adds the summary of other results. */
 void gpc_summary_merge(gpc_summary *into, gpc_summary part);

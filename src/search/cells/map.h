@@ -1,4 +1,4 @@
-/* Space cut into cells by the top of a k-d tree, and the box that each cell's REF rows fill. As in backend/tree.h, a
+/* Space cut into cells by the top of a k-d tree, and the box that each cell's REF rows fill. As in core/kdtree.h, a
  * box's bound is the key's own arithmetic, and its lowest row prunes ties. */
 #pragma once
 
@@ -19,15 +19,21 @@ typedef struct gpc_cell_map {
 
 /* The caller fills in the planes. The boxes start empty. The map must be freed. */
 gpc_status gpc_cell_map_new(gpc_cell_map *map, const gpc_problem *problem, uint32_t cells, gpc_error *err);
+
+/* Frees its planes and boxes. */
 void gpc_cell_map_free(gpc_cell_map *map);
 
-/* `tie` is the row's place among the sample's rows, which spreads equal points over cells. */
+/* The cell that a point falls in. `tie` is the row's place among the sampled rows, which spreads equal points over
+ * cells. */
 uint32_t gpc_cell_of(const gpc_cell_map *map, const double *point, uint32_t tie);
+
+/* Grows a cell's box to hold a REF row. */
 void gpc_cell_add(gpc_cell_map *map, uint32_t cell, const double *point, uint64_t row);
-/* After the last row is added, and before the two below. */
+
+/* Fits the inner nodes' boxes, after the last row is added and before the map is searched. */
 void gpc_cell_map_fit(gpc_cell_map *map);
 
 /* A cell that has rows, and whose box is nearest. */
 uint32_t gpc_cell_nearest(const gpc_cell_map *map, const double *point);
-/* The first cell from `from` on in which a row could precede `bar`; or the number of cells. */
+/* The first cell from `from` on in which a row could precede `threshold`; or the number of cells. */
 uint32_t gpc_cell_next_within(const gpc_cell_map *map, const double *point, gpc_topk_entry threshold, uint32_t from);
