@@ -23,20 +23,35 @@ test_program = executable('gpucomp-tests',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_crew.c', 'test_filter.c',
   'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
-  'test_binary.c', mpi.found() ? ['test_slurm.c'] : [],
+  'test_binary.c', 'test_released.c',
   'test_resume.c', 'test_safety.c', 'test_screen.c', 'test_search.c', 'test_text.c',
-  cli_sources, mpi.found() ? ['test_mpi.c'] : [],
+  cli_sources,
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),
-    '-DGPC_COMPLETION="@0@"'.format(completion.full_path()),
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   ],
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename', 'open64']),
   dependencies: [core, criterion])
 
-test('host', test_program, args: ['--filter', '!(gpu)/*'], env: test_environment, depends: programs + completion,
+# A test for each suite, so that they run side by side. The last takes 'cpu' and any suite that is not listed.
+suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'crew', 'faults', 'filter', 'gen', 'info', 'labels', 'lines',
+  'memory', 'packed', 'pipeline', 'plan', 'program', 'radius', 'recall', 'released', 'resume', 'safety', 'text']
+foreach suite : suites
+  test(suite, test_program, args: ['--filter', suite + '/*'], env: test_environment, depends: gpucomp, timeout: 1200,
+    priority: suite == 'resume' ? 1 : 0)
+endforeach
+test('cpu', test_program, args: ['--filter', '!(@0@)/*'.format('|'.join(suites + 'gpu'))], env: test_environment,
+  depends: gpucomp, timeout: 1200, priority: 2)
+
+program_suites = {'mpi': ['test_mpi.py'], 'command-line': ['--ignore=test_mpi.py']}
+foreach suite, files : program_suites
+  if suite != 'mpi' or mpi.found()
+    test(suite, find_program('run-program-tests'), args: [gpucomp, '-m', 'not gpu', files], env: test_environment,
+      depends: programs + completion, timeout: 1200, priority: 1)
+  endif
+endforeach
+test('gpu', find_program('run-gpu-tests'), args: [gpucomp, test_program], env: test_environment, depends: programs,
   timeout: 1200)
-test('gpu', find_program('run-gpu-tests'), args: [gpucomp, test_program], env: test_environment, timeout: 1200)
 test('example', executable('example', '../docs/example.c', include_directories: '../include', link_with: libgpucomp))
 # A sanitizer's library must be linked into whatever uses the installed one.
 if get_option('b_sanitize') == 'none'

@@ -2,19 +2,84 @@
 
 #include "support.h"
 
+#include "core/maths.h"
+
 #include <stdlib.h>
+
+#define EARTH_KM 6371.0088
+#define POLE_SLACK 1e-9
+
+/* Only sin, cos and asin are the product's own, since libm's differ in the last place. tests/released pins them. */
+
+static double half_to_double(uint16_t bits) {
+    int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
+static double value_at(array rows, size_t index) {
+    if (rows.dtype == GPC_F32) return ((const float *)rows.values)[index];
+    if (rows.dtype == GPC_F64) return ((const double *)rows.values)[index];
+    if (rows.dtype == GPC_F16) return half_to_double(((const uint16_t *)rows.values)[index]);
+    if (rows.dtype == GPC_U8) return ((const uint8_t *)rows.values)[index];
+    if (rows.dtype == GPC_I8) return ((const int8_t *)rows.values)[index];
+    if (rows.dtype == GPC_I16) return ((const int16_t *)rows.values)[index];
+    if (rows.dtype == GPC_U16) return ((const uint16_t *)rows.values)[index];
+    if (rows.dtype != GPC_I32) cr_assert_fail("the reference lacks this type");
+    return ((const int32_t *)rows.values)[index];
+}
+
+/* Column c goes to partial sum c % 8 by one fma, and the eight are added in this order. */
+static double total_of(const double s[8]) { return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7])); }
+
+static double dot_product(const double *a, const double *b, size_t columns) {
+    double sums[8] = {0};
+    for (size_t c = 0; c < columns; c++) sums[c % 8] = fma(a[c], b[c], sums[c % 8]);
+    return total_of(sums);
+}
+
+static double squared_distance(const double *a, const double *b, size_t columns) {
+    double sums[8] = {0};
+    for (size_t c = 0; c < columns; c++) sums[c % 8] = fma(a[c] - b[c], a[c] - b[c], sums[c % 8]);
+    return total_of(sums);
+}
+
+/* Turns a latitude and a longitude into a unit vector, in place. In degrees, what is very near a pole is the pole. */
+static void put_on_sphere(double point[3], bool radians) {
+    double latitude = !radians && fabs(point[0]) >= 90 - POLE_SLACK ? copysign(90, point[0]) : point[0];
+    gpc_sincos north = radians ? gpc_sincos_radians(latitude) : gpc_sincos_degrees(latitude);
+    gpc_sincos east = radians ? gpc_sincos_radians(point[1]) : gpc_sincos_degrees(point[1]);
+    point[0] = north.cos * east.cos;
+    point[1] = north.cos * east.sin;
+    point[2] = north.sin;
+}
 
 static double *points_of(array rows, gpc_metric_params metric, size_t columns) {
     double *points = must_allocate(rows.rows * columns * sizeof *points);
     for (size_t row = 0; row < rows.rows; row++) {
         double *point = points + row * columns;
-        for (size_t c = 0; c < rows.columns; c++) point[c] = gpc_value(rows.values, rows.dtype, row * rows.columns + c);
-        if (metric.id == GPC_HAVERSINE) gpc_lat_lon_to_unit(point[0], point[1], metric.radians, point);
+        for (size_t c = 0; c < rows.columns; c++) point[c] = value_at(rows, row * rows.columns + c);
+        if (metric.id == GPC_HAVERSINE) put_on_sphere(point, metric.radians);
         if (metric.id != GPC_COSINE) continue;
-        double scale = gpc_unit_scale(gpc_squared_norm(point, GPC_F64, 0, rows.columns));
+        double scale = 1 / sqrt(dot_product(point, point, columns));
         for (size_t c = 0; c < columns; c++) point[c] *= scale;
     }
     return points;
+}
+
+static double key_of(gpc_metric metric, const double *a, const double *b, size_t columns) {
+    if (metric == GPC_IP) return 0 - dot_product(a, b, columns);
+    double key = squared_distance(a, b, columns);
+    return (metric == GPC_COSINE || metric == GPC_HAVERSINE) && key > 4 ? 4 : key;
+}
+
+static double distance_of(gpc_metric_params metric, double key) {
+    if (metric.id == GPC_L2) return sqrt(key);
+    if (metric.id == GPC_SQEUCLIDEAN) return key;
+    if (metric.id == GPC_COSINE) return key / 2;
+    if (metric.id == GPC_IP) return 0 - key;
+    if (metric.id != GPC_HAVERSINE) cr_assert_fail("the reference lacks this metric");
+    return isinf(key) ? key : gpc_asin(sqrt(key) / 2) * (metric.radians ? 2 : 2 * EARTH_KM);
 }
 
 static int by_key_then_row(const void *left, const void *right) {
@@ -31,13 +96,13 @@ gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uin
     for (size_t i = 0; i < obs.rows; i++) {
         size_t count = 0;
         for (size_t j = 0; j < ref.rows; j++) {
-            double key = gpc_key(metric.id, obs_points + i * columns, ref_points + j * columns, (uint32_t)columns);
+            double key = key_of(metric.id, obs_points + i * columns, ref_points + j * columns, columns);
             if (!self || i != j) all[count++] = (gpc_neighbour){(int64_t)j, key};
         }
         qsort(all, count, sizeof *all, by_key_then_row);
         for (size_t rank = 0; rank < k; rank++) {
-            gpc_neighbour cell = rank < count ? all[rank] : (gpc_neighbour){-1, INFINITY};
-            result[i * k + rank] = (gpc_neighbour){cell.ref, gpc_key_to_distance(metric, cell.distance)};
+            gpc_neighbour item = rank < count ? all[rank] : (gpc_neighbour){-1, INFINITY};
+            result[i * k + rank] = (gpc_neighbour){item.ref, distance_of(metric, item.distance)};
         }
     }
     free(all);

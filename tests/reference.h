@@ -1,4 +1,5 @@
-/* The plain C reference: every pair's key, then a sort. Every fast path must give its bytes. */
+/* The plain C reference: every pair's key, then a sort. Every fast path must give its bytes.
+ * It has its own arithmetic, so that a change to the product's cannot change both sides of a comparison. */
 #pragma once
 
 #include "core/points.h"

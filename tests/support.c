@@ -119,16 +119,6 @@ void expect_same_files(const char *a, const char *b) {
     free(b_bytes);
 }
 
-void expect_shell(const char *script, const char *wanted) {
-    setenv("GPUCOMP_TEST_PROGRAM", GPC_PROGRAM, 0);
-    save_text("script", script);
-    cr_assert_neq(system("G=$GPUCOMP_TEST_PROGRAM bash script >printed 2>errors </dev/null"), -1);
-    char *printed = load("printed", NULL), *errors = load("errors", NULL);
-    cr_expect_str_eq(printed, wanted, "%s\nprinted: %s\nerrors: %s", script, printed, errors);
-    free(printed);
-    free(errors);
-}
-
 int cancel_once_begun(void *user, const char *stage, double done, double total, const char *unit) { return done > 0; }
 
 gpc_job *new_job(const char *format, ...) {

@@ -33,9 +33,6 @@ void save_las(const char *name, int minor_version, const int32_t *steps, uint32_
 void expect_text(const char *name, const char *wanted);
 void expect_same_files(const char *a, const char *b);
 
-/* Runs a shell script in which $G is the program, and demands what it prints. */
-void expect_shell(const char *script, const char *wanted);
-
 gpc_progress_callback cancel_once_begun;
 
 /* A command line without "gpucomp", cut at spaces. */

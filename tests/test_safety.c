@@ -46,40 +46,40 @@ Test(safety, a_checkpoint_knows_its_input_from_a_twin) {
     cr_expect_gt(stat_of(succeed(new_job("knn link.npy %s", flags)), "resumed_fraction"), 0);
 }
 
-static int run_script_once(void *user, const char *stage, double done, double total, const char *unit) {
-    const char **script = user;
-    if (*script) expect_shell(*script, "");
-    *script = NULL;
+typedef enum handling { EDIT, MOVE, PROTECT, LINK, REPLACE, HANDLING_COUNT } handling;
+
+/* The edit lies between the samples of the content, and keeps the size and the modification time. */
+static void edit_input(void) {
+    usleep(20000); /* past the file system's tick */
+    int file = open("a.npy", O_WRONLY);
+    cr_assert(pwrite(file, "x", 1, 9000) == 1 && close(file) == 0);
+    set_times("a.npy");
+}
+
+static int handle_input_once(void *user, const char *stage, double done, double total, const char *unit) {
+    handling *how = user;
+    if (*how == EDIT) edit_input();
+    if (*how == MOVE) cr_assert_eq(rename("a.npy", "b.npy"), 0);
+    if (*how == PROTECT) cr_assert_eq(chmod("a.npy", 0400), 0);
+    if (*how == LINK) cr_assert_eq(link("a.npy", "c.npy"), 0);
+    if (*how == REPLACE) cr_assert_eq(rename("b.npy", "a.npy"), 0);
+    *how = HANDLING_COUNT;
     return 0;
 }
 
 Test(safety, an_input_may_be_moved_during_a_run_but_not_rewritten) {
-    /* The edit lies between the samples of the content. */
-    const char *scripts[] = {
-        "sleep 0.02; printf x | dd of=a.npy bs=1 seek=9000 conv=notrunc status=none; touch -d @1000000000 a.npy",
-        "mv a.npy b.npy", "chmod 400 a.npy", "ln a.npy c.npy", "cp b.npy d.npy; mv d.npy a.npy"};
-    for (size_t i = 0; i < GPC_COUNT(scripts); i++) {
+    for (size_t i = 0; i < HANDLING_COUNT; i++) {
+        handling how = (handling)i;
         unlink("a.npy");
         succeed(new_job("gen uniform --rows 3e4 -o a.npy"));
         set_times("a.npy");
         gpc_job *job = new_job("knn a.npy --self -o o.npy");
-        gpc_job_on_progress(job, run_script_once, &scripts[i]);
+        gpc_job_on_progress(job, handle_input_once, &how);
         const outcome *result = finish(job);
         cr_expect_eq(result->status, i ? GPC_OK : GPC_EIO, "%zu: %s", i, result->message.text);
         cr_expect_eq(exists("o.npy"), i > 0);
+        cr_expect_eq(how, HANDLING_COUNT);
     }
-}
-
-Test(safety, links_and_descriptors_are_followed) {
-    save_text("a.csv", "0\n5\n");
-    expect_shell("echo earlier >log; $G knn a.csv --self -q -o /dev/fd/3 --stats /dev/stderr 2>>log 3>>log2;"
-                 "head -2 log; tail -1 log2",
-                 "earlier\n{\n1,1,0,5\n");
-    expect_shell("mkdir big; ln -s ../real.csv big/hop.csv; ln -s big/hop.csv o.csv; $G knn a.csv --self -q -o o.csv;"
-                 "readlink o.csv; tail -1 real.csv",
-                 "big/hop.csv\n1,1,0,5\n");
-    cr_assert_eq(symlink("loop.csv", "loop.csv"), 0);
-    refuse(new_job("knn a.csv --self -o loop.csv"), "loop.csv");
 }
 
 Test(safety, an_output_that_cannot_be_replaced_is_refused_before_the_search) {
@@ -217,14 +217,6 @@ Test(safety, the_least_memory_is_that_of_all_devices_together) {
         succeed(new_job(format, limits[i][0], limits[i][1], least));
         refuse(new_job(format, limits[i][0], limits[i][1], least - 1), "the least that works");
     }
-}
-
-Test(safety, a_dry_run_names_the_scratch_of_pipes_and_pairs) {
-    succeed(new_job("gen uniform --rows 1000 -o a.fbin"));
-    expect_shell("cat a.fbin | $G knn - --self --format fbin --scratch . --dry-run | grep scratch",
-                 "scratch  11.7 KiB in .\n");
-    expect_shell("$G radius a.fbin --self -r 1 --ref-tile 99 --scratch . --dry-run | grep scratch",
-                 "scratch  24 bytes for each pair of an OBS tile, in .\n");
 }
 
 /* A context that is not the device's primary one stands for another device. */

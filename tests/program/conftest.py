@@ -1,0 +1,71 @@
+"""Tests that start the program, which GPUCOMP_TEST_PROGRAM names. They need only pytest and NumPy."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def program():
+    return Path(os.environ["GPUCOMP_TEST_PROGRAM"])
+
+
+@pytest.fixture(scope="session")
+def source_root():
+    return Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def gpucomp(program):
+    """Runs a command line and demands its exit status. `launcher` replaces the program's path."""
+
+    def run(words, status=0, launcher=(program,), **options):
+        defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        done = subprocess.run([*launcher, *shlex.split(words)], timeout=300, check=False, **defaults | options)
+        assert done.returncode == status, f"{words}: {done.stderr}"
+        return done
+
+    return run
+
+
+@pytest.fixture
+def bash(gpucomp, program):
+    """Runs a script in which $G is the program, for tests of what a shell sets up. Every command must succeed."""
+
+    def run(script, status=0):
+        return gpucomp("", status, ("bash", "-ec", script), env=os.environ | {"G": str(program)})
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def gpu(gpucomp):
+    """Skips the test without a GPU, or fails it under scripts/test --gpu."""
+    devices = gpucomp("devices").stdout
+    if "none can be used" in devices:
+        assert not os.environ.get("GPUCOMP_TEST_NEEDS_GPU"), devices
+        pytest.skip("no GPU")
+    return "gpu"
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    return request.getfixturevalue("gpu") if request.param == "gpu" else "cpu"
+
+
+@pytest.fixture
+def mpi_program(program, monkeypatch):
+    path = program.with_name("gpucomp-mpi")
+    if not path.exists():
+        pytest.skip("built without MPI")
+    # MPI's libraries leak.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
+    return path
