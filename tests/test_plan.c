@@ -8,7 +8,10 @@ static gpc_search_request request_of(double obs, double ref, uint32_t columns, u
     return (gpc_search_request){{.columns = columns, .k = k}, {(uint64_t)obs, GPC_F32}, {(uint64_t)ref, GPC_F32}};
 }
 
-static gpc_budget card(uint64_t bytes) { return (gpc_budget){&gpc_cpu_footprint, true, 8 * GPC_GIB, bytes, 8}; }
+static gpc_budget card(uint64_t bytes) {
+    return (gpc_budget){
+        .footprint = &gpc_cpu_footprint, .gpu = true, .host_bytes = 8 * GPC_GIB, .device_bytes = bytes, .threads = 8};
+}
 
 static gpc_search_plan plan_for(gpc_search_request request, gpc_budget budget) {
     gpc_search_plan plan;
@@ -56,7 +59,11 @@ Test(plan, overrides_are_followed) {
 Test(plan, ordinary_shapes_fit_in_32M) {
     const uint32_t shapes[][2] = {{2, 1}, {3, 100}, {128, 100}, {4096, 1000}, {16, 100000}};
     for (size_t i = 0; i < 2 * GPC_COUNT(shapes); i++) {
-        gpc_budget budget = {&gpc_cpu_footprint, i % 2, 32 * GPC_MIB, 32 * GPC_MIB, 128};
+        gpc_budget budget = {.footprint = &gpc_cpu_footprint,
+                             .gpu = i % 2,
+                             .host_bytes = 32 * GPC_MIB,
+                             .device_bytes = 32 * GPC_MIB,
+                             .threads = 128};
         cr_expect_leq(plan_for(request_of(1e10, 1e10, shapes[i / 2][0], shapes[i / 2][1]), budget).pipeline.host_bytes,
                       32 * GPC_MIB);
     }
@@ -83,8 +90,11 @@ Test(plan, any_job_fits_its_budget_or_is_told_the_least_that_works) {
         gpc_search_request request = request_of((double)any_size(&r, 40) - 1, (double)any_size(&r, 40),
                                                 (uint32_t)any_size(&r, i % 2 ? 3 : 20), 1);
         request.problem.k = (uint32_t)gpc_min(any_size(&r, 24), request.ref.rows);
-        gpc_budget budget = {&gpc_cpu_footprint, i % 3, any_size(&r, 22) << 16, any_size(&r, 22) << 16,
-                             between(&r, 1, 200)};
+        gpc_budget budget = {.footprint = &gpc_cpu_footprint,
+                             .gpu = i % 3,
+                             .host_bytes = any_size(&r, 22) << 16,
+                             .device_bytes = any_size(&r, 22) << 16,
+                             .threads = between(&r, 1, 200)};
         gpc_search_plan plan;
         gpc_error err;
         for (int tries = 0; gpc_plan_search(&plan, request, GPC_UNSET, budget, &err) != GPC_OK; tries++) {
