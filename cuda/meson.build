@@ -53,6 +53,10 @@ foreach arch : get_option('gpu_archs')
 endforeach
 hopper_only = ['-gencode=arch=compute_90a,code=sm_90a']
 
+# Meson puts ccache before the C compiler by itself, but not before a custom target's.
+ccache = find_program('ccache', required: false)
+nvcc_command = ccache.found() ? [ccache, nvcc] : [nvcc]
+
 nvcc_args = [
   '-std=c++20', '-O3', '-fmad=false', '-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off',
   '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
@@ -84,5 +88,5 @@ kernel_files = [
 foreach name : kernel_files
   cards = name == 'screen/wgmma' ? hopper_only : every_card
   sources += custom_target(input: name + '.cu', output: name.underscorify() + '.o', depfile: name.underscorify() + '.d',
-    command: [nvcc, cards, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+    command: [nvcc_command, cards, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

@@ -30,7 +30,7 @@ need_build_tools() {
 
 need_test_tools() {
     need 'libcriterion-dev=pkg-config --exists criterion' 'libopenmpi-dev=mpicc --version' \
-        'openmpi-bin=mpirun --version' 'python3-dev=python3-config --includes'
+        'openmpi-bin=mpirun --version' 'python3-dev=python3-config --includes' 'ccache=ccache --version'
     need_python_tools
 }
 

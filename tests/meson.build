@@ -37,7 +37,7 @@ test_program = executable('gpucomp-tests',
 suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'crew', 'faults', 'filter', 'gen', 'info', 'labels', 'lines',
   'memory', 'packed', 'pipeline', 'plan', 'program', 'radius', 'recall', 'released', 'resume', 'safety', 'text']
 foreach suite : suites
-  test(suite, test_program, args: ['--filter', suite + '/*'], env: test_environment, depends: gpucomp, timeout: 1200,
+  test(suite, test_program, args: ['--filter', suite + '/*'], env: test_environment, depends: gpucomp, timeout: 600,
     priority: suite == 'resume' ? 1 : 0)
 endforeach
 test('cpu', test_program, args: ['--filter', '!(@0@)/*'.format('|'.join(suites + 'gpu'))], env: test_environment,

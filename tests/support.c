@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 gpc_context *context;
-static char folder[] = "/tmp/gpucomp-test-XXXXXX";
+static char folder[PATH_MAX];
 static gpc_status parsed; /* by the last new_job */
 
 uint64_t next_word(rng *r) {
@@ -32,6 +32,8 @@ void *must_allocate(size_t bytes) {
 }
 
 void set_up(void) {
+    const char *parent = getenv("GPUCOMP_TEST_FOLDER");
+    snprintf(folder, sizeof folder, "%s/gpucomp-test-XXXXXX", parent ? parent : "/tmp");
     cr_assert(mkdtemp(folder) && chdir(folder) == 0);
     context = gpc_context_new();
     cr_assert_not_null(context);
