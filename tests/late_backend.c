@@ -5,17 +5,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, STROLL, FILTER, UNZIP } action;
+typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, BROWNIAN, FILTER, SPLIT_FIELDS } action;
 
 typedef struct order {
     action action;
     gpc_tile_pair tile_pair;
+    const gpc_variant *variant;
     gpc_random_params params;
     void *to;
     const void *from;
     uint64_t first, count;
     gpc_brownian_chunk brownian_chunk;
-    gpc_image_filter filtering;
+    gpc_image_filter filter;
     gpc_field_split split;
 } order;
 
@@ -25,7 +26,7 @@ typedef struct late_stream {
     late_backend *backend;
     gpc_stream *inner;
     order orders[MAX_ORDERS];
-    size_t queued, done, slot_end[GPC_STAGING_BUFFERS];
+    size_t queued, done, transfer_end[GPC_STAGING_BUFFERS];
     bool broken;
 } late_stream;
 
@@ -78,9 +79,9 @@ static gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **
     return GPC_OK;
 }
 
-static void unzip_now(const gpc_field_split *u) {
+static void split_fields_now(const gpc_field_split *u) {
     for (size_t i = 0; i < u->count * u->words; i++)
-        if (u->fields[i % u->words]) u->fields[i % u->words][i / u->words] = ((const uint64_t *)u->cells)[i];
+        if (u->fields[i % u->words]) u->fields[i % u->words][i / u->words] = ((const uint64_t *)u->items)[i];
 }
 
 static void catch_up(late_stream *s, size_t end) {
@@ -93,13 +94,13 @@ static void catch_up(late_stream *s, size_t end) {
         case COPY: memcpy(o->to, o->from, o->count); break;
         case LOAD: ops->load(s->inner, &tile_pair->problem, &tile_pair->ref); break;
         case INDEX:
-            ops->index(s->inner, &tile_pair->problem, &tile_pair->ref, tile_pair->index, tile_pair->work);
+            ops->index(s->inner, o->variant, &tile_pair->problem, &tile_pair->ref, tile_pair->index, tile_pair->work);
             break;
-        case SEARCH: ops->search(s->inner, tile_pair); break;
+        case SEARCH: ops->search(s->inner, o->variant, tile_pair); break;
         case GENERATE: ops->generate(s->inner, &o->params, o->first, o->count, o->to); break;
-        case STROLL: ops->brownian_chunk(s->inner, &o->brownian_chunk); break;
-        case UNZIP: unzip_now(&o->split); break;
-        case FILTER: ops->filter(s->inner, &o->filtering); break;
+        case BROWNIAN: ops->brownian_chunk(s->inner, &o->brownian_chunk); break;
+        case SPLIT_FIELDS: split_fields_now(&o->split); break;
+        case FILTER: ops->image_filter(s->inner, &o->filter); break;
         }
     }
 }
@@ -122,7 +123,7 @@ static void enqueue(gpc_stream *stream, order o) {
 static void transfer(gpc_stream *stream, void *to, const void *from, size_t bytes, int buffer) {
     late_stream *s = (late_stream *)stream;
     enqueue(stream, (order){COPY, .to = to, .from = from, .count = bytes});
-    s->slot_end[buffer] = s->queued;
+    s->transfer_end[buffer] = s->queued;
 }
 
 static gpc_status await(late_stream *s, size_t end, gpc_error *err) {
@@ -132,7 +133,7 @@ static gpc_status await(late_stream *s, size_t end, gpc_error *err) {
 }
 
 static gpc_status await_transfer(gpc_stream *stream, int buffer, gpc_error *err) {
-    return await((late_stream *)stream, ((late_stream *)stream)->slot_end[buffer], err);
+    return await((late_stream *)stream, ((late_stream *)stream)->transfer_end[buffer], err);
 }
 
 static gpc_status synchronize(gpc_stream *stream, gpc_counters *counters, gpc_error *err) {
@@ -145,26 +146,29 @@ static void load_tile(gpc_stream *stream, const gpc_problem *problem, const gpc_
     enqueue(stream, (order){LOAD, {*problem, .ref = *tile}});
 }
 
-static void index_tile(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
-    enqueue(stream, (order){INDEX, {*problem, .ref = *ref, .index = index, .work = work}});
+static void index_tile(gpc_stream *stream, const gpc_variant *variant, const gpc_problem *problem, const gpc_tile *ref,
+                       void *index, void *work) {
+    enqueue(stream, (order){INDEX, {*problem, .ref = *ref, .index = index, .work = work}, variant});
 }
 
-static void search(gpc_stream *stream, const gpc_tile_pair *tile_pair) { enqueue(stream, (order){SEARCH, *tile_pair}); }
+static void search(gpc_stream *stream, const gpc_variant *variant, const gpc_tile_pair *tile_pair) {
+    enqueue(stream, (order){SEARCH, *tile_pair, variant});
+}
 
 static void generate(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values) {
     enqueue(stream, (order){GENERATE, .params = *params, .to = values, .first = first, .count = count});
 }
 
 static void brownian_chunk(gpc_stream *stream, const gpc_brownian_chunk *asked) {
-    enqueue(stream, (order){STROLL, .brownian_chunk = *asked});
+    enqueue(stream, (order){BROWNIAN, .brownian_chunk = *asked});
 }
 
 static void filter(gpc_stream *stream, const gpc_image_filter *asked) {
-    enqueue(stream, (order){FILTER, .filtering = *asked});
+    enqueue(stream, (order){FILTER, .filter = *asked});
 }
 
 static void split_fields(gpc_stream *stream, const gpc_field_split *asked) {
-    enqueue(stream, (order){UNZIP, .split = *asked});
+    enqueue(stream, (order){SPLIT_FIELDS, .split = *asked});
 }
 
 static gpc_status copy(void *backend, void *to, const void *from, size_t bytes, gpc_error *err) {
@@ -174,14 +178,34 @@ static gpc_status copy(void *backend, void *to, const void *from, size_t bytes, 
 }
 
 static const gpc_backend_ops late_ops = {
-    &gpc_cpu_footprint, close_late, allocate, release,        open_stream, close_stream, allocate_pinned,
-    release_pinned,     transfer,   transfer, await_transfer, copy,        split_fields, load_tile,
-    index_tile,         search,     generate, brownian_chunk, filter,      synchronize};
+    .variants = &gpc_cpu_variants,
+    .close = close_late,
+    .allocate = allocate,
+    .release = release,
+    .open_stream = open_stream,
+    .close_stream = close_stream,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .upload = transfer,
+    .download = transfer,
+    .await_transfer = await_transfer,
+    .copy = copy,
+    .split_fields = split_fields,
+    .load = load_tile,
+    .index = index_tile,
+    .search = search,
+    .generate = generate,
+    .brownian_chunk = brownian_chunk,
+    .image_filter = filter,
+    .synchronize = synchronize,
+};
 
 late_backend *install_late_backend(gpc_context *owner) {
     late_backend *late = must_allocate(sizeof *late);
     gpc_error err;
-    *late = (late_backend){{&late_ops, "gpu:0", "a stand-in", GPC_GIB}, .grantable = SIZE_MAX};
+    *late = (late_backend){
+        .base = {.ops = &late_ops, .name = "gpu:0", .description = "a stand-in", .free_bytes = GPC_GIB, .is_gpu = true},
+        .grantable = SIZE_MAX};
     cr_assert_eq(gpc_cpu_open(owner->kernels, &late->cpu, &err), GPC_OK);
     owner->gpus[0] = &late->base;
     return late;

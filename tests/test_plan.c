@@ -10,7 +10,7 @@ static gpc_search_request request_of(double obs, double ref, uint32_t columns, u
 
 static gpc_budget card(uint64_t bytes) {
     return (gpc_budget){
-        .footprint = &gpc_cpu_footprint, .gpu = true, .host_bytes = 8 * GPC_GIB, .device_bytes = bytes, .threads = 8};
+        .variants = &gpc_cpu_variants, .gpu = true, .host_bytes = 8 * GPC_GIB, .device_bytes = bytes, .threads = 8};
 }
 
 static gpc_search_plan plan_for(gpc_search_request request, gpc_budget budget) {
@@ -22,7 +22,7 @@ static gpc_search_plan plan_for(gpc_search_request request, gpc_budget budget) {
 
 Test(plan, a_ref_that_fits_stays) {
     gpc_search_plan plan = plan_for(request_of(1e11, 1e6, 3, 1), card(GPC_GIB));
-    cr_expect(plan.ref_resident && plan.ref.tiles == 1 && plan.obs.tiles > 1 && plan.problem.method == GPC_TREE);
+    cr_expect(plan.ref_resident && plan.ref.tiles == 1 && plan.obs.tiles > 1 && plan.variant->method == GPC_TREE);
 }
 
 Test(plan, a_huge_ref_streams_once_past_a_small_obs) {
@@ -43,7 +43,24 @@ Test(plan, huge_clouds_go_into_cells) {
 }
 
 Test(plan, a_few_rows_are_not_worth_a_tree) {
-    cr_expect_neq(plan_for(request_of(3, 1e9, 3, 1), card(80 * GPC_GIB)).problem.method, GPC_TREE);
+    cr_expect_neq(plan_for(request_of(3, 1e9, 3, 1), card(80 * GPC_GIB)).variant->method, GPC_TREE);
+}
+
+static bool needs_capability_90(gpc_device_traits device, const gpc_problem *problem) {
+    return device.capability == 90;
+}
+
+Test(plan, the_first_usable_variant_is_recorded) {
+    gpc_search_request request = request_of(1e4, 1e6, 128, 10);
+    const gpc_variant *general =
+        gpc_choose_variant(&gpc_cpu_variants, GPC_SCREEN, (gpc_device_traits){0}, &request.problem);
+    gpc_variant special = *general;
+    special.usable = needs_capability_90;
+    gpc_budget budget = card(GPC_GIB);
+    budget.variants = &(gpc_variant_table){.rows = (const gpc_variant *[]){&special, general, NULL}};
+    cr_expect(plan_for(request, budget).variant == general);
+    budget.traits.capability = 90;
+    cr_expect(plan_for(request, budget).variant == &special);
 }
 
 Test(plan, overrides_are_followed) {
@@ -59,7 +76,7 @@ Test(plan, overrides_are_followed) {
 Test(plan, ordinary_shapes_fit_in_32M) {
     const uint32_t shapes[][2] = {{2, 1}, {3, 100}, {128, 100}, {4096, 1000}, {16, 100000}};
     for (size_t i = 0; i < 2 * GPC_COUNT(shapes); i++) {
-        gpc_budget budget = {.footprint = &gpc_cpu_footprint,
+        gpc_budget budget = {.variants = &gpc_cpu_variants,
                              .gpu = i % 2,
                              .host_bytes = 32 * GPC_MIB,
                              .device_bytes = 32 * GPC_MIB,
@@ -90,7 +107,7 @@ Test(plan, any_job_fits_its_budget_or_is_told_the_least_that_works) {
         gpc_search_request request = request_of((double)any_size(&r, 40) - 1, (double)any_size(&r, 40),
                                                 (uint32_t)any_size(&r, i % 2 ? 3 : 20), 1);
         request.problem.k = (uint32_t)gpc_min(any_size(&r, 24), request.ref.rows);
-        gpc_budget budget = {.footprint = &gpc_cpu_footprint,
+        gpc_budget budget = {.variants = &gpc_cpu_variants,
                              .gpu = i % 3,
                              .host_bytes = any_size(&r, 22) << 16,
                              .device_bytes = any_size(&r, 22) << 16,

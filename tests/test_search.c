@@ -28,11 +28,11 @@ static search_case random_problem(rng *r) {
 /* Runs each method that serves the problem, and frees the problem and `wanted`. */
 static void expect_by_every_method(search_case p, const char *device, const char *tiling, gpc_neighbour *wanted) {
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
-        gpc_problem problem = {p.metric, (gpc_method)method, p.ref.columns, p.k};
+        gpc_problem problem = {.metric = p.metric, .columns = p.ref.columns, .k = p.k};
         gpc_error why;
         char flags[256];
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
-        if (gpc_method_serves(&problem, &why) == GPC_OK) expect_result(&p, flags, wanted);
+        if (gpc_method_serves(method, &problem, &why) == GPC_OK) expect_result(&p, flags, wanted);
         snprintf(flags, sizeof flags, "--device gpu --method screen --portable-kernels %s", tiling);
         if (method == GPC_SCREEN && strcmp(device, "gpu") == 0) expect_result(&p, flags, wanted);
     }

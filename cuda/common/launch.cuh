@@ -15,7 +15,7 @@ constexpr uint32_t WARP = 32, ALL_LANES = 0xFFFFFFFF;
 // gpc_counters as kernels keep it. The count is spread, since atomics on one address queue up.
 struct Counters {
     static constexpr uint32_t SPREAD = 64;
-    unsigned long long inverted_bad_row; // so that all zeros means an empty tally
+    unsigned long long inverted_bad_row; // so that all zeros means no bad row
     unsigned long long beyond_radians;
     unsigned long long exact_pairs[SPREAD];
 
@@ -23,42 +23,48 @@ struct Counters {
     __device__ void count_pairs(uint64_t pairs) { atomicAdd(&exact_pairs[blockIdx.x % SPREAD], pairs); }
 };
 
-struct Queue {
-    cudaStream_t stream;
+// A CUDA stream, with what launchers need to know of its device and its job.
+struct Stream {
+    cudaStream_t handle;
     Counters *counters;
     int multiprocessors;
-    cudaError_t error; // the first
+    cudaError_t error; // the first that any call gave
     gpc_host host;
     cudaEvent_t all_done;
-    uint64_t pairs_found; // since the last drain
+    uint64_t pairs_found; // since the last synchronize
     bool hopper;
     bool breached; // the tensor cores broke the screen's bound, so they are not used again
 
+    // Whether to stop launching, after an error or a cancel.
     bool cancelled() const { return error != cudaSuccess || gpc_host_cancelled(&host); }
 
     // Waits for the stream's work. Waking takes longer than a small job does, so the thread first spins a little.
     void await() {
         using namespace std::chrono;
-        if (host.spins) return check(cudaStreamSynchronize(stream));
-        cudaError_t state = cudaStreamQuery(stream);
+        if (host.spins) return check(cudaStreamSynchronize(handle));
+        cudaError_t state = cudaStreamQuery(handle);
         for (auto until = steady_clock::now() + 50us; state == cudaErrorNotReady && steady_clock::now() < until;)
-            state = cudaStreamQuery(stream);
+            state = cudaStreamQuery(handle);
         if (state != cudaErrorNotReady) return check(state);
-        check(cudaEventRecord(all_done, stream));
+        check(cudaEventRecord(all_done, handle));
         check(cudaEventSynchronize(all_done));
     }
 
+    // Waits for the stream's work, and then copies a small result to the host.
     void fetch(void *to, const void *from, size_t bytes) {
         await();
-        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream));
-        check(cudaStreamSynchronize(stream));
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, handle));
+        check(cudaStreamSynchronize(handle));
     }
 
+    // Keeps the stream's first error.
     void check(cudaError_t result) { error = error == cudaSuccess ? result : error; }
 };
 
+// How many blocks of `block` threads cover `threads`.
 inline unsigned blocks_for(uint64_t threads, unsigned block) { return (unsigned)gpc_ceil_div(threads, block); }
 
+// The thread's number in a one-dimensional grid.
 __device__ inline size_t thread_index() { return blockIdx.x * (size_t)blockDim.x + threadIdx.x; }
 
 // Combines the values of each `width` neighbouring lanes; all of them get the result. All 32 must call it.
@@ -68,11 +74,13 @@ template <class T, class Combine> __device__ T across_lanes(T value, Combine com
     return value;
 }
 
+// The sum over each `width` neighbouring lanes. All 32 must call it.
 template <class T> __device__ T sum_lanes(T value, uint32_t width = WARP) {
     return across_lanes(
         value, [](T a, T b) { return a + b; }, width);
 }
 
+// The sum over the warp, in one instruction where the card has it.
 __device__ inline uint32_t sum_warp(uint32_t value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_add_sync(ALL_LANES, value);
@@ -81,6 +89,7 @@ __device__ inline uint32_t sum_warp(uint32_t value) {
 #endif
 }
 
+// The minimum over the warp, in one instruction where the card has it.
 __device__ inline uint32_t min_warp(uint32_t value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_min_sync(ALL_LANES, value);
@@ -89,70 +98,91 @@ __device__ inline uint32_t min_warp(uint32_t value) {
 #endif
 }
 
-// Eight neighbouring lanes hold the key's partial sums; the butterfly adds them in gpc_key_total's order.
-__device__ inline double key_total_of_lanes(double sum) { return sum_lanes(sum, GPC_KEY_SUMS); }
+// Joins the partial results that eight neighbouring lanes hold, in gpc_key_total's order. All 32 must call it.
+template <gpc_key_kind KIND> __device__ double key_total_of_lanes(double partial) {
+    return across_lanes(
+        partial, [](double a, double b) { return gpc_key_combine(KIND, a, b); }, GPC_KEY_SUMS);
+}
 
-// CUB can only tell its need on a device, and the planner has none. This is several times that need.
+// The temporary storage for CUB's radix sort. CUB can tell its need only on a device, and the planner has none, so this
+// is several times that need.
 inline size_t sort_temporary_bytes(uint32_t items) { return items + 256 * GPC_KIB; }
 
-// load.cu, generate.cu, filter.cu, unzip.cu
-void load(Queue &queue, const gpc_problem &problem, const gpc_tile &tile);
-void generate(Queue &queue, const gpc_random_params &params, uint64_t first, size_t count, void *values);
-void brownian_chunk(Queue &queue, const gpc_brownian_chunk &brownian_chunk);
-void filter_rows(Queue &queue, const gpc_image_filter &filtering);
-void split_fields(Queue &queue, const gpc_field_split &split);
+// Checks a tile's rows, and derives their points.
+void load(Stream &stream, const gpc_problem &problem, const gpc_tile &tile);
+// Draws the `count` random values from number `first`.
+void generate(Stream &stream, const gpc_random_params &params, uint64_t first, size_t count, void *values);
+// Moves a chunk of particles.
+void brownian_chunk(Stream &stream, const gpc_brownian_chunk &brownian_chunk);
+// Filters a band of an image.
+void image_filter(Stream &stream, const gpc_image_filter &filter);
+// Splits results into one array for each field.
+void split_fields(Stream &stream, const gpc_field_split &split);
 
-// grouping.cu: sorts rows by the tree node that they fall in.
-struct Grouping {
+// The buffers of sort_by_leaf.
+struct LeafSortSpace {
     uint32_t *keys[2], *rows[2];
     void *temporary;
     size_t temporary_bytes;
 
-    Grouping(gpc_arena &arena, uint32_t capacity);
+    LeafSortSpace(gpc_arena &arena, uint32_t capacity);
 };
 
-// How rows are sorted. A key is the row's segment of the tile, then its node, then its place within that node.
+// How sort_by_leaf orders rows. Its sort key is the row's segment of the tile, then its node, then its position within
+// that node's box.
 enum class Order {
     OWN_ROWS,    // of the tree that is being built, so that rows break ties
     IN_SEGMENTS, // for short walks, whose cost is fetching the row and storing its list, far from the last
     IN_LEAVES,   // for long walks, which should share their paths
 };
 
-struct Groups {
+// The result of sort_by_leaf: rows, with their sort keys.
+struct SortedRows {
     const uint32_t *keys, *rows;
     uint32_t depth, finer_bits;
 
-    // Nodes count from 0 within their level.
-    __device__ uint32_t node_at(size_t place) const { return keys[place] >> finer_bits & ((1U << depth) - 1); }
-    Groups from(uint32_t place) const { return {keys + place, rows + place, depth, finer_bits}; }
+    // The node of the row at `index`, counted from 0 within its level.
+    __device__ uint32_t node_at(size_t index) const { return keys[index] >> finer_bits & ((1U << depth) - 1); }
+    // The rows from `index` on.
+    SortedRows from(uint32_t index) const {
+        return {.keys = keys + index, .rows = rows + index, .depth = depth, .finer_bits = finer_bits};
+    }
 };
 
-// Takes `count` rows spread over `points`.
-Groups group_by_node(Queue &queue, const Grouping &room, const gpc_points &points, uint32_t count, const gpc_tree &tree,
-                     uint32_t depth, Order order);
+// Sorts `count` rows, spread evenly over `points`, by the node of level `depth` that they fall in.
+SortedRows sort_by_leaf(Stream &stream, const LeafSortSpace &space, const gpc_points &points, uint32_t count,
+                        const gpc_tree &tree, uint32_t depth, Order order);
 
-// Each method's share of gpc_footprint and gpc_backend_ops.
-struct Method {
-    size_t (*index_bytes)(const gpc_problem &problem, uint32_t rows);
-    size_t (*index_work_bytes)(const gpc_problem &problem, uint32_t rows);
-    size_t (*search_work_bytes)(const gpc_problem &problem, uint32_t rows);
-    void (*index)(Queue &queue, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work);
-    void (*search)(Queue &queue, const gpc_tile_pair &tile_pair);
+// A row of the GPU's table of variants, which is in runtime/backend.cu.
+struct Variant {
+    gpc_variant base;
+    // Builds the index of a REF tile.
+    void (*index)(Stream &stream, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work);
+    // Searches a pair of tiles.
+    void (*search)(Stream &stream, const gpc_tile_pair &tile_pair);
 };
 
-extern const Method scan_method, tree_method, screen_method;
+// The rows, from scan/scan.cu, tree/search.cu and screen/screen.cu.
+extern const Variant scan_variant, tree_variant, screen_wgmma_variant, screen_mma_variant;
 
-inline size_t no_work(const gpc_problem &, uint32_t) { return 0; }
+// The index_work_bytes of a variant that needs no work space to build its index.
+inline size_t no_work(const gpc_problem *, uint32_t, unsigned) { return 0; }
 
-// tree_build.cu
-size_t tree_build_work_bytes(const gpc_problem &problem, uint32_t rows);
-void tree_build(Queue &queue, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work);
+// The work space that tree_build needs.
+size_t tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads);
+// Builds the k-d tree of a REF tile in `index`.
+void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work);
 
-// The bytes that a layout takes from an arena.
-template <class Layout> size_t layout_bytes(const gpc_problem &problem, uint32_t rows) {
+// The bytes that a Layout's constructor takes from an arena.
+template <class Layout> size_t layout_bytes(const gpc_problem *problem, uint32_t rows) {
     gpc_arena arena = gpc_arena_at(nullptr);
-    (void)Layout(arena, problem, rows);
+    (void)Layout(arena, *problem, rows);
     return arena.used;
+}
+
+// The same as layout_bytes, for a variant's work space. The host's threads do not matter to a GPU.
+template <class Layout> size_t work_bytes(const gpc_problem *problem, uint32_t rows, unsigned) {
+    return layout_bytes<Layout>(problem, rows);
 }
 
 } // namespace gpc

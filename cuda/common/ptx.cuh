@@ -20,17 +20,21 @@ __device__ inline void multiply_16x8(float *sums, uint2 top, uint2 bottom, uint2
 #endif
 }
 
+// Starts loading a line into the L1 cache.
 __device__ inline void prefetch(const void *line) { asm volatile("prefetch.global.L1 [%0];" ::"l"(line)); }
 
-// ---- The rest needs sm_90a. Places in shared memory are 32-bit addresses. ----
+// ---- The rest needs sm_90a. Shared memory has 32-bit addresses. ----
 
+// The 32-bit address of a pointer into shared memory.
 __device__ inline uint32_t shared_address(const void *pointer) { return (uint32_t)__cvta_generic_to_shared(pointer); }
 
+// Initialises an mbarrier, and makes it visible to bulk copies.
 __device__ inline void barrier_init(uint32_t barrier, uint32_t arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(barrier), "r"(arrivals)
                  : "memory");
 }
 
+// Waits until the mbarrier's phase of this parity is complete.
 __device__ inline void barrier_await(uint32_t barrier, uint32_t phase) {
     asm volatile(
         "{.reg .pred p; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra AGAIN;}" ::"r"(barrier),
@@ -38,22 +42,28 @@ __device__ inline void barrier_await(uint32_t barrier, uint32_t phase) {
         : "memory");
 }
 
+// Arrives at an mbarrier.
 __device__ inline void barrier_arrive(uint32_t barrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+// Arrives at an mbarrier, and makes its phase wait for `bytes` of bulk copies too.
 __device__ inline void barrier_expect(uint32_t barrier, uint32_t bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
 
+// Starts a copy from global to shared memory, which reports its bytes to the mbarrier.
 __device__ inline void bulk_copy(uint32_t to, const void *from, uint32_t bytes, uint32_t barrier) {
     asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
                  "l"(from), "r"(bytes), "r"(barrier)
                  : "memory");
 }
 
+// Orders earlier accesses to registers before the wgmma instructions that follow.
 __device__ inline void products_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+// Makes one group of the wgmma instructions since the last commit.
 __device__ inline void products_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+// Waits until at most PENDING groups are unfinished.
 template <int PENDING> __device__ void products_await() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
@@ -64,7 +74,8 @@ __device__ __forceinline__ void pin(float (&sums)[128]) {
     for (float &sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }
 
-// An unswizzled operand: blocks of 8 x 8 values, 128 bytes apart along the columns and 256 along the rows.
+// The wgmma descriptor of an unswizzled operand: blocks of 8 x 8 values, 128 bytes apart along the columns and 256
+// along the rows.
 __device__ inline uint64_t operand_at(uint32_t address) {
     return (address >> 4 | (128 >> 4) << 16) | (uint64_t)(256 >> 4) << 32;
 }

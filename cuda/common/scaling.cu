@@ -1,4 +1,4 @@
-// Computes: the frame of backend/frame.h.
+// Computes: the centre and the scale of core/scaling.h.
 // Layout:   one block: a thread a column for the centre, then a warp a sample for the radii.
 // Bound:    latency.
 #include "common/topk.cuh"
@@ -8,26 +8,26 @@ namespace {
 
 constexpr unsigned BLOCK = 256;
 
-__global__ void find_frame(gpc_points ref, bool centred, gpc_scaling frame) {
+__global__ void scaling_kernel(gpc_points ref, bool centred, gpc_scaling scaling) {
     __shared__ double radii[GPC_SCALING_SAMPLES];
     for (uint32_t c = threadIdx.x; c < ref.columns; c += BLOCK)
-        frame.centre[c] = centred ? gpc_scaling_centre(&ref, c) : 0;
+        scaling.centre[c] = centred ? gpc_scaling_centre(&ref, c) : 0;
     __syncthreads();
     for (uint32_t sample = threadIdx.x / WARP; sample < GPC_SCALING_SAMPLES; sample += BLOCK / WARP) {
         double radius = 0;
         for (uint32_t c = threadIdx.x % WARP; c < ref.columns; c += WARP)
-            radius = gpc_greater(fabs(gpc_scaling_sample(&ref, sample, c) - frame.centre[c]), radius);
+            radius = gpc_greater(fabs(gpc_scaling_sample(&ref, sample, c) - scaling.centre[c]), radius);
         radius = across_lanes(radius, gpc_greater);
         if (threadIdx.x % WARP == 0) radii[sample] = radius;
     }
     __syncthreads();
-    if (threadIdx.x == 0) *frame.scale = gpc_scaling_scale(radii);
+    if (threadIdx.x == 0) *scaling.scale = gpc_scaling_scale(radii);
 }
 
 } // namespace
 
-void choose_frame(Queue &queue, const gpc_points &ref, bool centred, gpc_scaling frame) {
-    find_frame<<<1, BLOCK, 0, queue.stream>>>(ref, centred, frame);
+void choose_scaling(Stream &stream, const gpc_points &ref, bool centred, gpc_scaling scaling) {
+    scaling_kernel<<<1, BLOCK, 0, stream.handle>>>(ref, centred, scaling);
 }
 
 } // namespace gpc

@@ -10,40 +10,42 @@ namespace {
 
 constexpr unsigned BLOCK = 256;
 
-__global__ void widen_values(gpc_points obs, Choice rows, double *points) {
+__global__ void widen_rows_kernel(gpc_points obs, RowSubset rows, double *points) {
     if (size_t i = thread_index(); i < (size_t)rows.count * obs.columns)
         points[i] = gpc_point_value(&obs, rows.row_at((uint32_t)(i / obs.columns)), (uint32_t)(i % obs.columns));
 }
 
-__global__ void clear(gpc_topk_entry *lists, size_t count) {
+__global__ void topk_clear_kernel(gpc_topk_entry *lists, size_t count) {
     if (size_t i = thread_index(); i < count) lists[i] = gpc_missing_entry();
 }
 
-__global__ void finish(gpc_topk_entry *lists, size_t count, const __grid_constant__ gpc_problem problem) {
+__global__ void topk_finish_kernel(gpc_topk_entry *lists, size_t count, const __grid_constant__ gpc_problem problem) {
     if (size_t i = thread_index(); i < count) lists[i] = gpc_entry_finish(&problem, lists[i]);
 }
 
 } // namespace
 
-// A step near the golden ratio spreads every run of places evenly over the rows.
+// A step near the golden ratio spreads every run of indices evenly over the rows.
 Shuffle::Shuffle(uint32_t count) : rows(count), step((uint32_t)(count * 0.6180339887498949)) {
     while (std::gcd(step, rows) != 1) step++;
 }
 
-void widen(Queue &queue, const gpc_points &obs, Choice rows, double *points) {
-    widen_values<<<blocks_for((size_t)rows.count * obs.columns, BLOCK), BLOCK, 0, queue.stream>>>(obs, rows, points);
+void widen(Stream &stream, const gpc_points &obs, RowSubset rows, double *points) {
+    widen_rows_kernel<<<blocks_for((size_t)rows.count * obs.columns, BLOCK), BLOCK, 0, stream.handle>>>(obs, rows,
+                                                                                                        points);
 }
 
-void begin_lists(Queue &queue, const gpc_tile_pair &tile_pair) {
+void begin_lists(Stream &stream, const gpc_tile_pair &tile_pair) {
     size_t entries = (size_t)tile_pair.obs.rows * tile_pair.problem.k;
     if (tile_pair.use.first && tile_pair.problem.goal == GPC_NEAREST)
-        clear<<<blocks_for(entries, BLOCK), BLOCK, 0, queue.stream>>>(tile_pair.lists, entries);
+        topk_clear_kernel<<<blocks_for(entries, BLOCK), BLOCK, 0, stream.handle>>>(tile_pair.lists, entries);
 }
 
-void end_lists(Queue &queue, const gpc_tile_pair &tile_pair) {
+void end_lists(Stream &stream, const gpc_tile_pair &tile_pair) {
     size_t entries = (size_t)tile_pair.obs.rows * tile_pair.problem.k;
     if (tile_pair.use.last && tile_pair.problem.goal == GPC_NEAREST)
-        finish<<<blocks_for(entries, BLOCK), BLOCK, 0, queue.stream>>>(tile_pair.lists, entries, tile_pair.problem);
+        topk_finish_kernel<<<blocks_for(entries, BLOCK), BLOCK, 0, stream.handle>>>(tile_pair.lists, entries,
+                                                                                    tile_pair.problem);
 }
 
 } // namespace gpc

@@ -1,4 +1,4 @@
-// Computes: the weighted sums of backend/filter.h.
+// Computes: the weighted sums of core/image_filter.h.
 // Layout:   a thread a pixel. A block's weights are one run of bytes, which passes through shared memory; the image
 //           comes through the L1 cache.
 // Bound:    memory bandwidth, on the weights.
@@ -16,7 +16,8 @@ constexpr size_t MAX_SHARED_BYTES = 48 * GPC_KIB, WORD = sizeof(uint4);
 
 // Without `staged`, the filters are too large for shared memory. Reading whole words stays within the tile's alignment.
 template <int SIZE, gpc_dtype DTYPE, int WEIGHT_DTYPE>
-__global__ void __launch_bounds__(MAX_THREADS) filter_pixels(const __grid_constant__ gpc_image_filter f, bool staged) {
+__global__ void __launch_bounds__(MAX_THREADS)
+    image_filter_kernel(const __grid_constant__ gpc_image_filter f, bool staged) {
     extern __shared__ uint4 stage[];
     int size = SIZE ? SIZE : (int)f.size;
     gpc_dtype weight_dtype = WEIGHT_DTYPE == GPC_UNSET ? f.weight_dtype : (gpc_dtype)WEIGHT_DTYPE;
@@ -41,13 +42,13 @@ __global__ void __launch_bounds__(MAX_THREADS) filter_pixels(const __grid_consta
 
 } // namespace
 
-void filter_rows(Queue &queue, const gpc_image_filter &f) {
+void image_filter(Stream &stream, const gpc_image_filter &f) {
     size_t filter_bytes = (size_t)f.size * f.size * gpc_dtype_size(f.weight_dtype);
     unsigned fitting = (unsigned)gpc_min((MAX_SHARED_BYTES - 2 * WORD) / filter_bytes / WARP * WARP, MAX_THREADS);
     unsigned threads = fitting ? fitting : MAX_THREADS, blocks = blocks_for((uint64_t)f.rows * f.width, threads);
 #define FILTER(size, dtype, weight_dtype)                                                                              \
-    filter_pixels<size, dtype, weight_dtype>                                                                           \
-        <<<blocks, threads, fitting * filter_bytes + 2 * WORD, queue.stream>>>(f, fitting)
+    image_filter_kernel<size, dtype, weight_dtype>                                                                     \
+        <<<blocks, threads, fitting * filter_bytes + 2 * WORD, stream.handle>>>(f, fitting)
     GPC_WITH_FILTER_SHAPE(&f, FILTER);
 }
 

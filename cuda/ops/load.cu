@@ -1,5 +1,6 @@
 // Computes: whether a tile's rows are valid, and what the metric derives from them.
-// Layout:   a thread a place (haversine), eight lanes a row (cosine), else a grid-stride loop over the values.
+// Layout:   a thread a latitude and longitude, eight lanes a row to be scaled, or
+//           a grid-stride loop over the values.
 // Bound:    memory bandwidth.
 #include "common/launch.cuh"
 
@@ -8,18 +9,18 @@ namespace {
 
 constexpr unsigned BLOCK = 256;
 
-__global__ void map_places(gpc_tile tile, bool radians, Counters *counters) {
+__global__ void load_lat_lon_kernel(gpc_tile tile, bool radians, Counters *counters) {
     // Staged, so that the three doubles of each thread leave as whole lines.
     __shared__ double units[BLOCK * 3];
     size_t first = blockIdx.x * (size_t)BLOCK, row = first + threadIdx.x;
     bool beyond = false;
     if (row < tile.rows) {
-        gpc_points stored = {tile.stored, nullptr, tile.dtype, tile.rows, 2};
-        double place[2];
-        gpc_point_load(&stored, (uint32_t)row, 2, place);
-        if (!gpc_lat_lon_is_valid(place[0], place[1], radians)) counters->report_bad(tile.first_row + row);
-        beyond = !gpc_lat_lon_is_valid(place[0], place[1], true);
-        gpc_lat_lon_to_unit(place[0], place[1], radians, units + threadIdx.x * 3);
+        gpc_points stored = {.values = tile.stored, .dtype = tile.dtype, .rows = tile.rows, .columns = 2};
+        double lat_lon[2];
+        gpc_point_load(&stored, (uint32_t)row, 2, lat_lon);
+        if (!gpc_lat_lon_is_valid(lat_lon[0], lat_lon[1], radians)) counters->report_bad(tile.first_row + row);
+        beyond = !gpc_lat_lon_is_valid(lat_lon[0], lat_lon[1], true);
+        gpc_lat_lon_to_unit(lat_lon[0], lat_lon[1], radians, units + threadIdx.x * 3);
     }
     if (__syncthreads_or(beyond) && threadIdx.x == 0 && !counters->beyond_radians)
         atomicOr(&counters->beyond_radians, 1);
@@ -27,7 +28,7 @@ __global__ void map_places(gpc_tile tile, bool radians, Counters *counters) {
         tile.derived[first * 3 + i] = units[i];
 }
 
-__global__ void find_scales(gpc_tile tile, uint32_t columns, Counters *counters) {
+__global__ void load_unit_scales_kernel(gpc_tile tile, uint32_t columns, Counters *counters) {
     size_t row = thread_index() / GPC_KEY_SUMS;
     uint32_t part = threadIdx.x % GPC_KEY_SUMS;
     double sum = 0;
@@ -37,14 +38,15 @@ __global__ void find_scales(gpc_tile tile, uint32_t columns, Counters *counters)
         valid &= gpc_value_is_valid(value);
         sum = fma(value, value, sum);
     }
-    sum = key_total_of_lanes(sum);
+    sum = key_total_of_lanes<GPC_KEY_SUM_SQUARES>(sum);
     if (row >= tile.rows) return;
     if (!valid || sum < GPC_MIN_SQUARED_NORM) counters->report_bad(tile.first_row + row);
     if (part == 0) tile.derived[row] = gpc_unit_scale(sum);
 }
 
 // Compares bits, since most cards are slow at float64: `limit` is the largest valid magnitude's.
-template <class Bits> __global__ void check_values(gpc_tile tile, uint32_t columns, Bits limit, Counters *counters) {
+template <class Bits>
+__global__ void load_check_kernel(gpc_tile tile, uint32_t columns, Bits limit, Counters *counters) {
     constexpr Bits MAGNITUDE = (Bits) ~(Bits)0 >> 1;
     size_t count = (size_t)tile.rows * columns, bad = count;
 #pragma unroll 8
@@ -53,29 +55,38 @@ template <class Bits> __global__ void check_values(gpc_tile tile, uint32_t colum
     if (bad < count) counters->report_bad(tile.first_row + bad / columns);
 }
 
-template <class Bits> void check(Queue &queue, const gpc_tile &tile, uint32_t columns, Bits limit) {
-    unsigned blocks = (unsigned)gpc_min(gpc_ceil_div((size_t)tile.rows * columns, BLOCK), queue.multiprocessors * 8);
-    check_values<<<blocks, BLOCK, 0, queue.stream>>>(tile, columns, limit, queue.counters);
+template <class Bits> void check(Stream &stream, const gpc_tile &tile, uint32_t columns, Bits limit) {
+    unsigned blocks = (unsigned)gpc_min(gpc_ceil_div((size_t)tile.rows * columns, BLOCK), stream.multiprocessors * 8);
+    load_check_kernel<<<blocks, BLOCK, 0, stream.handle>>>(tile, columns, limit, stream.counters);
+}
+
+// The limits are GPC_MAX_MAGNITUDE, or a narrower type's largest finite value. Every integer is valid.
+void check_stored(Stream &stream, const gpc_tile &tile, uint32_t columns) {
+    switch (tile.dtype) {
+    case GPC_F64: return check(stream, tile, columns, gpc_double_bits(GPC_MAX_MAGNITUDE));
+    case GPC_F32: return check<uint32_t>(stream, tile, columns, 0x7F7FFFFF);
+    case GPC_F16: return check<uint16_t>(stream, tile, columns, 0x7BFF);
+    case GPC_U8:
+    case GPC_I8:
+    case GPC_I16:
+    case GPC_U16:
+    case GPC_I32: return;
+    }
 }
 
 } // namespace
 
-void load(Queue &queue, const gpc_problem &problem, const gpc_tile &tile) {
-    if (problem.metric.id == GPC_HAVERSINE) {
-        map_places<<<blocks_for(tile.rows, BLOCK), BLOCK, 0, queue.stream>>>(tile, problem.metric.radians,
-                                                                             queue.counters);
-    } else if (problem.metric.id == GPC_COSINE) {
-        unsigned blocks = blocks_for((uint64_t)tile.rows * GPC_KEY_SUMS, BLOCK);
-        find_scales<<<blocks, BLOCK, 0, queue.stream>>>(tile, problem.columns, queue.counters);
-    } else if (tile.dtype == GPC_F64) {
-        const double largest = GPC_MAX_MAGNITUDE;
-        uint64_t limit;
-        memcpy(&limit, &largest, sizeof limit);
-        check(queue, tile, problem.columns, limit);
-    } else if (tile.dtype == GPC_F32) {
-        check<uint32_t>(queue, tile, problem.columns, 0x7F7FFFFF);
-    } else if (tile.dtype == GPC_F16) {
-        check<uint16_t>(queue, tile, problem.columns, 0x7BFF);
+void load(Stream &stream, const gpc_problem &problem, const gpc_tile &tile) {
+    switch (gpc_metric_transform(problem.metric.id)) {
+    case GPC_AS_STORED: check_stored(stream, tile, problem.columns); break;
+    case GPC_UNIT_LENGTH:
+        load_unit_scales_kernel<<<blocks_for((uint64_t)tile.rows * GPC_KEY_SUMS, BLOCK), BLOCK, 0, stream.handle>>>(
+            tile, problem.columns, stream.counters);
+        break;
+    case GPC_ON_SPHERE:
+        load_lat_lon_kernel<<<blocks_for(tile.rows, BLOCK), BLOCK, 0, stream.handle>>>(tile, problem.metric.radians,
+                                                                                       stream.counters);
+        break;
     }
 }
 

@@ -1,5 +1,5 @@
-// Computes: an array for each field of a result's cells.
-// Layout:   a thread a cell.
+// Computes: an array for each field of a result's items.
+// Layout:   a thread an item.
 // Bound:    memory bandwidth.
 #include "common/launch.cuh"
 
@@ -8,22 +8,24 @@ namespace {
 
 constexpr unsigned BLOCK = 256;
 
-template <int WORDS> struct alignas(WORDS == 2 ? 16 : 8) Cell { uint64_t words[WORDS]; };
+template <int WORDS> struct alignas(WORDS == 2 ? 16 : 8) Item { uint64_t words[WORDS]; };
 
-template <int WORDS> __global__ void unzip_cells(gpc_field_split asked) {
+template <int WORDS> __global__ void split_fields_kernel(gpc_field_split split) {
     size_t i = thread_index();
-    if (i >= asked.count) return;
-    Cell<WORDS> cell = ((const Cell<WORDS> *)asked.cells)[i];
+    if (i >= split.count) return;
+    Item<WORDS> item = ((const Item<WORDS> *)split.items)[i];
 #pragma unroll
     for (int field = 0; field < WORDS; field++)
-        if (asked.fields[field]) asked.fields[field][i] = cell.words[field];
+        if (split.fields[field]) split.fields[field][i] = item.words[field];
 }
 
 } // namespace
 
-void split_fields(Queue &queue, const gpc_field_split &asked) {
-    auto kernel = asked.words == 1 ? unzip_cells<1> : asked.words == 2 ? unzip_cells<2> : unzip_cells<3>;
-    kernel<<<blocks_for(asked.count, BLOCK), BLOCK, 0, queue.stream>>>(asked);
+void split_fields(Stream &stream, const gpc_field_split &split) {
+    auto kernel = split.words == 1   ? split_fields_kernel<1>
+                  : split.words == 2 ? split_fields_kernel<2>
+                                     : split_fields_kernel<3>;
+    kernel<<<blocks_for(split.count, BLOCK), BLOCK, 0, stream.handle>>>(split);
 }
 
 } // namespace gpc

@@ -1,4 +1,4 @@
-// The CUDA back end: devices, memory, streams and transfers. The kernels are in the files beside it.
+// The CUDA back end: devices, memory, streams and transfers. The kernels are in the other folders.
 #include "backend/gpu.h"
 #include "common/pair_buffer.cuh"
 #include "runtime/timing.cuh"
@@ -13,35 +13,35 @@ extern "C" {
 namespace gpc {
 namespace {
 
-struct Stream;
+struct PooledStream;
 
 struct Device : gpc_backend {
     int ordinal, multiprocessors;
-    bool hopper;
     Timeline timeline;
     std::mutex lock;
-    Stream *idle; // kept for the next job, since freeing a tally waits for the whole device
+    PooledStream *idle; // kept for the next job, since freeing its counters waits for the whole device
 };
 
-struct Stream : Queue {
+struct PooledStream : Stream {
     Device *device;
-    Stream *next_idle;
-    bool has_counted; // some kernel may have added to the tally
+    PooledStream *next_idle;
+    bool has_counted; // some kernel may have added to the counters
     cudaEvent_t transfer_done[GPC_STAGING_BUFFERS];
     Stopwatch stopwatch;
 };
 
-// The current device is a thread's own, so every entry point sets it. Any of them may run on a caller's thread, so
-// each puts back what it found. Only the driver can tell that a thread had none, where setting one starts a context.
-class Visit {
+// Makes a device current for its lifetime, and then restores the thread's context, since any entry point may run on a
+// caller's thread. It asks the driver: only that can tell that a thread had no context, where cudaSetDevice would start
+// one.
+class DeviceGuard {
   public:
-    explicit Visit(gpc_backend *backend) : device(*static_cast<Device *>(backend)) {
+    explicit DeviceGuard(gpc_backend *backend) : device(*static_cast<Device *>(backend)) {
         static const auto get = reinterpret_cast<int (*)(void **)>(driver_function("cuCtxGetCurrent"));
         if (get) get(&before);
         error = cudaSetDevice(device.ordinal);
     }
 
-    ~Visit() {
+    ~DeviceGuard() {
         static const auto set = reinterpret_cast<int (*)(void *)>(driver_function("cuCtxSetCurrent"));
         if (set) set(before);
     }
@@ -63,11 +63,11 @@ class Visit {
     void *before = nullptr;
 };
 
-Stream &stream_of(gpc_stream *handle) { return *reinterpret_cast<Stream *>(handle); }
+PooledStream &stream_of(gpc_stream *handle) { return *reinterpret_cast<PooledStream *>(handle); }
 
-// A visit to a stream's device. A failure to make it current becomes the stream's error.
-struct StreamVisit : Visit {
-    explicit StreamVisit(Stream &stream) : Visit(stream.device) { stream.check(error); }
+// A guard for a stream's device. A failure to make it current becomes the stream's error.
+struct StreamGuard : DeviceGuard {
+    explicit StreamGuard(PooledStream &stream) : DeviceGuard(stream.device) { stream.check(error); }
 };
 
 gpc_status to_status(cudaError_t error, const char *name, gpc_error *err) {
@@ -79,68 +79,66 @@ gpc_status to_status(cudaError_t error, const char *name, gpc_error *err) {
                     cudaGetErrorString(error));
 }
 
-const Method &method_of(const gpc_problem *problem) {
-    const Method *const methods[GPC_METHOD_COUNT] = {&scan_method, &tree_method, &screen_method};
-    return *methods[problem->method];
-}
-
-const gpc_footprint footprint = {
-    gpc_tile_bytes,
-    [](const gpc_problem *q, uint32_t rows) { return method_of(q).index_bytes(*q, rows); },
-    [](const gpc_problem *q, uint32_t rows, unsigned) { return method_of(q).index_work_bytes(*q, rows); },
-    [](const gpc_problem *q, uint32_t rows, unsigned) { return method_of(q).search_work_bytes(*q, rows); },
-    [](const gpc_problem *q, uint32_t rows, uint32_t capacity) {
-        gpc_arena arena = gpc_arena_at(nullptr);
-        (void)Net(arena, *q, rows, capacity);
-        return arena.used;
-    },
+// The planner takes a method's first usable row.
+const gpc_variant *const variant_rows[] = {
+    &screen_wgmma_variant.base, &screen_mma_variant.base, &scan_variant.base, &tree_variant.base, nullptr,
 };
 
-void destroy(Stream &stream) {
-    if (stream.stream) cudaStreamSynchronize(stream.stream);
+size_t pair_buffer_bytes(const gpc_problem *problem, uint32_t obs_rows, uint32_t capacity) {
+    gpc_arena arena = gpc_arena_at(nullptr);
+    (void)PairBuffer(arena, *problem, obs_rows, capacity);
+    return arena.used;
+}
+
+const gpc_variant_table variants = {.rows = variant_rows, .pair_buffer_bytes = pair_buffer_bytes};
+
+const Variant &row_of(const gpc_variant *variant) { return *reinterpret_cast<const Variant *>(variant); }
+
+void destroy(PooledStream &stream) {
+    if (stream.handle) cudaStreamSynchronize(stream.handle);
     stream.stopwatch.close();
     for (cudaEvent_t event : {stream.transfer_done[0], stream.transfer_done[1], stream.all_done})
         if (event) cudaEventDestroy(event);
     cudaFree(stream.counters);
-    if (stream.stream) cudaStreamDestroy(stream.stream);
+    if (stream.handle) cudaStreamDestroy(stream.handle);
     delete &stream;
 }
 
 void close_device(gpc_backend *backend) {
-    Visit visit(backend);
-    Device &device = visit.device;
+    DeviceGuard current(backend);
+    Device &device = current.device;
     while (device.idle) destroy(*std::exchange(device.idle, device.idle->next_idle));
     if (device.timeline.origin) cudaEventDestroy(device.timeline.origin);
     delete &device;
 }
 
 gpc_status allocate(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
-    Visit visit(backend);
+    DeviceGuard current(backend);
     return to_status(cudaMalloc(memory, bytes), backend->name, err);
 }
 
 void release(gpc_backend *backend, void *memory, size_t) {
-    Visit visit(backend);
+    DeviceGuard current(backend);
     cudaFree(memory);
 }
 
 gpc_status allocate_pinned(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
-    Visit visit(backend);
+    DeviceGuard current(backend);
     return to_status(cudaHostAlloc(memory, bytes, cudaHostAllocDefault), backend->name, err);
 }
 
 void release_pinned(gpc_backend *backend, void *memory, size_t) {
-    Visit visit(backend);
+    DeviceGuard current(backend);
     cudaFreeHost(memory);
 }
 
 gpc_status synchronize(gpc_stream *handle, gpc_counters *counters, gpc_error *err) {
-    Stream &stream = stream_of(handle);
-    StreamVisit visit(stream);
+    PooledStream &stream = stream_of(handle);
+    StreamGuard current(stream);
     Counters found = {};
     if (std::exchange(stream.has_counted, false)) {
         stream.fetch(&found, stream.counters, sizeof found);
-        stream.check(cudaMemsetAsync(stream.counters, 0, sizeof found, stream.stream));
+        stream.check(cudaMemsetAsync(stream.counters, 0, sizeof found, stream.handle));
     } else {
         stream.await();
     }
@@ -149,16 +147,18 @@ gpc_status synchronize(gpc_stream *handle, gpc_counters *counters, gpc_error *er
     } catch (const std::bad_alloc &) {
         return GPC_NO_MEMORY(err);
     }
-    *counters = {~found.inverted_bad_row, 0, found.beyond_radians != 0, stream.breached,
-                 std::exchange(stream.pairs_found, 0)};
+    *counters = {.bad_row = ~found.inverted_bad_row,
+                 .beyond_radians = found.beyond_radians != 0,
+                 .bound_breached = stream.breached,
+                 .pairs_found = std::exchange(stream.pairs_found, 0)};
     for (unsigned long long pairs : found.exact_pairs) counters->exact_pairs += pairs;
     GPC_TRY(to_status(stream.error, stream.device->name, err));
     return gpc_host_cancelled(&stream.host) ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
 }
 
 void close_stream(gpc_stream *handle) {
-    Stream &stream = stream_of(handle);
-    StreamVisit visit(stream);
+    PooledStream &stream = stream_of(handle);
+    StreamGuard current(stream);
     gpc_counters ignored;
     gpc_error why;
     stream.host.cancelled = nullptr;
@@ -169,34 +169,34 @@ void close_stream(gpc_stream *handle) {
     stream.next_idle = std::exchange(stream.device->idle, &stream);
 }
 
-Stream *take_idle(Device &device) {
+PooledStream *take_idle(Device &device) {
     std::lock_guard guard(device.lock);
     return device.idle ? std::exchange(device.idle, device.idle->next_idle) : nullptr;
 }
 
 gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle, gpc_error *err) {
-    Visit visit(backend);
-    Device &device = visit.device;
-    if (Stream *kept = take_idle(device)) {
+    DeviceGuard current(backend);
+    Device &device = current.device;
+    if (PooledStream *kept = take_idle(device)) {
         kept->host = host;
         kept->breached = false;
         device.timeline.join();
         *handle = reinterpret_cast<gpc_stream *>(kept);
         return GPC_OK;
     }
-    Stream *stream = new (std::nothrow) Stream();
+    PooledStream *stream = new (std::nothrow) PooledStream();
     if (!stream) return GPC_NO_MEMORY(err);
     stream->device = &device;
     stream->multiprocessors = device.multiprocessors;
-    stream->hopper = device.hopper;
+    stream->hopper = device.capability == 90;
     stream->host = host;
-    stream->check(cudaStreamCreateWithFlags(&stream->stream, cudaStreamNonBlocking));
+    stream->check(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking));
     // Waiting threads sleep: the readers and writers need the cores.
     for (cudaEvent_t *event : {&stream->transfer_done[0], &stream->transfer_done[1], &stream->all_done})
         stream->check(cudaEventCreateWithFlags(event, cudaEventDisableTiming | cudaEventBlockingSync));
     stream->stopwatch.open(*stream);
     stream->check(cudaMalloc(&stream->counters, sizeof(Counters)));
-    if (stream->counters) stream->check(cudaMemsetAsync(stream->counters, 0, sizeof(Counters), stream->stream));
+    if (stream->counters) stream->check(cudaMemsetAsync(stream->counters, 0, sizeof(Counters), stream->handle));
     gpc_status status = to_status(stream->error, backend->name, err);
     if (status != GPC_OK) {
         destroy(*stream);
@@ -208,30 +208,30 @@ gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle,
 }
 
 void transfer(gpc_stream *handle, void *to, const void *from, size_t bytes, int buffer) {
-    Stream &stream = stream_of(handle);
-    StreamVisit visit(stream);
-    stream.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream.stream));
-    stream.check(cudaEventRecord(stream.transfer_done[buffer], stream.stream));
+    PooledStream &stream = stream_of(handle);
+    StreamGuard current(stream);
+    stream.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream.handle));
+    stream.check(cudaEventRecord(stream.transfer_done[buffer], stream.handle));
 }
 
 gpc_status await_transfer(gpc_stream *handle, int buffer, gpc_error *err) {
-    Stream &stream = stream_of(handle);
-    StreamVisit visit(stream);
+    PooledStream &stream = stream_of(handle);
+    StreamGuard current(stream);
     stream.check(cudaEventSynchronize(stream.transfer_done[buffer]));
     return to_status(stream.error, stream.device->name, err);
 }
 
 gpc_status copy(void *device, void *to, const void *from, size_t bytes, gpc_error *err) {
-    Visit visit(static_cast<gpc_backend *>(device));
-    Queue steps = {};
+    DeviceGuard current(static_cast<gpc_backend *>(device));
+    Stream steps = {};
     if (bytes) steps.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamLegacy));
     steps.check(cudaStreamSynchronize(cudaStreamLegacy));
-    return to_status(steps.error, visit.device.name, err);
+    return to_status(steps.error, current.device.name, err);
 }
 
 template <class Launch> void submit(gpc_stream *handle, Launch launch) {
-    Stream &stream = stream_of(handle);
-    StreamVisit visit(stream);
+    PooledStream &stream = stream_of(handle);
+    StreamGuard current(stream);
     if (stream.error != cudaSuccess) return;
     stream.stopwatch.before_kernels(stream);
     launch(stream);
@@ -241,42 +241,43 @@ template <class Launch> void submit(gpc_stream *handle, Launch launch) {
 
 void load_tile(gpc_stream *handle, const gpc_problem *problem, const gpc_tile *tile) {
     stream_of(handle).has_counted = true;
-    submit(handle, [&](Queue &queue) { load(queue, *problem, *tile); });
+    submit(handle, [&](Stream &stream) { load(stream, *problem, *tile); });
 }
 
-void index_tile(gpc_stream *handle, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
-    submit(handle, [&](Queue &queue) { method_of(problem).index(queue, *problem, *ref, index, work); });
+void index_tile(gpc_stream *handle, const gpc_variant *variant, const gpc_problem *problem, const gpc_tile *ref,
+                void *index, void *work) {
+    submit(handle, [&](Stream &stream) { row_of(variant).index(stream, *problem, *ref, index, work); });
 }
 
-void search_tiles(gpc_stream *handle, const gpc_tile_pair *tile_pair) {
+void search_tiles(gpc_stream *handle, const gpc_variant *variant, const gpc_tile_pair *tile_pair) {
     stream_of(handle).has_counted = true;
-    submit(handle, [&](Queue &queue) {
-        if (tile_pair->problem.goal != GPC_NEAREST) open_net(queue, *tile_pair);
-        method_of(&tile_pair->problem).search(queue, *tile_pair);
-        if (tile_pair->problem.goal != GPC_NEAREST) haul_net(queue, *tile_pair);
+    submit(handle, [&](Stream &stream) {
+        if (tile_pair->problem.goal != GPC_NEAREST) reset_pair_buffer(stream, *tile_pair);
+        row_of(variant).search(stream, *tile_pair);
+        if (tile_pair->problem.goal != GPC_NEAREST) sort_pairs(stream, *tile_pair);
     });
 }
 
 void generate_values(gpc_stream *handle, const gpc_random_params *params, uint64_t first, size_t count, void *values) {
-    submit(handle, [&](Queue &queue) { generate(queue, *params, first, count, values); });
+    submit(handle, [&](Stream &stream) { generate(stream, *params, first, count, values); });
 }
 
 void move_particles(gpc_stream *handle, const gpc_brownian_chunk *asked) {
-    submit(handle, [&](Queue &queue) { brownian_chunk(queue, *asked); });
+    submit(handle, [&](Stream &stream) { brownian_chunk(stream, *asked); });
 }
 
-void filter_band(gpc_stream *handle, const gpc_image_filter *asked) {
-    submit(handle, [&](Queue &queue) { filter_rows(queue, *asked); });
+void filter_image(gpc_stream *handle, const gpc_image_filter *asked) {
+    submit(handle, [&](Stream &stream) { image_filter(stream, *asked); });
 }
 
-void unzip_cells(gpc_stream *handle, const gpc_field_split *asked) {
-    submit(handle, [&](Queue &queue) { split_fields(queue, *asked); });
+void split_items(gpc_stream *handle, const gpc_field_split *asked) {
+    submit(handle, [&](Stream &stream) { split_fields(stream, *asked); });
 }
 
 double kernel_seconds(gpc_backend *backend) { return static_cast<Device *>(backend)->timeline.covered(); }
 
 const gpc_backend_ops ops = {
-    .footprint = &footprint,
+    .variants = &variants,
     .close = close_device,
     .allocate = allocate,
     .release = release,
@@ -288,28 +289,28 @@ const gpc_backend_ops ops = {
     .download = transfer,
     .await_transfer = await_transfer,
     .copy = copy,
-    .split_fields = unzip_cells,
+    .split_fields = split_items,
     .load = load_tile,
     .index = index_tile,
     .search = search_tiles,
     .generate = generate_values,
     .brownian_chunk = move_particles,
-    .filter = filter_band,
+    .image_filter = filter_image,
     .synchronize = synchronize,
     .kernel_seconds = kernel_seconds,
 };
 
-__global__ void probe() {}
+__global__ void probe_kernel() {}
 
 cudaError_t start(Device &device) {
     size_t free_bytes = 0, total_bytes = 0;
     cudaFuncAttributes attributes;
-    Visit visit(&device);
-    Queue steps = {};
+    DeviceGuard current(&device);
+    Stream steps = {};
     int integrated = 0;
-    steps.check(visit.error);
+    steps.check(current.error);
     steps.check(cudaDeviceGetAttribute(&integrated, cudaDevAttrIntegrated, device.ordinal));
-    steps.check(cudaFuncGetAttributes(&attributes, probe)); // fails if this build has no code for the card
+    steps.check(cudaFuncGetAttributes(&attributes, probe_kernel)); // fails if this build has no code for the card
     steps.check(cudaMemGetInfo(&free_bytes, &total_bytes));
     steps.check(cudaEventCreate(&device.timeline.origin));
     if (steps.error != cudaSuccess) return steps.error;
@@ -346,7 +347,11 @@ gpc_status gpc_gpu_describe(int ordinal, gpc_gpu_info *info, gpc_error *err) {
         return GPC_FAIL(err, GPC_EDEVICE, "there is no gpu:%d; the last is gpu:%d", ordinal, count - 1);
     cudaDeviceProp card;
     GPC_TRY(gpc::to_status(cudaGetDeviceProperties(&card, ordinal), "gpu", err));
-    *info = {{}, {}, card.major, card.minor, card.multiProcessorCount, card.totalGlobalMem, 0, CUDART_VERSION};
+    *info = {.major = card.major,
+             .minor = card.minor,
+             .multiprocessors = card.multiProcessorCount,
+             .total_bytes = card.totalGlobalMem,
+             .runtime_version = CUDART_VERSION};
     snprintf(info->model, sizeof info->model, "%s", card.name);
     memcpy(info->id, card.uuid.bytes, sizeof info->id);
     cudaDriverGetVersion(&info->driver_version);
@@ -363,7 +368,8 @@ gpc_status gpc_gpu_open(int ordinal, gpc_backend **backend, gpc_error *err) {
     if (!device) return GPC_NO_MEMORY(err);
     device->ops = &gpc::ops;
     device->ordinal = ordinal;
-    device->hopper = info.major == 9 && info.minor == 0;
+    device->is_gpu = true;
+    device->capability = info.major * 10 + info.minor;
     device->multiprocessors = info.multiprocessors;
     snprintf(device->name, sizeof device->name, "gpu:%d", ordinal);
     snprintf(device->description, sizeof device->description, "%s", info.model);

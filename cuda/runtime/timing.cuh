@@ -10,24 +10,29 @@
 
 namespace gpc {
 
+// A device's spans of kernel time, in seconds since `origin`.
 class Timeline {
   public:
+    // Records a span.
     void add(double begin, double end) {
         std::lock_guard guard(lock);
         spans.emplace_back(begin, end);
     }
 
+    // The time that any span covers.
     double covered() {
         std::lock_guard guard(lock);
         return settled + union_length();
     }
 
+    // Notes that a stream is in use.
     void join() {
         std::lock_guard guard(lock);
         streams++;
     }
 
-    // With no stream in use, no later span can overlap these, and only their length need be kept.
+    // Notes that a stream is no longer in use. Once none is, no later span can overlap these, so only their length is
+    // kept.
     void leave() {
         std::lock_guard guard(lock);
         if (--streams) return;
@@ -38,6 +43,7 @@ class Timeline {
     cudaEvent_t origin = nullptr;
 
   private:
+    // The time that `spans` cover. The caller holds the lock.
     double union_length() {
         std::sort(spans.begin(), spans.end());
         double total = 0, reached = -INFINITY;
@@ -54,30 +60,35 @@ class Timeline {
     size_t streams = 0;
 };
 
-// One span holds all the kernels between two drains of a stream.
+// Times one stream. One span holds all its kernels between two synchronizations.
 class Stopwatch {
   public:
-    void open(Queue &queue) {
-        for (cudaEvent_t *event : {&started, &stopped, &anchor}) queue.check(cudaEventCreate(event));
+    // Creates the events.
+    void open(Stream &stream) {
+        for (cudaEvent_t *event : {&started, &stopped, &anchor}) stream.check(cudaEventCreate(event));
     }
 
+    // Destroys the events.
     void close() {
         for (cudaEvent_t event : {started, stopped, anchor})
             if (event) cudaEventDestroy(event);
     }
 
-    void before_kernels(Queue &queue) {
-        if (!std::exchange(running, true)) queue.check(cudaEventRecord(started, queue.stream));
+    // Starts a span, unless one is running.
+    void before_kernels(Stream &stream) {
+        if (!std::exchange(running, true)) stream.check(cudaEventRecord(started, stream.handle));
     }
 
-    void after_kernels(Queue &queue) { queue.check(cudaEventRecord(stopped, queue.stream)); }
+    // Extends the span to the kernels queued so far.
+    void after_kernels(Stream &stream) { stream.check(cudaEventRecord(stopped, stream.handle)); }
 
-    // For a stream that is idle. Times are float, so each is taken from the last span's, not from the origin.
-    void collect(Queue &queue, Timeline &timeline) {
-        if (!std::exchange(running, false) || queue.error != cudaSuccess) return;
+    // Adds the span of an idle stream to the timeline. CUDA's times are float, so each is measured from the last span's
+    // start, not from the origin.
+    void collect(Stream &stream, Timeline &timeline) {
+        if (!std::exchange(running, false) || stream.error != cudaSuccess) return;
         float gap = 0, length = 0;
-        queue.check(cudaEventElapsedTime(&gap, anchored ? anchor : timeline.origin, started));
-        queue.check(cudaEventElapsedTime(&length, started, stopped));
+        stream.check(cudaEventElapsedTime(&gap, anchored ? anchor : timeline.origin, started));
+        stream.check(cudaEventElapsedTime(&length, started, stopped));
         anchor_seconds += gap * 1e-3;
         timeline.add(anchor_seconds, anchor_seconds + length * 1e-3);
         std::swap(anchor, started);

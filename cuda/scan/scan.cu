@@ -1,9 +1,10 @@
-// Computes: for every pair, a float32 bound that rules most of them out; scan_refine.cu takes the rest.
+// Computes: for every pair, a float32 bound that rules most of them out; refine.cu takes the rest.
 // Layout:   rows are centred, scaled and packed in panels of 128, column after column. A block takes one panel of
 //           each side, and a thread 8 x 8 pairs.
 // Bound:    float32 issue rate: two instructions a pair and column.
-// Why:      we subtract, then square. The dot-product form cancels badly when points are close.
-//           docs/internals.md derives the limits.
+// Why:      most cards are many times faster at float32 than at float64.
+//           prefilter.cuh has the bound for each kind of key.
+#include "scan/prefilter.cuh"
 #include "scan/scan.cuh"
 
 namespace gpc {
@@ -12,11 +13,22 @@ namespace {
 constexpr uint32_t PANEL = 128, CHUNK = 16, OWN = 8, SIDE = PANEL / OWN, BLOCK = SIDE * SIDE;
 constexpr float SATURATION = 0x1p50F; // no sum of GPC_MAX_COLUMNS squares overflows
 constexpr uint64_t STAGE_STEPS = (uint64_t)1
-                                 << 35; // pairs x columns: milliseconds, or about a second if all are rescued
+                                 << 35; // pairs x columns: milliseconds, or about a second if all rows overflow
 
-// For ip, one more column holds each row's norm, so that the product carries its own error bound.
 uint32_t packed_columns(const gpc_problem &problem) {
-    return gpc_point_columns(&problem) + (problem.metric.id == GPC_IP);
+    bool norm_column;
+#define ASK(kind) norm_column = Prefilter<kind>::NORM_COLUMN
+    GPC_WITH_KEY_KIND(gpc_metric_key_kind(problem.metric.id), ASK)
+#undef ASK
+    return gpc_point_columns(&problem) + norm_column;
+}
+
+bool is_centred(const gpc_problem &problem) {
+    bool centred;
+#define ASK(kind) centred = Prefilter<kind>::CENTRED
+    GPC_WITH_KEY_KIND(gpc_metric_key_kind(problem.metric.id), ASK)
+#undef ASK
+    return centred;
 }
 
 float *layout_panels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) {
@@ -24,11 +36,11 @@ float *layout_panels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows
 }
 
 struct Index {
-    gpc_scaling frame;
+    gpc_scaling scaling;
     float *panels;
 
     Index(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
-        : frame(gpc_scaling_layout(&arena, &problem)), panels(layout_panels(arena, problem, rows)) {}
+        : scaling(gpc_scaling_layout(&arena, &problem)), panels(layout_panels(arena, problem, rows)) {}
 };
 
 struct Work {
@@ -41,9 +53,10 @@ struct Work {
 };
 
 // A block packs 32 rows: its warps read along rows, and write along columns. `norms` may be null.
-// A norm is rounded up, is never tiny, and for ip is infinite if the row was saturated.
-__global__ void __launch_bounds__(BLOCK) pack(gpc_points points, Choice rows, Shuffle shuffle, gpc_scaling frame,
-                                              uint32_t columns, float norm_weight, float *panels, float *norms) {
+// A norm is rounded up, is never tiny, and in a norm column is infinite if the row was saturated.
+__global__ void __launch_bounds__(BLOCK)
+    scan_pack_kernel(gpc_points points, RowSubset rows, Shuffle shuffle, gpc_scaling scaling, uint32_t columns,
+                     float norm_weight, float *panels, float *norms) {
     constexpr uint32_t WARPS = BLOCK / WARP;
     __shared__ float square[WARP][WARP + 1];
     uint32_t lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, first = blockIdx.x * WARP;
@@ -55,7 +68,7 @@ __global__ void __launch_bounds__(BLOCK) pack(gpc_points points, Choice rows, Sh
             uint32_t r = warp + i * WARPS, row = __shfl_sync(ALL_LANES, own_row, (int)r), c = base + lane;
             float value = 0;
             if (c < points.columns)
-                value = (float)((gpc_point_value(&points, row, c) - frame.centre[c]) * *frame.scale);
+                value = (float)((gpc_point_value(&points, row, c) - scaling.centre[c]) * *scaling.scale);
             square[r][lane] = value = fminf(fmaxf(value, -SATURATION), SATURATION);
             sums[i] = __fmaf_ru(value, value, sums[i]);
         }
@@ -75,29 +88,26 @@ __global__ void __launch_bounds__(BLOCK) pack(gpc_points points, Choice rows, Sh
     }
 }
 
-// A pair can be ruled out if its sum of squares is above its limit, or its product below.
-__global__ void set_limits(gpc_tile_pair tile_pair, Choice rows, uint32_t columns, const double *scale,
-                           const float *norms, float *limits) {
+// Turns each OBS row's threshold into a float32 limit for the next stage.
+template <gpc_key_kind KIND>
+__global__ void scan_limits_kernel(gpc_tile_pair tile_pair, RowSubset rows, uint32_t columns, const double *scale,
+                                   const float *norms, float *limits) {
     size_t row = thread_index();
     if (row >= rows.count) return;
-    gpc_metric metric = tile_pair.problem.metric.id;
-    double key = threshold_of(tile_pair, rows.row_at((uint32_t)row));
-    if (metric == GPC_IP) {
-        limits[row] = __double2float_rd((-key - 1e-300) * *scale * *scale);
-        return;
-    }
-    double reach = sqrt(key + 1e-300) * *scale + 0x1p-22 * norms[row];
-    double limit = reach * reach * (1 + (columns + 8) * 0x1p-23) + 0x1p-120;
-    limits[row] = key < gpc_key_ceiling(metric) ? __double2float_ru(limit) : INFINITY;
+    limits[row] = Prefilter<KIND>::limit({.threshold = threshold_of(tile_pair, rows.row_at((uint32_t)row)),
+                                          .ceiling = gpc_key_ceiling(tile_pair.problem.metric.id),
+                                          .scale = *scale,
+                                          .norm = norms[row],
+                                          .columns = columns});
 }
 
 // A thread's i-th row of a panel. Two runs of four keep a warp's 16-byte loads free of bank conflicts.
-__device__ uint32_t own_place(uint32_t position, uint32_t i) { return i / 4 * (PANEL / 2) + position * 4 + i % 4; }
+__device__ uint32_t row_in_panel(uint32_t position, uint32_t i) { return i / 4 * (PANEL / 2) + position * 4 + i % 4; }
 
-template <bool PRODUCT>
+template <gpc_key_kind KIND>
 __global__ void __launch_bounds__(BLOCK, 2)
-    filter(const float *obs, const float *ref, uint32_t columns, uint32_t obs_rows, Stage stage, const float *limits,
-           Survivors survivors) {
+    scan_prefilter_kernel(const float *obs, const float *ref, uint32_t columns, uint32_t obs_rows, Stage stage,
+                          const float *limits, Survivors survivors) {
     __shared__ __align__(16) float chunks[2][CHUNK * PANEL];
     uint32_t obs_panels = (obs_rows + PANEL - 1) / PANEL, across = threadIdx.x % SIDE, down = threadIdx.x / SIDE;
     uint32_t first_obs = blockIdx.x % obs_panels * PANEL, first_ref = stage.begin + blockIdx.x / obs_panels * PANEL;
@@ -116,77 +126,86 @@ __global__ void __launch_bounds__(BLOCK, 2)
             float a[OWN], b[OWN];
 #pragma unroll
             for (uint32_t i = 0; i < OWN; i += 4) {
-                *(float4 *)&a[i] = *(const float4 *)&chunks[0][c * PANEL + own_place(down, i)];
-                *(float4 *)&b[i] = *(const float4 *)&chunks[1][c * PANEL + own_place(across, i)];
+                *(float4 *)&a[i] = *(const float4 *)&chunks[0][c * PANEL + row_in_panel(down, i)];
+                *(float4 *)&b[i] = *(const float4 *)&chunks[1][c * PANEL + row_in_panel(across, i)];
             }
 #pragma unroll
             for (uint32_t i = 0; i < OWN * OWN; i++) {
-                float &sum = sums[i / OWN][i % OWN], gap = a[i / OWN] - b[i % OWN];
-                sum = PRODUCT ? fmaf(a[i / OWN], b[i % OWN], sum) : fmaf(gap, gap, sum);
+                float &sum = sums[i / OWN][i % OWN];
+                sum = Prefilter<KIND>::step(sum, a[i / OWN], b[i % OWN]);
             }
         }
     }
 #pragma unroll
     for (uint32_t i = 0; i < OWN; i++) {
-        uint32_t row = first_obs + own_place(down, i), marks = 0;
+        uint32_t row = first_obs + row_in_panel(down, i), marks = 0;
         if (row >= obs_rows) continue;
         float limit = limits[row];
 #pragma unroll
-        for (uint32_t j = 0; j < OWN; j++)
-            marks |= (uint32_t) !(PRODUCT ? sums[i][j] < limit : sums[i][j] > limit) << j;
+        for (uint32_t j = 0; j < OWN; j++) marks |= (uint32_t)!Prefilter<KIND>::rules_out(sums[i][j], limit) << j;
         for (; marks; marks &= marks - 1)
-            if (uint32_t place = first_ref + own_place(across, gpc_lowest_bit(marks)); place < stage.end)
-                survivors.add(row, place);
+            if (uint32_t index = first_ref + row_in_panel(across, gpc_lowest_bit(marks)); index < stage.end)
+                survivors.add(row, index);
     }
 }
 
 unsigned pack_blocks(uint32_t rows) { return (unsigned)gpc_round_up(rows, PANEL) / WARP; }
 
-void build_index(Queue &queue, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *) {
+void build_index(Stream &stream, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *) {
     gpc_arena arena = gpc_arena_at(memory);
     Index index(arena, problem, tile.rows);
     gpc_points ref = gpc_tile_points(&problem, &tile);
-    choose_frame(queue, ref, problem.metric.id != GPC_IP, index.frame);
-    pack<<<pack_blocks(ref.rows), BLOCK, 0, queue.stream>>>(ref, Choice{nullptr, ref.rows}, Shuffle(ref.rows),
-                                                            index.frame, packed_columns(problem), 1, index.panels,
-                                                            nullptr);
+    choose_scaling(stream, ref, is_centred(problem), index.scaling);
+    scan_pack_kernel<<<pack_blocks(ref.rows), BLOCK, 0, stream.handle>>>(
+        ref, RowSubset{nullptr, ref.rows}, Shuffle(ref.rows), index.scaling, packed_columns(problem), 1, index.panels,
+        nullptr);
 }
 
-void search(Queue &queue, const gpc_tile_pair &tile_pair) {
-    begin_lists(queue, tile_pair);
-    scan_chosen(queue, tile_pair, {nullptr, tile_pair.obs.rows});
-    end_lists(queue, tile_pair);
+void search(Stream &stream, const gpc_tile_pair &tile_pair) {
+    begin_lists(stream, tile_pair);
+    scan_subset(stream, tile_pair, {nullptr, tile_pair.obs.rows});
+    end_lists(stream, tile_pair);
 }
 
 } // namespace
 
-void scan_chosen(Queue &queue, const gpc_tile_pair &tile_pair, Choice rows) {
+void scan_subset(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows) {
     const gpc_problem &problem = tile_pair.problem;
     gpc_arena index_arena = gpc_arena_at(tile_pair.index), work_arena = gpc_arena_at(tile_pair.work);
     Index index(index_arena, problem, tile_pair.ref.rows);
     Work work(work_arena, problem, rows.count);
     work.survivors.rows = rows;
     uint32_t columns = packed_columns(problem), obs_panels = blocks_for(rows.count, PANEL);
-    Exact exact(tile_pair);
+    RefineArgs args(tile_pair);
     Shuffle in_order(rows.count);
     in_order.step = 1;
-    auto kernel = problem.metric.id == GPC_IP ? filter<true> : filter<false>;
+    decltype(&scan_limits_kernel<GPC_KEY_DOT>) set_limits;
+    decltype(&scan_prefilter_kernel<GPC_KEY_DOT>) prefilter;
+#define CHOOSE(kind) set_limits = scan_limits_kernel<kind>, prefilter = scan_prefilter_kernel<kind>
+    GPC_WITH_KEY_KIND(gpc_metric_key_kind(problem.metric.id), CHOOSE)
 
-    refine_begin(queue, tile_pair, work.survivors);
-    pack<<<pack_blocks(rows.count), BLOCK, 0, queue.stream>>>(gpc_tile_points(&problem, &tile_pair.obs), rows, in_order,
-                                                              index.frame, columns, (float)(columns + 8) * 0x1p-23F,
-                                                              work.panels, work.norms);
+    refine_begin(stream, tile_pair, work.survivors);
+    scan_pack_kernel<<<pack_blocks(rows.count), BLOCK, 0, stream.handle>>>(
+        gpc_tile_points(&problem, &tile_pair.obs), rows, in_order, index.scaling, columns,
+        (float)(columns + 8) * 0x1p-23F, work.panels, work.norms);
     uint64_t longest = STAGE_STEPS / ((uint64_t)obs_panels * PANEL * (columns + GPC_KEY_SUMS));
-    for (Stage stage = {}; stage.end < tile_pair.ref.rows && !queue.cancelled();) {
+    for (Stage stage = {}; stage.end < tile_pair.ref.rows && !stream.cancelled();) {
         stage = work.survivors.next_stage(stage, tile_pair.ref.rows, PANEL, longest);
-        set_limits<<<blocks_for(rows.count, BLOCK), BLOCK, 0, queue.stream>>>(
-            tile_pair, rows, columns, index.frame.scale, work.norms, work.limits);
-        kernel<<<obs_panels * blocks_for(stage.end - stage.begin, PANEL), BLOCK, 0, queue.stream>>>(
+        set_limits<<<blocks_for(rows.count, BLOCK), BLOCK, 0, stream.handle>>>(
+            tile_pair, rows, columns, index.scaling.scale, work.norms, work.limits);
+        prefilter<<<obs_panels * blocks_for(stage.end - stage.begin, PANEL), BLOCK, 0, stream.handle>>>(
             work.panels, index.panels, columns, rows.count, stage, work.limits, work.survivors);
-        refine_stage(queue, exact, work.survivors, stage);
+        refine_stage(stream, args, work.survivors, stage);
     }
 }
 
-const Method scan_method = {layout_bytes<Index>, no_work, layout_bytes<Work>, build_index, search};
+const Variant scan_variant = {
+    .base = {.method = GPC_SCAN,
+             .index_bytes = layout_bytes<Index>,
+             .index_work_bytes = no_work,
+             .search_work_bytes = work_bytes<Work>},
+    .index = build_index,
+    .search = search,
+};
 
 } // namespace gpc

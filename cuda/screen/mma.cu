@@ -4,7 +4,7 @@
 // Bound:    the tensor cores, or on fast cards the L1 cache.
 // Why:      panels already hold the operands in order, so shared memory would add only copies and barriers.
 #include "common/ptx.cuh"
-#include "screen/screen.cuh"
+#include "screen/scoring.cuh"
 
 namespace gpc {
 namespace {
@@ -31,16 +31,17 @@ struct Operands {
     }
 };
 
-__global__ void __launch_bounds__(BLOCK, 1) screen(const __grid_constant__ Screening job, Deal deal) {
-    __shared__ Outbox::Space outboxes[BLOCK / WARP];
-    Deal::Hand hand = deal.hand(job);
+__global__ void __launch_bounds__(BLOCK, 1)
+    screen_mma_kernel(const __grid_constant__ ScoringArgs job, TileScheduler scheduler) {
+    __shared__ CandidateBuffer::Space buffers[BLOCK / WARP];
+    TileScheduler::WorkTile tile = scheduler.tile(job);
     uint32_t lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    uint32_t obs_panel = hand.group * OBS_WARPS + warp / REF_WARPS, row = obs_panel * OBS_PANEL + lane / 4;
+    uint32_t obs_panel = tile.group * OBS_WARPS + warp / REF_WARPS, row = obs_panel * OBS_PANEL + lane / 4;
     if (obs_panel * OBS_PANEL >= job.obs_rows) return;
-    uint32_t place = hand.first_panel * REF_PANEL + warp % REF_WARPS * 64, end = place + hand.panels * REF_PANEL;
+    uint32_t index = tile.first_panel * REF_PANEL + warp % REF_WARPS * 64, end = index + tile.panels * REF_PANEL;
     const char *obs = job.obs.values + (size_t)obs_panel * job.steps * OBS_STEP_BYTES;
     const char *ref =
-        job.ref.values + (size_t)hand.first_panel * job.steps * REF_STEP_BYTES + warp % REF_WARPS * 64 * STEP * 2;
+        job.ref.values + (size_t)tile.first_panel * job.steps * REF_STEP_BYTES + warp % REF_WARPS * 64 * STEP * 2;
     // Half the lanes prefetch a 128-byte line of each side.
     uint32_t line = lane % 16 * 128, own_bytes = lane / 2 % 2 * 128 + lane / 4 * 16 + lane % 2 * 8;
     obs += own_bytes;
@@ -48,7 +49,7 @@ __global__ void __launch_bounds__(BLOCK, 1) screen(const __grid_constant__ Scree
     float limits[8];
 #pragma unroll
     for (int run = 0; run < 8; run++) limits[run] = job.obs.limits[row + run * 8];
-    Outbox outbox(outboxes[warp]);
+    CandidateBuffer buffer(buffers[warp]);
 
     // Loading ahead passes the end of REF by some steps, and its biases by one panel. RefPanels has room for that.
     Operands even, odd;
@@ -64,8 +65,8 @@ __global__ void __launch_bounds__(BLOCK, 1) screen(const __grid_constant__ Scree
         ref += REF_STEP_BYTES;
     };
     load(even, 0);
-    load_biases(place);
-    for (; place < end; place += REF_PANEL) {
+    load_biases(index);
+    for (; index < end; index += REF_PANEL) {
         float sums[4][8][4];
 #pragma unroll
         for (int i = 0; i < 128; i++)
@@ -81,19 +82,19 @@ __global__ void __launch_bounds__(BLOCK, 1) screen(const __grid_constant__ Scree
             even.multiply(sums);
             load(even, 0);
         }
-        load_biases(place + REF_PANEL);
-        outbox.sift(
+        load_biases(index + REF_PANEL);
+        buffer.filter_scores(
             job.candidates, [&](int run, int i) { return sums[run / 2][i / 2][run % 2 * 2 + i % 2]; },
-            [&](int run) { return limits[run]; }, [&](int run) { return row + run * 8; }, [&](int) { return place; });
+            [&](int run) { return limits[run]; }, [&](int run) { return row + run * 8; }, [&](int) { return index; });
     }
-    outbox.flush(job.candidates);
+    buffer.flush(job.candidates);
 }
 
 } // namespace
 
-void screen_by_mma(Queue &queue, const Screening &job) {
-    Deal deal(queue, job, OBS_WARPS * OBS_PANEL);
-    screen<<<deal.blocks(), BLOCK, 0, queue.stream>>>(job, deal);
+void screen_by_mma(Stream &stream, const ScoringArgs &job) {
+    TileScheduler scheduler(stream, job, OBS_WARPS * OBS_PANEL);
+    screen_mma_kernel<<<scheduler.blocks(), BLOCK, 0, stream.handle>>>(job, scheduler);
 }
 
 } // namespace gpc

@@ -12,17 +12,17 @@ constexpr uint32_t BLOCK = 256, ROW_LANES = 4, OCTET = 8;
 
 struct Packing {
     gpc_points points;
-    gpc_scaling frame;
+    gpc_scaling scaling;
     gpc_rounding rounding;
     uint32_t steps, panel_rows;
     char *panels;
 };
 
-// Rounds `row` into `place`, and gives the row's totals to all four lanes. A `scale` of 0 writes zeros.
+// Rounds `row` into position `index`, and gives the row's totals to all four lanes. A `scale` of 0 writes zeros.
 template <gpc_dtype DTYPE>
-__device__ gpc_rounded round_row(const Packing &p, uint32_t row, uint32_t place, bool centred, double scale) {
-    uint32_t inner = place % p.panel_rows, step_bytes = p.panel_rows * STEP * 2;
-    char *to = p.panels + (size_t)(place / p.panel_rows) * p.steps * step_bytes + inner / 8 * 256 + inner % 8 * 16;
+__device__ gpc_rounded round_row(const Packing &p, uint32_t row, uint32_t index, bool centred, double scale) {
+    uint32_t inner = index % p.panel_rows, step_bytes = p.panel_rows * STEP * 2;
+    char *to = p.panels + (size_t)(index / p.panel_rows) * p.steps * step_bytes + inner / 8 * 256 + inner % 8 * 16;
     double unit = gpc_point_scale(&p.points, row);
     gpc_rounded total = {};
     for (uint32_t octet = threadIdx.x % ROW_LANES; octet < 2 * p.steps; octet += ROW_LANES) {
@@ -31,7 +31,7 @@ __device__ gpc_rounded round_row(const Packing &p, uint32_t row, uint32_t place,
         for (uint32_t i = 0; i < OCTET; i++) {
             uint32_t c = min(octet * OCTET + i, p.points.columns - 1);
             double value = gpc_value(p.points.values, DTYPE, (size_t)row * p.points.columns + c) * unit;
-            value = (centred ? value - p.frame.centre[c] : value) * scale;
+            value = (centred ? value - p.scaling.centre[c] : value) * scale;
             float narrow = c == octet * OCTET + i ? (float)value : 0;
             total.clamped |= fabsf(narrow) > p.rounding.most;
             narrow = gpc_clamp_magnitude(narrow, p.rounding.most);
@@ -46,29 +46,30 @@ __device__ gpc_rounded round_row(const Packing &p, uint32_t row, uint32_t place,
             sum_lanes((int)total.clamped, ROW_LANES) > 0};
 }
 
-template <gpc_dtype DTYPE> __global__ void round_ref(Packing p, Shuffle shuffle, float *biases, float *widths) {
-    uint32_t place = (uint32_t)(thread_index() / ROW_LANES);
-    bool real = place < p.points.rows;
-    gpc_rounded row = round_row<DTYPE>(p, shuffle.row_at(place), place, true, real ? *p.frame.scale : 0);
+template <gpc_dtype DTYPE>
+__global__ void screen_pack_ref_kernel(Packing p, Shuffle shuffle, float *biases, float *widths) {
+    uint32_t index = (uint32_t)(thread_index() / ROW_LANES);
+    bool real = index < p.points.rows;
+    gpc_rounded row = round_row<DTYPE>(p, shuffle.row_at(index), index, true, real ? *p.scaling.scale : 0);
     if (threadIdx.x % ROW_LANES) return;
     gpc_ref_bound bound = gpc_bound_ref(&p.rounding, row);
-    biases[place] = real ? bound.bias : -INFINITY;
-    widths[place] = bound.width;
+    biases[index] = real ? bound.bias : -INFINITY;
+    widths[index] = bound.width;
 }
 
-template <gpc_dtype DTYPE> __global__ void round_obs(Packing p, gpc_obs_bound *bounds, float *limits) {
-    uint32_t place = (uint32_t)(thread_index() / ROW_LANES), row = min(place, p.points.rows - 1);
+template <gpc_dtype DTYPE> __global__ void screen_pack_obs_kernel(Packing p, gpc_obs_bound *bounds, float *limits) {
+    uint32_t index = (uint32_t)(thread_index() / ROW_LANES), row = min(index, p.points.rows - 1);
     gpc_obs_sums sums = {};
     for (uint32_t c = threadIdx.x % ROW_LANES; p.rounding.product && c < p.points.columns; c += ROW_LANES)
         gpc_obs_sums_add(&sums, gpc_value(p.points.values, DTYPE, (size_t)row * p.points.columns + c),
-                         p.frame.centre[c]);
+                         p.scaling.centre[c]);
     sums = {sum_lanes(sums.squares, ROW_LANES), sum_lanes(sums.with_centre, ROW_LANES),
             sum_lanes(sums.magnitudes, ROW_LANES)};
-    double scale = p.rounding.product ? gpc_obs_stretch(sums) : *p.frame.scale;
-    gpc_rounded rounded = round_row<DTYPE>(p, row, place, !p.rounding.product, scale);
+    double scale = p.rounding.product ? gpc_obs_scale(sums) : *p.scaling.scale;
+    gpc_rounded rounded = round_row<DTYPE>(p, row, index, !p.rounding.product, scale);
     if (threadIdx.x % ROW_LANES) return;
-    bounds[place] = gpc_bound_obs(&p.rounding, rounded, sums, *p.frame.scale);
-    limits[place] = INFINITY;
+    bounds[index] = gpc_bound_obs(&p.rounding, rounded, sums, *p.scaling.scale);
+    limits[index] = INFINITY;
 }
 
 unsigned blocks_for_rows(uint32_t rows, uint32_t padding) {
@@ -79,7 +80,7 @@ static_assert(OBS_PADDING * ROW_LANES % BLOCK == 0 && REF_PANEL * ROW_LANES % BL
 } // namespace
 
 RefPanels::RefPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
-    : frame(gpc_scaling_layout(&arena, &problem)) {
+    : scaling(gpc_scaling_layout(&arena, &problem)) {
     size_t panels = gpc_ceil_div(rows, REF_PANEL);
     values = GPC_TAKE(&arena, char, (panels * steps_of(problem) + 1 + STEPS_AHEAD) * REF_STEP_BYTES);
     biases = GPC_TAKE(&arena, float, (panels + 1) * REF_PANEL);
@@ -93,19 +94,30 @@ ObsPanels::ObsPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows
     limits = GPC_TAKE(&arena, float, padded);
 }
 
-void pack_ref(Queue &queue, const gpc_problem &problem, const gpc_points &points, const RefPanels &ref) {
-    Packing p = {points, ref.frame, gpc_rounding_for(&problem, true), steps_of(problem), REF_PANEL, ref.values};
+void pack_ref(Stream &stream, const gpc_problem &problem, const gpc_points &points, const RefPanels &ref) {
+    Packing p = {.points = points,
+                 .scaling = ref.scaling,
+                 .rounding = gpc_rounding_for(&problem, true),
+                 .steps = steps_of(problem),
+                 .panel_rows = REF_PANEL,
+                 .panels = ref.values};
 #define ROUND_REF(dtype)                                                                                               \
-    round_ref<dtype><<<blocks_for_rows(points.rows, REF_PANEL), BLOCK, 0, queue.stream>>>(p, Shuffle(points.rows),     \
-                                                                                          ref.biases, ref.widths)
+    screen_pack_ref_kernel<dtype><<<blocks_for_rows(points.rows, REF_PANEL), BLOCK, 0, stream.handle>>>(               \
+        p, Shuffle(points.rows), ref.biases, ref.widths)
     GPC_WITH_DTYPE(points.dtype, ROUND_REF)
 }
 
-void pack_obs(Queue &queue, const gpc_problem &problem, const gpc_points &points, gpc_scaling frame,
+void pack_obs(Stream &stream, const gpc_problem &problem, const gpc_points &points, gpc_scaling scaling,
               const ObsPanels &obs) {
-    Packing p = {points, frame, gpc_rounding_for(&problem, true), steps_of(problem), OBS_PANEL, obs.values};
+    Packing p = {.points = points,
+                 .scaling = scaling,
+                 .rounding = gpc_rounding_for(&problem, true),
+                 .steps = steps_of(problem),
+                 .panel_rows = OBS_PANEL,
+                 .panels = obs.values};
 #define ROUND_OBS(dtype)                                                                                               \
-    round_obs<dtype><<<blocks_for_rows(points.rows, OBS_PADDING), BLOCK, 0, queue.stream>>>(p, obs.bounds, obs.limits)
+    screen_pack_obs_kernel<dtype>                                                                                      \
+        <<<blocks_for_rows(points.rows, OBS_PADDING), BLOCK, 0, stream.handle>>>(p, obs.bounds, obs.limits)
     GPC_WITH_DTYPE(points.dtype, ROUND_OBS)
 }
 

@@ -1,6 +1,7 @@
-// Computes: a REF tile's search by the screen: stages of scores, a review after each, and scan for the rows that the
+// Computes: a REF tile's search by the screen: stages of scores, a refinement after each, and scan for the rows that
+// the
 //           bound cannot help.
-// Layout:   a block reviews an OBS row. It tightens the limit and prunes the candidates; then, if they are many or
+// Layout:   a block refines an OBS row. It tightens the limit and prunes the candidates; then, if they are many or
 //           the tile is done, it gives them keys.
 // Bound:    the scoring kernels.
 // Why:      most candidates are beaten later. Their scores bound their keys, so those are never computed.
@@ -13,13 +14,16 @@ namespace {
 constexpr uint32_t GROWTH = 2, RADIUS_STAGES = 8, CACHED_IN_THREAD = 16, SCANNED_AT_ONCE = 1 << 15;
 constexpr uint64_t STAGE_STEPS = (uint64_t)1 << 38; // pairs x steps of 16 columns: well under a second on a small card
 
+// The launcher of a scoring kernel, which is all that the screen's variants differ in.
+using Scorer = void(Stream &stream, const ScoringArgs &job);
+
 struct Outcome {
-    uint32_t hard_rows, breached;
+    uint32_t overflowed_rows, breached;
 };
 
 struct Work {
     Outcome *outcome;
-    uint32_t *hard_rows;
+    uint32_t *overflowed_rows;
     gpc_arena spare; // from here on, scan takes the memory over
     ObsPanels obs;
     Candidates candidates;
@@ -28,7 +32,7 @@ struct Work {
     void *scan_index, *scan_work;
 
     Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
-        : outcome(GPC_TAKE(&arena, Outcome, 1)), hard_rows(GPC_TAKE(&arena, uint32_t, rows)), spare(arena),
+        : outcome(GPC_TAKE(&arena, Outcome, 1)), overflowed_rows(GPC_TAKE(&arena, uint32_t, rows)), spare(arena),
           obs(arena, problem, rows) {
         size_t columns = gpc_point_columns(&problem);
         // A stage brings about GROWTH * k candidates. The rest is for a cluster that fp16 cannot resolve.
@@ -40,26 +44,26 @@ struct Work {
 
         uint64_t scan_bytes = gpc_clamp((uint64_t)rows * 64 * GPC_KIB, GPC_MIB, 128 * GPC_MIB);
         scan_ref_rows = (uint32_t)gpc_ceil_div(scan_bytes, columns * sizeof(float));
-        scan_index = gpc_arena_take(&spare, scan_method.index_bytes(problem, scan_ref_rows));
-        scan_work =
-            gpc_arena_take(&spare, scan_method.search_work_bytes(problem, (uint32_t)gpc_min(rows, SCANNED_AT_ONCE)));
+        scan_index = gpc_arena_take(&spare, scan_variant.base.index_bytes(&problem, scan_ref_rows));
+        scan_work = gpc_arena_take(
+            &spare, scan_variant.base.search_work_bytes(&problem, (uint32_t)gpc_min(rows, SCANNED_AT_ONCE), 0));
         arena.used = gpc_max(arena.used, spare.used);
     }
 };
 
-struct Review {
-    Exact exact;
+struct ScreenRefineArgs {
+    RefineArgs args;
     Work work;
     const float *widths;
     gpc_rounding rounding;
     Counters *counters;
 };
 
-__global__ void begin(const __grid_constant__ Review r) {
+__global__ void screen_begin_kernel(const __grid_constant__ ScreenRefineArgs r) {
     size_t row = thread_index();
     if (row == 0) *r.work.outcome = {};
-    if (row >= r.exact.tile_pair.obs.rows) return;
-    double key = r.work.thresholds[row] = threshold_of(r.exact.tile_pair, (uint32_t)row);
+    if (row >= r.args.tile_pair.obs.rows) return;
+    double key = r.work.thresholds[row] = threshold_of(r.args.tile_pair, (uint32_t)row);
     r.work.obs.limits[row] = gpc_score_limit(&r.rounding, &r.work.obs.bounds[row], key);
     r.work.candidates.counts[row] = 0;
 }
@@ -105,20 +109,21 @@ template <class ValueAt> __device__ uint32_t near_kth_largest(uint32_t count, ui
     return low;
 }
 
-// Any k candidates' pessimistic scores bound the k-th key. Returns how many candidates remain.
-__device__ uint32_t prune(const Review &r, uint32_t row, Candidate *list, uint32_t count, uint32_t *cache) {
+// Tightens a row's limit, since any k candidates' pessimistic scores bound the k-th key, and drops the candidates below
+// it. Returns how many remain.
+__device__ uint32_t prune(const ScreenRefineArgs &r, uint32_t row, Candidate *list, uint32_t count, uint32_t *cache) {
     __shared__ uint32_t kept;
-    uint32_t lane = threadIdx.x % WARP, own_row = gpc_own_row(&r.exact.tile_pair, row),
-             cached = CACHED_IN_THREAD * blockDim.x;
+    uint32_t lane = threadIdx.x % WARP, cached = CACHED_IN_THREAD * blockDim.x;
+    gpc_admission admission = gpc_admission_of(&r.args.tile_pair, row);
     auto pessimistic = [&](uint32_t i) {
         Candidate c = list[i];
-        bool is_own = own_row != GPC_NO_TILE_ROW && r.exact.shuffle.row_at(c.place) == own_row;
-        return to_ordered(is_own ? -INFINITY : __fsub_rd(c.score, r.widths[c.place]));
+        bool refused = !gpc_admits_all(admission) && !gpc_admits_row(admission, r.args.shuffle.row_at(c.index));
+        return to_ordered(refused ? -INFINITY : __fsub_rd(c.score, r.widths[c.index]));
     };
     if (threadIdx.x == 0) kept = 0;
 #pragma unroll 4
     for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
-    uint32_t kth = near_kth_largest(count, r.exact.tile_pair.problem.k,
+    uint32_t kth = near_kth_largest(count, r.args.tile_pair.problem.k,
                                     [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); });
     const gpc_obs_bound *bound = &r.work.obs.bounds[row];
     double threshold = gpc_lesser(gpc_key_limit(&r.rounding, bound, from_ordered(kth)), r.work.thresholds[row]);
@@ -140,22 +145,24 @@ __device__ uint32_t prune(const Review &r, uint32_t row, Candidate *list, uint32
     return kept;
 }
 
-// The tensor cores' error is measured behaviour, not a promise, so each key is held against its score.
-__device__ void settle(const Review &r, Batch batch, uint32_t row, const Candidate *candidates, uint32_t count) {
+// Computes the candidates' keys, and merges or emits them. The tensor cores' error is measured behaviour, not a
+// promise, so each key is also checked against its score.
+__device__ void refine(const ScreenRefineArgs &r, Batch batch, uint32_t row, const Candidate *candidates,
+                       uint32_t count) {
     const gpc_obs_bound *bound = &r.work.obs.bounds[row];
-    uint32_t k = r.exact.tile_pair.problem.k;
-    gpc_topk_entry *list = r.exact.tile_pair.lists + (size_t)row * k,
-                   threshold = r.exact.nearest() ? list[k - 1] : gpc_missing_entry();
+    uint32_t k = r.args.tile_pair.problem.k;
+    gpc_topk_entry *list = r.args.tile_pair.lists + (size_t)row * k,
+                   threshold = r.args.nearest() ? list[k - 1] : gpc_missing_entry();
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         uint32_t size = min(blockDim.x, count - base);
         Candidate own = candidates[base + min(threadIdx.x, size - 1)];
-        double key = key_each(r.exact, batch, r.work.points + (size_t)row * r.exact.ref.columns, size, own.place);
+        double key = compute_keys(r.args, batch, r.work.points + (size_t)row * r.args.ref.columns, size, own.index);
         if (threadIdx.x < size && (own.score < gpc_score_limit(&r.rounding, bound, key) ||
-                                   key > gpc_key_limit(&r.rounding, bound, __fsub_rd(own.score, r.widths[own.place]))))
+                                   key > gpc_key_limit(&r.rounding, bound, __fsub_rd(own.score, r.widths[own.index]))))
             r.work.outcome->breached = 1;
-        if (!r.exact.nearest())
-            catch_found(r.exact, batch, row, size);
-        else if (any_better(r.exact, batch, row, size, threshold))
+        if (!r.args.nearest())
+            emit_found(r.args, batch, row, size);
+        else if (any_better(r.args, batch, row, size, threshold))
             threshold = merge(batch, size, list, k, threshold);
     }
     if (threadIdx.x != 0) return;
@@ -165,117 +172,133 @@ __device__ void settle(const Review &r, Batch batch, uint32_t row, const Candida
     r.work.obs.limits[row] = gpc_score_limit(&r.rounding, bound, r.work.thresholds[row]);
 }
 
-__global__ void __launch_bounds__(Batch::MAX_THREADS, 2) review(const __grid_constant__ Review r, bool last) {
+__global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
+    screen_refine_kernel(const __grid_constant__ ScreenRefineArgs r, bool last) {
     extern __shared__ __align__(16) char memory[];
     const Candidates &candidates = r.work.candidates;
-    uint32_t row = blockIdx.x, count = candidates.counts[row], k = r.exact.tile_pair.problem.k;
+    uint32_t row = blockIdx.x, count = candidates.counts[row], k = r.args.tile_pair.problem.k;
     Candidate *list = candidates.lists + (size_t)row * candidates.capacity;
     __syncthreads();
     if (count > candidates.capacity) {
         if (threadIdx.x != 0) return;
-        r.work.hard_rows[atomicAdd(&r.work.outcome->hard_rows, 1)] = row;
+        r.work.overflowed_rows[atomicAdd(&r.work.outcome->overflowed_rows, 1)] = row;
         r.work.obs.limits[row] = INFINITY;
         candidates.counts[row] = 0;
         return;
     }
-    if (count >= k && r.exact.nearest()) count = prune(r, row, list, count, (uint32_t *)memory);
-    if (count > (last || !r.exact.nearest() ? 0 : k + k / 2 + 128)) settle(r, Batch(memory), row, list, count);
+    if (count >= k && r.args.nearest()) count = prune(r, row, list, count, (uint32_t *)memory);
+    if (count > (last || !r.args.nearest() ? 0 : k + k / 2 + 128)) refine(r, Batch(memory), row, list, count);
 }
 
-void build_index(Queue &queue, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *) {
+void build_index(Stream &stream, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *) {
     gpc_arena arena = gpc_arena_at(memory);
     RefPanels ref(arena, problem, tile.rows);
     gpc_points points = gpc_tile_points(&problem, &tile);
-    choose_frame(queue, points, true, ref.frame);
-    pack_ref(queue, problem, points, ref);
+    choose_scaling(stream, points, true, ref.scaling);
+    pack_ref(stream, problem, points, ref);
 }
 
 // Stages start small in every tile: in a sorted file, earlier tiles' thresholds may be of no use.
-Outcome run_stages(Queue &queue, const Review &r, Screening job) {
-    const gpc_problem &problem = r.exact.tile_pair.problem;
-    uint32_t panels = blocks_for(r.exact.ref.rows, REF_PANEL), threads = Batch::threads_for(problem.k);
+Outcome run_stages(Stream &stream, Scorer *score, const ScreenRefineArgs &r, ScoringArgs job) {
+    const gpc_problem &problem = r.args.tile_pair.problem;
+    uint32_t panels = blocks_for(r.args.ref.rows, REF_PANEL), threads = Batch::threads_for(problem.k);
     uint64_t longest =
         gpc_max(STAGE_STEPS / (gpc_round_up(job.obs_rows, OBS_PADDING) * REF_PANEL * (job.steps + 2)), 1);
-    for (; job.first_panel < panels && !queue.cancelled(); job.first_panel += job.panels) {
+    for (; job.first_panel < panels && !stream.cancelled(); job.first_panel += job.panels) {
         uint64_t preferred =
             job.first_panel ? (uint64_t)GROWTH * job.first_panel : gpc_ceil_div(2 * problem.k, REF_PANEL);
-        if (!r.exact.nearest()) preferred = gpc_max(panels / RADIUS_STAGES, r.work.candidates.capacity / REF_PANEL);
+        if (!r.args.nearest()) preferred = gpc_max(panels / RADIUS_STAGES, r.work.candidates.capacity / REF_PANEL);
         job.panels = (uint32_t)gpc_min(gpc_min(preferred, longest), panels - job.first_panel);
-        (queue.hopper && !problem.portable_kernels ? screen_by_wgmma : screen_by_mma)(queue, job);
-        review<<<job.obs_rows, threads, gpc_max(Batch::bytes(threads), threads * CACHED_IN_THREAD * sizeof(uint32_t)),
-                 queue.stream>>>(r, job.first_panel + job.panels == panels);
+        score(stream, job);
+        screen_refine_kernel<<<job.obs_rows, threads,
+                               gpc_max(Batch::bytes(threads), threads * CACHED_IN_THREAD * sizeof(uint32_t)),
+                               stream.handle>>>(r, job.first_panel + job.panels == panels);
     }
     Outcome outcome = {};
-    queue.fetch(&outcome, r.work.outcome, sizeof outcome);
+    stream.fetch(&outcome, r.work.outcome, sizeof outcome);
     return outcome;
 }
 
-Outcome screen_tile(Queue &queue, const gpc_tile_pair &tile_pair, const Work &work) {
+Outcome screen_tile(Stream &stream, Scorer *score, const gpc_tile_pair &tile_pair, const Work &work) {
     const gpc_problem &problem = tile_pair.problem;
     gpc_arena arena = gpc_arena_at(tile_pair.index);
     gpc_points obs = gpc_tile_points(&problem, &tile_pair.obs);
-    Screening job = {work.obs, RefPanels(arena, problem, tile_pair.ref.rows), work.candidates, obs.rows,
-                     steps_of(problem)};
-    Review r = {Exact(tile_pair), work, job.ref.widths, gpc_rounding_for(&problem, true), queue.counters};
-    widen(queue, obs, Choice{nullptr, obs.rows}, work.points);
-    pack_obs(queue, problem, obs, job.ref.frame, work.obs);
-    begin<<<blocks_for(obs.rows, 256), 256, 0, queue.stream>>>(r);
-    Outcome outcome = run_stages(queue, r, job);
-    // A list ignores a row that it already has, but a net would keep what scan finds again. So it is emptied, and
-    // the stages are run without the rows that have left.
-    if (!r.exact.nearest() && outcome.hard_rows && !outcome.breached) {
-        open_net(queue, tile_pair);
-        if (outcome.hard_rows < obs.rows) outcome = run_stages(queue, r, job);
+    ScoringArgs job = {.obs = work.obs,
+                       .ref = RefPanels(arena, problem, tile_pair.ref.rows),
+                       .candidates = work.candidates,
+                       .obs_rows = obs.rows,
+                       .steps = steps_of(problem)};
+    ScreenRefineArgs r = {.args = RefineArgs(tile_pair),
+                          .work = work,
+                          .widths = job.ref.widths,
+                          .rounding = gpc_rounding_for(&problem, true),
+                          .counters = stream.counters};
+    widen(stream, obs, RowSubset{nullptr, obs.rows}, work.points);
+    pack_obs(stream, problem, obs, job.ref.scaling, work.obs);
+    screen_begin_kernel<<<blocks_for(obs.rows, 256), 256, 0, stream.handle>>>(r);
+    Outcome outcome = run_stages(stream, score, r, job);
+    // A list ignores a row that it already has, but the pair buffer would hold it twice. So that is emptied, and
+    // the stages are run without the rows that overflowed.
+    if (!r.args.nearest() && outcome.overflowed_rows && !outcome.breached) {
+        reset_pair_buffer(stream, tile_pair);
+        if (outcome.overflowed_rows < obs.rows) outcome = run_stages(stream, score, r, job);
     }
-    if (!r.exact.nearest() && outcome.breached) open_net(queue, tile_pair);
+    if (!r.args.nearest() && outcome.breached) reset_pair_buffer(stream, tile_pair);
     return outcome;
 }
 
-// REF goes a part at a time, so that no float32 copy of the tile is kept for what is rare.
-void scan_rows(Queue &queue, const gpc_tile_pair &whole, const Work &work, Choice rows) {
+// Searches by the scan for the rows that have left the screen. That is rare, so REF is indexed a part at a time, and no
+// float32 copy of the tile is kept.
+void scan_rows(Stream &stream, const gpc_tile_pair &whole, const Work &work, RowSubset rows) {
     gpc_tile_pair part = whole;
     part.index = work.scan_index;
     part.work = work.scan_work;
     part.use = {};
-    for (uint32_t first = 0; rows.count && first < whole.ref.rows && !queue.cancelled(); first += work.scan_ref_rows) {
+    for (uint32_t first = 0; rows.count && first < whole.ref.rows && !stream.cancelled(); first += work.scan_ref_rows) {
         part.ref = gpc_tile_part(&whole.problem, &whole.ref, first,
                                  (uint32_t)gpc_min(work.scan_ref_rows, whole.ref.rows - first));
-        scan_method.index(queue, whole.problem, part.ref, part.index, nullptr);
+        scan_variant.index(stream, whole.problem, part.ref, part.index, nullptr);
         for (uint32_t done = 0; done < rows.count; done += SCANNED_AT_ONCE)
-            scan_chosen(queue, part, rows.part(done, (uint32_t)gpc_min(SCANNED_AT_ONCE, rows.count - done)));
+            scan_subset(stream, part, rows.part(done, (uint32_t)gpc_min(SCANNED_AT_ONCE, rows.count - done)));
     }
 }
 
-void search(Queue &queue, const gpc_tile_pair &tile_pair) {
+template <Scorer *SCORE> void search(Stream &stream, const gpc_tile_pair &tile_pair) {
     gpc_arena arena = gpc_arena_at(tile_pair.work);
     Work work(arena, tile_pair.problem, tile_pair.obs.rows);
-    begin_lists(queue, tile_pair);
-    Outcome outcome = queue.breached ? Outcome{} : screen_tile(queue, tile_pair, work);
-    queue.breached |= outcome.breached != 0;
-    scan_rows(queue, tile_pair, work,
-              queue.breached ? Choice{nullptr, tile_pair.obs.rows} : Choice{work.hard_rows, outcome.hard_rows});
-    end_lists(queue, tile_pair);
+    begin_lists(stream, tile_pair);
+    Outcome outcome = stream.breached ? Outcome{} : screen_tile(stream, SCORE, tile_pair, work);
+    stream.breached |= outcome.breached != 0;
+    scan_rows(stream, tile_pair, work,
+              stream.breached ? RowSubset{nullptr, tile_pair.obs.rows}
+                              : RowSubset{work.overflowed_rows, outcome.overflowed_rows});
+    end_lists(stream, tile_pair);
+}
+
+// wgmma is in compute capability 9.0 alone.
+bool has_wgmma(gpc_device_traits device, const gpc_problem *) {
+    return device.capability == 90 && !device.portable_kernels;
 }
 
 } // namespace
 
-// The split that ends soonest, where starting a block costs about as much as 32 steps.
-Deal::Deal(const Queue &queue, const Screening &screening, uint32_t group_rows)
-    : groups(blocks_for(screening.obs_rows, group_rows)) {
-    constexpr uint64_t BAND_BYTES = 8 * GPC_MIB, STRETCH_BYTES = 32 * GPC_MIB, START_STEPS = 32;
-    uint64_t steps = screening.steps, panels = screening.panels, min_time = UINT64_MAX;
-    band = (uint32_t)gpc_min(gpc_max(BAND_BYTES / (group_rows * steps * STEP * 2), 8), groups);
-    uint64_t fewest = gpc_ceil_div(panels, gpc_max(STRETCH_BYTES / (steps * REF_STEP_BYTES), 1));
-    for (uint64_t count = fewest; count <= gpc_min(panels, fewest + queue.multiprocessors); count++) {
-        uint64_t each = gpc_ceil_div(panels, count), used = gpc_ceil_div(panels, each);
-        uint64_t time = gpc_ceil_div(groups * used, queue.multiprocessors) * (each * (steps + 2) + START_STEPS);
-        if (time >= min_time) continue;
-        min_time = time;
-        length = (uint32_t)each;
-        stretches = (uint32_t)used;
-    }
-}
+const Variant screen_wgmma_variant = {
+    .base = {.method = GPC_SCREEN,
+             .usable = has_wgmma,
+             .index_bytes = layout_bytes<RefPanels>,
+             .index_work_bytes = no_work,
+             .search_work_bytes = work_bytes<Work>},
+    .index = build_index,
+    .search = search<screen_by_wgmma>,
+};
 
-const Method screen_method = {layout_bytes<RefPanels>, no_work, layout_bytes<Work>, build_index, search};
+const Variant screen_mma_variant = {
+    .base = {.method = GPC_SCREEN,
+             .index_bytes = layout_bytes<RefPanels>,
+             .index_work_bytes = no_work,
+             .search_work_bytes = work_bytes<Work>},
+    .index = build_index,
+    .search = search<screen_by_mma>,
+};
 
 } // namespace gpc

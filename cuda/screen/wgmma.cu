@@ -5,7 +5,7 @@
 // Why:      while one warpgroup compares, the other two keep the tensor cores busy. That leaves no registers for
 //           a warp that only feeds the ring, so the last warp does it between its products.
 #include "common/ptx.cuh"
-#include "screen/screen.cuh"
+#include "screen/scoring.cuh"
 
 namespace gpc {
 namespace {
@@ -17,7 +17,7 @@ static_assert(OBS_PADDING % (GROUPS * OBS_PANEL) == 0, "a block reads whole pane
 
 struct alignas(128) Header {
     uint64_t full[MAX_SLOTS], empty[MAX_SLOTS], resident_full;
-    Outbox::Space outboxes[WARPS];
+    CandidateBuffer::Space buffers[WARPS];
 };
 
 // After the header come the resident OBS panels, then the slots. A slot is STEPS of a REF panel, that panel's biases,
@@ -41,14 +41,14 @@ __device__ uint32_t empty_at(uint32_t base, uint32_t slot) { return base + offse
 __device__ uint32_t resident_full_at(uint32_t base) { return base + offsetof(Header, resident_full); }
 
 template <uint32_t STEPS, bool RESIDENT> struct Feeder {
-    const Screening &job;
+    const ScoringArgs &job;
     const Ring<STEPS, RESIDENT> &ring;
-    const Deal::Hand hand;
+    const TileScheduler::WorkTile tile;
     const uint32_t base;
-    uint32_t panel = hand.first_panel, step = 0, slot = 0, phase = 1;
+    uint32_t panel = tile.first_panel, step = 0, slot = 0, phase = 1;
 
     __device__ const char *obs(uint32_t group) const {
-        return job.obs.values + (size_t)(hand.group * GROUPS + group) * job.steps * OBS_STEP_BYTES;
+        return job.obs.values + (size_t)(tile.group * GROUPS + group) * job.steps * OBS_STEP_BYTES;
     }
 
     __device__ void start() {
@@ -62,7 +62,7 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
     }
 
     __device__ __forceinline__ void fill_next() {
-        if (panel == hand.first_panel + hand.panels) return;
+        if (panel == tile.first_panel + tile.panels) return;
         ptx::barrier_await(empty_at(base, slot), phase);
         if (threadIdx.x % WARP == 0) {
             uint32_t to = base + ring.offset(slot), full = full_at(base, slot);
@@ -83,7 +83,8 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
 
 template <uint32_t STEPS, bool RESIDENT>
 __global__ void __launch_bounds__(WARPS *WARP, 1)
-    screen(const __grid_constant__ Screening job, const __grid_constant__ Ring<STEPS, RESIDENT> ring, Deal deal) {
+    screen_wgmma_kernel(const __grid_constant__ ScoringArgs job, const __grid_constant__ Ring<STEPS, RESIDENT> ring,
+                        TileScheduler scheduler) {
     extern __shared__ __align__(128) char memory[];
     uint32_t base = ptx::shared_address(memory), lane = threadIdx.x % WARP;
     if (threadIdx.x < ring.slots) {
@@ -92,14 +93,14 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     }
     if (threadIdx.x == 0) ptx::barrier_init(resident_full_at(base), 1);
     __syncthreads();
-    Deal::Hand hand = deal.hand(job);
-    Feeder<STEPS, RESIDENT> feeder = {job, ring, hand, base};
+    TileScheduler::WorkTile tile = scheduler.tile(job);
+    Feeder<STEPS, RESIDENT> feeder = {.job = job, .ring = ring, .tile = tile, .base = base};
     // From a shuffle, the compiler knows that these are the same for the whole warp.
     uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), group = warp / 4;
-    uint32_t row = hand.group * GROUPS * OBS_PANEL + warp * 16 + lane / 4, slot = 0, phase = 0;
+    uint32_t row = tile.group * GROUPS * OBS_PANEL + warp * 16 + lane / 4, slot = 0, phase = 0;
     if (warp == WARPS - 1) feeder.start();
     const float limits[2] = {job.obs.limits[row], job.obs.limits[row + 8]};
-    Outbox outbox(((Header *)memory)->outboxes[warp]);
+    CandidateBuffer buffer(((Header *)memory)->buffers[warp]);
     float sums[128];
 
     auto multiply = [&](uint32_t step) {
@@ -118,7 +119,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     };
 
     if (RESIDENT) ptx::barrier_await(resident_full_at(base), 0);
-    for (uint32_t panel = hand.first_panel; panel < hand.first_panel + hand.panels; panel++) {
+    for (uint32_t panel = tile.first_panel; panel < tile.first_panel + tile.panels; panel++) {
         ptx::barrier_await(full_at(base, slot), phase);
         const float2 *biases = (const float2 *)(memory + ring.offset(slot) + ring.REF_BYTES) + lane % 4;
 #pragma unroll
@@ -142,28 +143,29 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
         ptx::pin(sums);
         release(slot);
         ring.advance(slot, phase);
-        outbox.sift(
+        buffer.filter_scores(
             job.candidates, [&](int run, int i) { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
             [&](int run) { return limits[run % 2]; }, [&](int run) { return row + run % 2 * 8; },
             [&](int run) { return panel * REF_PANEL + run / 2 * 64; });
     }
-    outbox.flush(job.candidates);
+    buffer.flush(job.candidates);
 }
 
-template <uint32_t STEPS, bool RESIDENT> void launch(Queue &queue, const Screening &job) {
-    Deal deal(queue, job, GROUPS * OBS_PANEL);
-    auto kernel = screen<STEPS, RESIDENT>;
-    queue.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES));
-    kernel<<<deal.blocks(), WARPS * WARP, SHARED_BYTES, queue.stream>>>(job, Ring<STEPS, RESIDENT>(job.steps), deal);
+template <uint32_t STEPS, bool RESIDENT> void launch(Stream &stream, const ScoringArgs &job) {
+    TileScheduler scheduler(stream, job, GROUPS * OBS_PANEL);
+    auto kernel = screen_wgmma_kernel<STEPS, RESIDENT>;
+    stream.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES));
+    kernel<<<scheduler.blocks(), WARPS * WARP, SHARED_BYTES, stream.handle>>>(job, Ring<STEPS, RESIDENT>(job.steps),
+                                                                              scheduler);
 }
 
 } // namespace
 
-void screen_by_wgmma(Queue &queue, const Screening &job) {
-    if (job.steps > MAX_RESIDENT_STEPS) return launch<2, false>(queue, job);
-    if (job.steps % 4 == 0 && job.steps <= 8) return launch<4, true>(queue, job);
-    if (job.steps % 2 == 0) return launch<2, true>(queue, job);
-    launch<1, true>(queue, job);
+void screen_by_wgmma(Stream &stream, const ScoringArgs &job) {
+    if (job.steps > MAX_RESIDENT_STEPS) return launch<2, false>(stream, job);
+    if (job.steps % 4 == 0 && job.steps <= 8) return launch<4, true>(stream, job);
+    if (job.steps % 2 == 0) return launch<2, true>(stream, job);
+    launch<1, true>(stream, job);
 }
 
 } // namespace gpc

@@ -1,5 +1,5 @@
-// Computes: the k-d tree of backend/tree.h.
-// Layout:   rounds on growing samples, the last on every row. A round deals its rows into the buckets under the
+// Computes: the k-d tree of core/kdtree.h.
+// Layout:   rounds on growing samples, the last on every row. A round sorts its rows into the buckets under the
 //           levels built so far; then, one launch a level, a warp splits each node near its median.
 // Bound:    memory bandwidth in the last round, launches before it.
 // Why:      the rows move through only the last few levels. Sorting all of them at every level is what makes other
@@ -14,10 +14,10 @@ constexpr uint32_t LAST_ROUND_LEVELS = 4, ROUND_LEVELS = 4, SAMPLES_IN_NODE = 64
 static_assert(BLOCK == 1U << FIT_LEVELS, "a block fits the boxes of a whole subtree");
 
 struct Work {
-    Grouping grouping;
+    LeafSortSpace sort_space;
     gpc_word *spare_points;
 
-    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) : grouping(arena, rows) {
+    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) : sort_space(arena, rows) {
         spare_points = GPC_TAKE(&arena, gpc_word, rows * gpc_point_words((int)gpc_point_columns(&problem)));
     }
 };
@@ -30,16 +30,17 @@ __device__ uint32_t &start_of(const gpc_tree &tree, uint32_t level, uint32_t num
 template <int COLUMNS> struct alignas(COLUMNS % 2 ? 16 : 8) Point { gpc_word words[COLUMNS + 1]; };
 
 template <int COLUMNS>
-__global__ void gather(gpc_points ref, Groups groups, uint32_t count, gpc_tree tree, uint32_t level, gpc_word *to) {
-    size_t place = thread_index();
-    if (place > count) return;
-    uint32_t node = place < count ? groups.node_at(place) : 1U << level;
-    for (uint32_t opened = place ? groups.node_at(place - 1) + 1 : 0; opened <= node; opened++)
-        start_of(tree, level, opened) = (uint32_t)place;
-    if (place == count) return;
+__global__ void tree_gather_kernel(gpc_points ref, SortedRows sorted, uint32_t count, gpc_tree tree, uint32_t level,
+                                   gpc_word *to) {
+    size_t index = thread_index();
+    if (index > count) return;
+    uint32_t node = index < count ? sorted.node_at(index) : 1U << level;
+    for (uint32_t opened = index ? sorted.node_at(index - 1) + 1 : 0; opened <= node; opened++)
+        start_of(tree, level, opened) = (uint32_t)index;
+    if (index == count) return;
     Point<COLUMNS> point = {};
-    gpc_point_store(point.words, &ref, groups.rows[place], COLUMNS);
-    ((Point<COLUMNS> *)to)[place] = point;
+    gpc_point_store(point.words, &ref, sorted.rows[index], COLUMNS);
+    ((Point<COLUMNS> *)to)[index] = point;
 }
 
 // The largest of the lanes' values, or 0, to the 20 bits of a double's upper word.
@@ -136,7 +137,7 @@ __device__ gpc_plane choose_plane(const Point<COLUMNS> *points, uint32_t count, 
 
 template <int COLUMNS>
 __global__ void __launch_bounds__(SPLIT_BLOCK)
-    split(gpc_tree tree, uint32_t level, const gpc_word *from, gpc_word *to) {
+    tree_split_kernel(gpc_tree tree, uint32_t level, const gpc_word *from, gpc_word *to) {
     uint32_t number = (uint32_t)(thread_index() / WARP), lane = threadIdx.x % WARP;
     if (number >> level) return;
     uint32_t begin = start_of(tree, level, number), count = start_of(tree, level, number + 1) - begin, before = 0;
@@ -157,7 +158,7 @@ __global__ void __launch_bounds__(SPLIT_BLOCK)
 }
 
 // A block takes 2^FIT_LEVELS nodes of `level`, and fits the boxes above them.
-template <int COLUMNS> __global__ void fit(gpc_tree tree, uint32_t level) {
+template <int COLUMNS> __global__ void tree_fit_boxes_kernel(gpc_tree tree, uint32_t level) {
     uint32_t width = min(BLOCK, 1U << level), first = (1U << level) + blockIdx.x * BLOCK;
     if (level == tree.depth && threadIdx.x < width) gpc_tree_fit_leaf(&tree, (uint32_t)thread_index(), COLUMNS);
     while (width > 1) {
@@ -168,7 +169,7 @@ template <int COLUMNS> __global__ void fit(gpc_tree tree, uint32_t level) {
     }
 }
 
-template <int COLUMNS> void build(Queue &queue, const gpc_points &ref, const gpc_tree &tree, const Work &work) {
+template <int COLUMNS> void build(Stream &stream, const gpc_points &ref, const gpc_tree &tree, const Work &work) {
     uint32_t sampled_levels = tree.depth - (uint32_t)gpc_min(tree.depth, LAST_ROUND_LEVELS), level = 0;
     do {
         bool last = level == sampled_levels;
@@ -176,29 +177,32 @@ template <int COLUMNS> void build(Queue &queue, const gpc_points &ref, const gpc
         uint32_t count = last ? ref.rows : (uint32_t)gpc_min((uint64_t)SAMPLES_IN_NODE << goal, ref.rows);
         // Each level moves the points to the other side; the last must leave them in the tree.
         gpc_word *sides[2] = {tree.points, work.spare_points};
-        Groups groups = group_by_node(queue, work.grouping, ref, count, tree, level, Order::OWN_ROWS);
-        gather<COLUMNS><<<blocks_for(count + 1, BLOCK), BLOCK, 0, queue.stream>>>(ref, groups, count, tree, level,
-                                                                                  sides[(goal - level) % 2]);
+        SortedRows sorted = sort_by_leaf(stream, work.sort_space, ref, count, tree, level, Order::OWN_ROWS);
+        tree_gather_kernel<COLUMNS><<<blocks_for(count + 1, BLOCK), BLOCK, 0, stream.handle>>>(
+            ref, sorted, count, tree, level, sides[(goal - level) % 2]);
         for (; level < goal; level++)
-            split<COLUMNS><<<blocks_for((uint64_t)WARP << level, SPLIT_BLOCK), SPLIT_BLOCK, 0, queue.stream>>>(
-                tree, level, sides[(goal - level) % 2], sides[(goal - level - 1) % 2]);
+            tree_split_kernel<COLUMNS>
+                <<<blocks_for((uint64_t)WARP << level, SPLIT_BLOCK), SPLIT_BLOCK, 0, stream.handle>>>(
+                    tree, level, sides[(goal - level) % 2], sides[(goal - level - 1) % 2]);
     } while (level < tree.depth);
 
     do {
-        fit<COLUMNS><<<blocks_for(1U << level, BLOCK), BLOCK, 0, queue.stream>>>(tree, level);
+        tree_fit_boxes_kernel<COLUMNS><<<blocks_for(1U << level, BLOCK), BLOCK, 0, stream.handle>>>(tree, level);
         level -= (uint32_t)gpc_min(level, FIT_LEVELS);
     } while (level > 0);
 }
 
 } // namespace
 
-size_t tree_build_work_bytes(const gpc_problem &problem, uint32_t rows) { return layout_bytes<Work>(problem, rows); }
+size_t tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned) {
+    return layout_bytes<Work>(problem, rows);
+}
 
-void tree_build(Queue &queue, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work) {
+void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work) {
     gpc_arena index_arena = gpc_arena_at(index), work_arena = gpc_arena_at(work);
     gpc_tree tree = gpc_tree_layout(&index_arena, &problem, ref.rows);
     gpc_points points = gpc_tile_points(&problem, &ref);
-#define BUILD(columns) build<columns>(queue, points, tree, Work(work_arena, problem, ref.rows))
+#define BUILD(columns) build<columns>(stream, points, tree, Work(work_arena, problem, ref.rows))
     GPC_WITH_TREE_COLUMNS(points.columns, BUILD)
 }
 

@@ -1,4 +1,4 @@
-// Computes: each OBS row's k nearest rows of one REF tile, or all within reach, by the walk of backend/tree.h.
+// Computes: each OBS row's k nearest rows of one REF tile, or all within the limit, by the walk of core/kdtree.h.
 // Layout:   a thread a row, in the order of their leaves, so that a warp walks together. Heaps are interleaved.
 // Bound:    the L1 cache and instruction issue, under divergence; for k = 1, fetching rows and storing lists.
 #include "common/pair_buffer.cuh"
@@ -19,10 +19,10 @@ uint32_t rows_in_launch(const gpc_problem &problem) {
 }
 
 struct Work {
-    Grouping grouping;
+    LeafSortSpace sort_space;
     char *heaps = nullptr;
 
-    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) : grouping(arena, rows) {
+    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) : sort_space(arena, rows) {
         size_t threads = gpc_round_up(gpc_min(rows, rows_in_launch(problem)), WARP);
         if (problem.k > MAX_IN_SHARED) heaps = GPC_TAKE(&arena, char, threads *problem.k *HEAP_ENTRY_BYTES);
     }
@@ -31,36 +31,37 @@ struct Work {
 __device__ gpc_heap warp_heap(char *memory, size_t warp, uint32_t k) {
     double *keys = (double *)(memory + warp * WARP * k * HEAP_ENTRY_BYTES);
     uint32_t lane = threadIdx.x % WARP;
-    return {keys + lane, (uint32_t *)(keys + WARP * k) + lane, WARP, k};
+    return {.keys = keys + lane, .rows = (uint32_t *)(keys + WARP * k) + lane, .stride = WARP, .k = k};
 }
 
 template <int COLUMNS, Heaps HEAPS>
-__global__ void __launch_bounds__(BLOCK) walk(gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree, Groups groups,
-                                              uint32_t count, char *heaps, Counters *counters) {
+__global__ void __launch_bounds__(BLOCK)
+    tree_knn_kernel(gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree, SortedRows sorted, uint32_t count,
+                    char *heaps, Counters *counters) {
     extern __shared__ __align__(16) char shared_heaps[];
     size_t i = thread_index();
     uint32_t exact_pairs = 0;
     if (i < count) {
-        gpc_heap heap = {nullptr, nullptr, 1, 1};
+        gpc_heap heap = {.stride = 1, .k = 1};
         if (HEAPS != Heaps::NONE) __builtin_assume(tile_pair.problem.k > 1);
         if (HEAPS == Heaps::SHARED) heap = warp_heap(shared_heaps, threadIdx.x / WARP, tile_pair.problem.k);
         if (HEAPS == Heaps::GLOBAL) heap = warp_heap(heaps, i / WARP, tile_pair.problem.k);
-        exact_pairs = gpc_tree_search_row(&tile_pair, &obs, &tree, groups.rows[i], groups.node_at(i), heap, COLUMNS);
+        exact_pairs = gpc_tree_search_row(&tile_pair, &obs, &tree, sorted.rows[i], sorted.node_at(i), heap, COLUMNS);
     }
     exact_pairs = sum_warp(exact_pairs);
     if (threadIdx.x % WARP == 0) counters->count_pairs(exact_pairs);
 }
 
-// The lanes go from leaf to leaf together, so that they take their room in the net together.
+// The lanes go from leaf to leaf together, so that they reserve their slots in the pair buffer together.
 template <int COLUMNS>
 __global__ void __launch_bounds__(BLOCK)
-    walk_in_reach(const __grid_constant__ gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree, Groups groups,
-                  uint32_t count, Net net, Counters *counters) {
+    tree_radius_kernel(const __grid_constant__ gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree,
+                       SortedRows sorted, uint32_t count, PairBuffer buffer, Counters *counters) {
     size_t i = gpc_min(thread_index(), count - 1);
-    uint32_t row = groups.rows[i], first_leaf = 1U << tree.depth, pending = first_leaf - 1, found = 0;
-    uint32_t node = thread_index() < count ? first_leaf + groups.node_at(i) : 0;
+    uint32_t row = sorted.rows[i], first_leaf = 1U << tree.depth, pending = first_leaf - 1, found = 0;
+    uint32_t node = thread_index() < count ? first_leaf + sorted.node_at(i) : 0;
     gpc_walk w;
-    gpc_walk_begin_in_reach(&w, &tile_pair, &obs, row, COLUMNS);
+    gpc_walk_begin_radius(&w, &tile_pair, &obs, row, COLUMNS);
     while (__any_sync(ALL_LANES, node)) {
         uint32_t begin = node ? tree.starts[node - first_leaf] : 0, end = node ? tree.starts[node - first_leaf + 1] : 0;
         for (w.exact_pairs += end - begin; __any_sync(ALL_LANES, begin < end); begin = min(begin + 32, end)) {
@@ -70,60 +71,54 @@ __global__ void __launch_bounds__(BLOCK)
             };
             for (uint32_t rest = marks; rest; rest &= rest - 1)
                 if (const gpc_word *p = point_at(rest);
-                    !gpc_tile_pair_catches(&tile_pair, row, p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS)))
+                    !gpc_radius_includes(&tile_pair, row, p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS)))
                     marks ^= rest & -rest;
             found += __popc(marks);
             if (tile_pair.problem.goal == GPC_COUNTS) continue;
-            for (uint64_t slot = net.reserve(__popc(marks)); marks; marks &= marks - 1) {
+            for (uint64_t slot = buffer.reserve(__popc(marks)); marks; marks &= marks - 1) {
                 const gpc_word *p = point_at(marks);
-                net.put(slot++, row, tile_pair.ref.first_row + p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS));
+                buffer.put(slot++, row, tile_pair.ref.first_row + p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS));
             }
         }
         if (node) gpc_walk_advance(&w, &tree, &node, &pending, COLUMNS);
     }
-    if (tile_pair.problem.goal == GPC_COUNTS && thread_index() < count) net.counts[row] = found;
+    if (tile_pair.problem.goal == GPC_COUNTS && thread_index() < count) buffer.counts[row] = found;
     uint64_t exact_pairs = sum_lanes((uint64_t)w.exact_pairs);
     if (threadIdx.x % WARP == 0) counters->count_pairs(exact_pairs);
 }
 
 // A row may have any number of pairs, so launches grow only while they are short.
-void search_in_reach(Queue &queue, const gpc_tile_pair &tile_pair, const gpc_points &obs, const gpc_tree &tree,
-                     Groups groups) {
+void search_radius(Stream &stream, const gpc_tile_pair &tile_pair, const gpc_points &obs, const gpc_tree &tree,
+                   SortedRows sorted) {
     using namespace std::chrono;
-    for (uint32_t first = 0, count, step = 1 << 16; first < obs.rows && !queue.cancelled(); first += count) {
+    for (uint32_t first = 0, count, step = 1 << 16; first < obs.rows && !stream.cancelled(); first += count) {
         count = (uint32_t)gpc_min(step, obs.rows - first);
         auto began = steady_clock::now();
-#define WALK_IN_REACH(columns)                                                                                         \
-    walk_in_reach<columns><<<blocks_for(count, BLOCK), BLOCK, 0, queue.stream>>>(                                      \
-        tile_pair, obs, tree, groups.from(first), count, Net::of(tile_pair), queue.counters)
-        GPC_WITH_TREE_COLUMNS(obs.columns, WALK_IN_REACH)
+#define WALK_RADIUS(columns)                                                                                           \
+    tree_radius_kernel<columns><<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(                                \
+        tile_pair, obs, tree, sorted.from(first), count, PairBuffer::of(tile_pair), stream.counters)
+        GPC_WITH_TREE_COLUMNS(obs.columns, WALK_RADIUS)
         if (first + count == obs.rows) break;
-        queue.check(cudaStreamSynchronize(queue.stream));
+        stream.check(cudaStreamSynchronize(stream.handle));
         if (steady_clock::now() - began < 20ms) step = (uint32_t)gpc_min(16 * (uint64_t)step, obs.rows);
     }
 }
 
 template <int COLUMNS> auto kernel_for(uint32_t k) {
-    return k == 1               ? walk<COLUMNS, Heaps::NONE>
-           : k <= MAX_IN_SHARED ? walk<COLUMNS, Heaps::SHARED>
-                                : walk<COLUMNS, Heaps::GLOBAL>;
+    return k == 1               ? tree_knn_kernel<COLUMNS, Heaps::NONE>
+           : k <= MAX_IN_SHARED ? tree_knn_kernel<COLUMNS, Heaps::SHARED>
+                                : tree_knn_kernel<COLUMNS, Heaps::GLOBAL>;
 }
 
-size_t index_bytes(const gpc_problem &problem, uint32_t rows) {
-    gpc_arena arena = gpc_arena_at(nullptr);
-    gpc_tree_layout(&arena, &problem, rows);
-    return arena.used;
-}
-
-void search(Queue &queue, const gpc_tile_pair &tile_pair) {
+void search(Stream &stream, const gpc_tile_pair &tile_pair) {
     const gpc_problem &problem = tile_pair.problem;
     gpc_arena index_arena = gpc_arena_at(tile_pair.index), work_arena = gpc_arena_at(tile_pair.work);
     gpc_tree tree = gpc_tree_layout(&index_arena, &problem, tile_pair.ref.rows);
     gpc_points obs = gpc_tile_points(&problem, &tile_pair.obs);
     Work work(work_arena, problem, obs.rows);
     Order order = problem.goal == GPC_NEAREST && problem.k == 1 ? Order::IN_SEGMENTS : Order::IN_LEAVES;
-    Groups groups = group_by_node(queue, work.grouping, obs, obs.rows, tree, tree.depth, order);
-    if (problem.goal != GPC_NEAREST) return search_in_reach(queue, tile_pair, obs, tree, groups);
+    SortedRows sorted = sort_by_leaf(stream, work.sort_space, obs, obs.rows, tree, tree.depth, order);
+    if (problem.goal != GPC_NEAREST) return search_radius(stream, tile_pair, obs, tree, sorted);
 
     decltype(kernel_for<1>(1)) kernel;
 #define CHOOSE(columns) kernel = kernel_for<columns>(problem.k)
@@ -131,16 +126,23 @@ void search(Queue &queue, const gpc_tile_pair &tile_pair) {
     unsigned block = problem.k == 1 ? BLOCK : HEAP_BLOCK;
     size_t shared_bytes = problem.k > 1 && problem.k <= MAX_IN_SHARED ? block * problem.k * HEAP_ENTRY_BYTES : 0;
     // Each launch ends with idle multiprocessors, and Hopper has no display to keep alive.
-    uint32_t step = rows_in_launch(problem) * (queue.hopper && !work.heaps ? 8 : 1);
+    uint32_t step = rows_in_launch(problem) * (stream.hopper && !work.heaps ? 8 : 1);
     for (uint32_t first = 0; first < obs.rows; first += step) {
         uint32_t count = (uint32_t)gpc_min(step, obs.rows - first);
-        kernel<<<blocks_for(count, block), block, shared_bytes, queue.stream>>>(
-            tile_pair, obs, tree, groups.from(first), count, work.heaps, queue.counters);
+        kernel<<<blocks_for(count, block), block, shared_bytes, stream.handle>>>(
+            tile_pair, obs, tree, sorted.from(first), count, work.heaps, stream.counters);
     }
 }
 
 } // namespace
 
-const Method tree_method = {index_bytes, tree_build_work_bytes, layout_bytes<Work>, tree_build, search};
+const Variant tree_variant = {
+    .base = {.method = GPC_TREE,
+             .index_bytes = gpc_tree_bytes,
+             .index_work_bytes = tree_build_work_bytes,
+             .search_work_bytes = work_bytes<Work>},
+    .index = tree_build,
+    .search = search,
+};
 
 } // namespace gpc

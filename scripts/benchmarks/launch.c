@@ -11,23 +11,23 @@
 enum { RUNS = 200 };
 
 static gpc_status draw(gpc_context *context, int device, size_t count, float *to, double *best, gpc_error *err) {
-    const gpc_random_params params = {GPC_NORMAL, GPC_F32};
+    const gpc_random_params params = {.kind = GPC_NORMAL, .dtype = GPC_F32};
     gpc_backend *backend;
     gpc_stream *stream;
     gpc_counters counters;
     void *values = to;
     GPC_TRY(gpc_context_backend(context, device, &backend, err));
     const gpc_backend_ops *ops = backend->ops;
-    if (ops->download) GPC_TRY(ops->allocate(backend, count * sizeof *to, &values, err));
+    if (backend->is_gpu) GPC_TRY(ops->allocate(backend, count * sizeof *to, &values, err));
     GPC_TRY(ops->open_stream(backend, (gpc_host){{NULL, 1}}, &stream, err));
     *best = INFINITY;
-    for (int run = 0; run < (ops->download ? RUNS : 1); run++) {
+    for (int run = 0; run < (backend->is_gpu ? RUNS : 1); run++) {
         double began = gpc_now();
         ops->generate(stream, &params, 0, count, values);
         GPC_TRY(ops->synchronize(stream, &counters, err));
         *best = gpc_lesser(gpc_now() - began, *best);
     }
-    if (ops->download) ops->download(stream, to, values, count * sizeof *to, 0);
+    if (backend->is_gpu) ops->download(stream, to, values, count * sizeof *to, 0);
     return ops->synchronize(stream, &counters, err);
 }
 

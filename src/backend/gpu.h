@@ -14,9 +14,11 @@ typedef struct gpc_gpu_info {
     int driver_version, runtime_version; /* of CUDA, as 1000 * major + 10 * minor */
 } gpc_gpu_info;
 
-/* Fails, with the reason, unless there is at least one. */
+/* Counts the GPUs. It fails, with the reason, unless there is at least one. */
 gpc_status gpc_gpu_count(int *count, gpc_error *err);
+/* Describes a GPU without starting a context on it. */
 gpc_status gpc_gpu_describe(int ordinal, gpc_gpu_info *info, gpc_error *err);
+/* Starts a GPU. The back end's `close` frees it. */
 gpc_status gpc_gpu_open(int ordinal, gpc_backend **backend, gpc_error *err);
 
 GPC_C_END

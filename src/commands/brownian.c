@@ -1,5 +1,6 @@
 /* A task takes some particles through all their steps, a chunk of steps at a time. */
 #include "commands/brownian.h"
+#include "plan/memory_shares.h"
 
 #include "commands/tiled_command.h"
 
@@ -67,7 +68,7 @@ static size_t row_bytes(const brownian *b) { return b->motion.columns * gpc_dtyp
 
 /* Short enough for a watchdog or a cancel, and for its kept positions to fit. */
 static uint32_t chunk_steps(const brownian *b, const gpc_worker *worker, uint32_t particles) {
-    uint64_t moves = worker->ops->upload ? (uint64_t)1 << 31 : (uint64_t)1 << 24;
+    uint64_t moves = worker->backend->is_gpu ? (uint64_t)1 << 31 : (uint64_t)1 << 24;
     uint64_t steps = gpc_min(moves / ((uint64_t)particles * b->motion.columns), MAX_CHUNK_STEPS);
     if (b->kept_in_tile < b->kept) steps = gpc_min(steps, b->kept_in_tile * b->motion.every);
     return (uint32_t)gpc_max(steps / 4 * 4, 4);
@@ -104,7 +105,8 @@ static gpc_status move_particles(gpc_worker *worker, uint64_t tile, void *contex
 
 static gpc_status plan_brownian(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
     brownian *b = context;
-    uint64_t room = gpc_min(budget.host_bytes, budget.gpu ? budget.device_bytes : UINT64_MAX) / 16;
+    uint64_t room =
+        gpc_min(budget.host_bytes, budget.gpu ? budget.device_bytes : UINT64_MAX) / GPC_BROWNIAN_PATHS_DIVISOR;
     b->kept_in_tile =
         gpc_min(gpc_max(gpc_clamp(room, MIN_WHOLE_PATH_BYTES, MAX_WHOLE_PATH_BYTES) / row_bytes(b), 4), b->kept);
     size_t state_bytes = (b->motion.columns + (size_t)1) * sizeof(double);

@@ -55,7 +55,7 @@ static gpc_status read_lines(void *context, gpc_threads threads, uint64_t first,
     const filter *f = context;
     for (size_t done = 0, run; done < count; done += run) {
         int64_t line = (int64_t)(first + done) - (int64_t)halo(f),
-                from = gpc_place_inside(f->shape.boundary, line, (int64_t)f->height);
+                from = gpc_index_inside(f->shape.boundary, line, (int64_t)f->height);
         char *place = (char *)to + done * line_bytes(f);
         run = line >= 0 && line == from ? gpc_min(count - done, f->height - (uint64_t)line) : 1;
         if (from < 0) {
@@ -103,7 +103,7 @@ static gpc_status filter_band(gpc_worker *worker, uint64_t band, void *context, 
                               pixels, (void *)b.weights, err));
     if (!f->image_stays)
         GPC_TRY(gpc_worker_fill(worker, (void *)b.image, top, b.held, line_bytes(f), read_lines, f, err));
-    worker->ops->filter(worker->stream, &b);
+    worker->ops->image_filter(worker->stream, &b);
     GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
     if (!f->image_stays)
         GPC_TRY(gpc_worker_deliver(worker, b.to, pixels, gpc_dtype_size(b.dtype), take_pixels, f, err));
@@ -117,7 +117,7 @@ static gpc_status filter_in_place(gpc_worker *worker, uint64_t task, void *conte
     for (uint64_t launches = 1; f->step < f->steps; f->step++) {
         for (uint64_t band = 0; band < f->command.plan.tiles; band++) {
             gpc_image_filter b = band_of(f, worker, band);
-            worker->ops->filter(worker->stream, &b);
+            worker->ops->image_filter(worker->stream, &b);
             gpc_worker_advance(worker, b.rows);
             if (launches++ % LAUNCHES_IN_FLIGHT == 0) GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
         }

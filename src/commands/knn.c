@@ -26,8 +26,8 @@ static void summarise(gpc_search_command *c) {
     const gpc_problem *problem = &c->search.request.problem;
     gpc_summary summary = c->search.results.summary;
     if (job->settings.dry_run || c->search.results.sink.put_device || problem->keeps_keys) return;
-    bool product = problem->metric.id == GPC_IP;
-    const char *unit = problem->metric.id != GPC_HAVERSINE ? "" : (problem->metric.radians ? " rad" : " km");
+    bool product = !gpc_metric_is_distance(problem->metric.id);
+    const char *unit = gpc_metric_unit(problem->metric);
     if (problem->goal == GPC_COUNTS)
         gpc_page_add(&job->summary, "; %.0f pairs, at most %.0f for a row", summary.sum,
                      gpc_greater(summary.largest, 0));

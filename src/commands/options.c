@@ -77,7 +77,7 @@ static const option options[] = {
     {{"radius", 'r', "R", "the largest distance of a pair, as it is printed"}, GPC_RADIUS, DISTANCE, AT(reach)},
     {{"count", 0, NULL, "give each row's number of pairs, not the pairs"}, GPC_RADIUS, SWITCH, AT(count)},
     {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, DISTANCE, AT(reach)},
-    {{"metric", 0, "M", "l2 (default), sqeuclidean, cosine, ip or haversine", gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
+    {{"metric", 0, "M", GPC_METRICS_HELP, gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
     {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
     {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
     {{"seed", 0, "N", "the same seed gives the same bytes (default 0)"}, GPC_GEN, COUNT, AT(seed), 0, ANY},
@@ -160,7 +160,7 @@ bool gpc_option_is_resource(const char *name) {
 
 gpc_settings gpc_default_settings(void) {
     const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
-    return (gpc_settings){.metric = GPC_L2,
+    return (gpc_settings){.metric = GPC_DEFAULT_METRIC,
                           .method = GPC_UNSET,
                           .boundary = GPC_UNSET,
                           .sigma = -1,

@@ -48,7 +48,7 @@ static gpc_status is_as_near(const scoring *s, size_t i, uint64_t index, double 
     gpc_row_to_point(problem->metric, stored, search->ref->dtype, problem->columns, ref_point);
     double distance = gpc_key_to_distance(problem->metric, gpc_key(problem->metric.id, room, ref_point, columns));
     double last = s->truth[i * problem->k + s->wanted - 1].distance;
-    *near = problem->metric.id == GPC_IP ? distance >= last : distance <= last;
+    *near = gpc_metric_is_distance(problem->metric.id) ? distance <= last : distance >= last;
     return GPC_OK;
 }
 

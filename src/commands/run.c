@@ -39,6 +39,7 @@ static void set_budget(gpc_env *env, const gpc_job *job) {
     uint64_t threads = settings->threads ? settings->threads : (share->threads ? share->threads : machine.cores);
     env->reading_bytes = gpc_min(memory, share->reading_bytes ? share->reading_bytes : memory);
     env->budget = (gpc_budget){
+        .traits.portable_kernels = settings->portable_kernels,
         .host_bytes = gpc_min(memory, pool_limit ? pool_limit : memory),
         .threads = (unsigned)gpc_min(threads, share->threads ? share->threads : UINT16_MAX),
         .streams = settings->streams,

@@ -8,6 +8,7 @@
 gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
     size_t more = job->command->id == GPC_RECALL;
     const gpc_settings *settings = &job->settings;
+    gpc_metric metric = (gpc_metric)settings->metric;
     const gpc_command_info *command = &job->command->info;
     if (settings->self && job->operand_count != 1 + more)
         return GPC_FAIL(err, GPC_EINPUT, "--self takes one file for both OBS and REF: gpucomp %s FILE%s --self",
@@ -20,14 +21,15 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
         piped += job->operands[i].text && strcmp(job->operands[i].text, "-") == 0;
     if (piped > 1)
         return GPC_FAIL(err, GPC_EINPUT, "standard input can be only one of the inputs; save the other to a file");
-    if (settings->radians && settings->metric != GPC_HAVERSINE)
+    if (settings->radians && !gpc_metric_takes_lat_lon(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--radians is only for --metric haversine");
     if (job->command->id == GPC_RADIUS && settings->reach < 0)
         return GPC_FAIL(err, GPC_EINPUT, "radius needs a distance, such as -r 0.5");
     if (settings->count && settings->labels[1])
         return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-label");
-    if (settings->reach >= 0 && settings->metric == GPC_IP)
-        return GPC_FAIL(err, GPC_EINPUT, "ip is no distance, so it cannot be limited; use --metric cosine or l2");
+    if (settings->reach >= 0 && !gpc_metric_is_distance(metric))
+        return GPC_FAIL(err, GPC_EINPUT, "%s is no distance, so it cannot be limited; use --metric cosine or l2",
+                        gpc_metric_names[metric]);
     return GPC_OK;
 }
 
@@ -36,11 +38,10 @@ static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_m
         return GPC_FAIL(err, GPC_EINPUT, "%s: it has no %srows to search; name a file with at least one", ref->name,
                         ref->skips.count ? "valid " : "");
     const gpc_input *odd = ref->columns == 2 ? obs : ref;
-    if (metric == GPC_HAVERSINE && odd->columns && odd->columns != 2)
-        return GPC_FAIL(
-            err, GPC_EINPUT,
-            "%s: haversine takes 2 columns, not %u; choose latitude and longitude with --%s-columns LAT,LON", odd->name,
-            odd->columns, odd == obs ? "obs" : "ref");
+    if (gpc_metric_takes_lat_lon(metric) && odd->columns && odd->columns != 2)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s: %s takes 2 columns, not %u; choose latitude and longitude with --%s-columns LAT,LON",
+                        odd->name, gpc_metric_names[metric], odd->columns, odd == obs ? "obs" : "ref");
     if (obs->columns && obs->columns != ref->columns)
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s has %u columns, but %s has %u; choose as many with --obs-columns or --ref-columns",
@@ -59,22 +60,18 @@ static gpc_status open_input(gpc_search_command *c, size_t index, gpc_input_sett
         if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
     GPC_TRY(gpc_run_open_input(&c->run, index, gpc_input_overlay(own, settings->both), wanted, err));
     const gpc_input *input = c->run.io.inputs[index];
-    gpc_metric metric = wanted.metric.id;
     if (input->skips.count && settings->skip_invalid)
         gpc_note(&job->callbacks, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
                  input->name, input->skips.count, input->rows + input->skips.count,
-                 metric == GPC_COSINE ? ", or only zeros"
-                                      : (metric == GPC_HAVERSINE ? ", or a latitude past 360" : ""));
+                 gpc_other_skip_reasons(wanted.metric.id));
     return GPC_OK;
 }
 
 static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *err) {
     const gpc_settings *settings = &c->run.job->settings;
     gpc_problem *problem = &c->search.request.problem;
-    *problem = (gpc_problem){{(gpc_metric)settings->metric, settings->radians},
-                             settings->method == GPC_UNSET ? GPC_SCAN : (gpc_method)settings->method,
+    *problem = (gpc_problem){.metric = {(gpc_metric)settings->metric, settings->radians},
                              .self = settings->self,
-                             .portable_kernels = settings->portable_kernels,
                              .without_slack = c->run.job->context->without_slack,
                              .keeps_keys = c->run.job->keeps_keys,
                              .goal = goal};
@@ -87,7 +84,7 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
     problem->columns = ref->columns;
     c->search.request.obs = (gpc_shape){obs->rows, obs->dtype};
     c->search.request.ref = (gpc_shape){ref->rows, ref->dtype};
-    return gpc_method_serves(problem, err);
+    return gpc_method_serves(settings->method, problem, err);
 }
 
 static gpc_status run_search(gpc_search_command *c, gpc_error *err) {
@@ -113,7 +110,7 @@ static void warn(const gpc_search *s) {
         gpc_note(s->env->callbacks,
                  "warning: this GPU's tensor cores erred by more than the screen allows, so scan took over "
                  "from there; give --method scan to do without them from the start");
-    if (metric.id == GPC_HAVERSINE && !metric.radians && s->request.obs.rows && !s->beyond_radians)
+    if (gpc_metric_takes_lat_lon(metric.id) && !metric.radians && s->request.obs.rows && !s->beyond_radians)
         gpc_note(s->env->callbacks, "warning: every value would fit radians, but is read as degrees; give --radians if "
                                     "that is what they are");
 }

@@ -8,7 +8,7 @@
 
 #define GPC_NOT_ABSORBED UINT64_MAX
 
-/* Some steps of some particles. Steps count from 1, and the first of these is a multiple of 4 plus 1. */
+/* A range of steps of a range of particles. Steps count from 1, and `steps_before` is a multiple of 4. */
 typedef struct gpc_brownian_chunk {
     uint64_t seed;
     gpc_dtype dtype;
@@ -22,23 +22,24 @@ typedef struct gpc_brownian_chunk {
     bool from_origin; /* `positions` holds nothing yet */
     double *positions;
     uint64_t *absorbed_at;      /* for each particle; set anew if no steps came before */
-    void *paths;                /* `kept` positions for each particle, */
-    uint64_t kept, kept_before; /* from this one of its whole path */
+    void *paths;                /* The output: `kept` positions for each particle. */
+    uint64_t kept, kept_before; /* `kept_before` were written by earlier chunks. */
 } gpc_brownian_chunk;
 
-/* One coordinate on its way. Where walls absorb, scouts go first, to find the step at which any coordinate of a
- * particle meets one. */
-typedef struct gpc_walker {
+/* One coordinate of one particle, while a chunk moves it. Where walls absorb, an earlier pass finds the step at
+ * which any of the particle's coordinates meets a wall. */
+typedef struct gpc_particle {
     double position;
     uint64_t subsequence;
-    uint32_t moves;     /* of these steps: fewer, if it is absorbed */
-    uint32_t next_kept; /* among them */
-    size_t place;       /* in `paths` */
-} gpc_walker;
+    uint32_t moves;     /* The steps that it makes in this chunk: fewer, if it is absorbed. */
+    uint32_t next_kept; /* The next step to record. */
+    size_t offset;      /* in `paths` */
+} gpc_particle;
 
-GPC_INLINE gpc_walker gpc_walker_begin(const gpc_brownian_chunk *s, size_t index) {
+/* Starts coordinate number `index` of the chunk, counted across its particles. */
+GPC_INLINE gpc_particle gpc_particle_begin(const gpc_brownian_chunk *s, size_t index) {
     uint64_t particle = index / s->columns, first_kept = s->steps_before / s->every;
-    gpc_walker w;
+    gpc_particle w;
     w.position = s->from_origin ? 0 : s->positions[index];
     w.subsequence = 1 + s->first_particle * s->columns + index;
     w.moves = s->steps;
@@ -46,11 +47,11 @@ GPC_INLINE gpc_walker gpc_walker_begin(const gpc_brownian_chunk *s, size_t index
         w.moves = (uint32_t)(gpc_clamp(s->absorbed_at[particle], s->steps_before, s->steps_before + s->steps) -
                              s->steps_before);
     w.next_kept = (uint32_t)gpc_min((first_kept + 1) * s->every - s->steps_before, (uint64_t)s->steps + 1);
-    w.place = (particle * s->kept + first_kept - s->kept_before) * s->columns + index % s->columns;
+    w.offset = (particle * s->kept + first_kept - s->kept_before) * s->columns + index % s->columns;
     return w;
 }
 
-/* For a position outside the box, however far. fmod is exact. */
+/* Applies the boundary to a position outside the box, however far. fmod is exact. */
 GPC_INLINE double gpc_back_into_box(gpc_boundary boundary, double half, double position) {
     if (boundary == GPC_STICKY) return copysign(half, position);
     double period = boundary == GPC_REFLECT ? 4 * half : 2 * half, beyond = fabs(position) - half;
@@ -59,34 +60,36 @@ GPC_INLINE double gpc_back_into_box(gpc_boundary boundary, double half, double p
     return position < 0 ? -inside : inside;
 }
 
-GPC_INLINE void gpc_walker_keep(gpc_walker *w, const gpc_brownian_chunk *s) {
-    if (s->dtype == GPC_F64) ((double *)s->paths)[w->place] = w->position;
-    if (s->dtype == GPC_F32) ((float *)s->paths)[w->place] = (float)w->position;
-    w->place += s->columns;
+/* Writes the position to the path, and notes which step is recorded next. */
+GPC_INLINE void gpc_particle_record(gpc_particle *w, const gpc_brownian_chunk *s) {
+    if (s->dtype == GPC_F64) ((double *)s->paths)[w->offset] = w->position;
+    if (s->dtype == GPC_F32) ((float *)s->paths)[w->offset] = (float)w->position;
+    w->offset += s->columns;
     w->next_kept += (uint32_t)gpc_min(s->every, s->steps);
 }
 
-/* `step` is among the stroll's. */
-GPC_INLINE void gpc_walker_step(gpc_walker *w, const gpc_brownian_chunk *s, uint32_t step, double normal) {
+/* Makes one step. `step` counts from 1 within the chunk. */
+GPC_INLINE void gpc_particle_step(gpc_particle *w, const gpc_brownian_chunk *s, uint32_t step, double normal) {
     w->position = fma(s->sigma, normal, w->position);
     if (fabs(w->position) > s->half_box) w->position = gpc_back_into_box(s->boundary, s->half_box, w->position);
-    if (step == w->next_kept) gpc_walker_keep(w, s);
+    if (step == w->next_kept) gpc_particle_record(w, s);
 }
 
-GPC_INLINE void gpc_walker_end(gpc_walker *w, const gpc_brownian_chunk *s, size_t index) {
-    while (w->next_kept <= s->steps) gpc_walker_keep(w, s);
+/* Fills the rest of an absorbed particle's path, and saves the position for the next chunk. */
+GPC_INLINE void gpc_particle_end(gpc_particle *w, const gpc_brownian_chunk *s, size_t index) {
+    while (w->next_kept <= s->steps) gpc_particle_record(w, s);
     s->positions[index] = w->position;
 }
 
-/* Says whether it is at a wall, or past one, after the step. */
-GPC_INLINE bool gpc_scout_step(gpc_walker *w, const gpc_brownian_chunk *s, double normal) {
+/* Makes one step of the pass that looks for absorption. Returns whether the position is now at or past a wall. */
+GPC_INLINE bool gpc_absorption_step(gpc_particle *w, const gpc_brownian_chunk *s, double normal) {
     w->position = fma(s->sigma, normal, w->position);
     return fabs(w->position) >= s->half_box;
 }
 
-/* A block's four normals, or for float64 its two. */
+/* Turns one Philox block into its four normals, or for float64 its two. */
 GPC_INLINE void gpc_block_normals(gpc_dtype dtype, const uint32_t words[4], double *normals) {
-    const gpc_random_params params = {GPC_NORMAL, GPC_F64};
+    const gpc_random_params params = {.kind = GPC_NORMAL, .dtype = GPC_F64};
     float narrow[4];
     if (dtype == GPC_F64) {
         gpc_random_doubles(&params, words, normals);

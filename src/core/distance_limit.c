@@ -15,6 +15,9 @@ gpc_distance_limit gpc_distance_limit_of(gpc_metric_params metric, double distan
         *(gpc_key_to_distance(metric, middle.key) <= distance ? &within : &beyond) = middle;
     }
     /* Only the arcsine may fail to rise with the key, and only in its last bits. */
-    double doubt = metric.id == GPC_HAVERSINE ? 0x1p-44 : 0;
-    return (gpc_distance_limit){true, distance, within.key * (1 - doubt), within.key * (1 + doubt)};
+    double doubt = gpc_metric_distance_rule(metric.id) == GPC_GREAT_CIRCLE ? 0x1p-44 : 0;
+    return (gpc_distance_limit){.limited = true,
+                                .distance = distance,
+                                .sure_key = within.key * (1 - doubt),
+                                .last_key = within.key * (1 + doubt)};
 }

@@ -5,31 +5,33 @@
 #include "core/boundary.h"
 #include "core/dtype.h"
 
-/* Some rows of one step. */
+/* One filtering step over a band of an image's rows. */
 typedef struct gpc_image_filter {
     gpc_dtype dtype, weight_dtype; /* the image's is f32 or f64 */
     gpc_boundary boundary;
     uint32_t size, width; /* of a filter's side, and of the image */
 
-    /* `image` holds `held` rows, and these are from `first` on. A band holds its halo, and so has no edge above or
-     * below. */
+    /* `image` holds `held` rows, of which `rows` are filtered, starting at `first`. A band includes its halo, and so
+     * meets no edge above or below. */
     uint64_t held, first;
     uint32_t rows;
     const void *image, *weights;
     void *to;
 } gpc_image_filter;
 
-/* The place that stands for one outside 0 to `count`, or -1 for a zero. Reflecting repeats the edge: c b a | a b c. */
-GPC_INLINE int64_t gpc_place_inside(gpc_boundary boundary, int64_t place, int64_t count) {
-    if (place >= 0 && place < count) return place;
+/* The index that stands in for one outside 0 to `count`, or -1 for a zero. Reflecting repeats the edge: c b a | a b
+ * c. */
+GPC_INLINE int64_t gpc_index_inside(gpc_boundary boundary, int64_t index, int64_t count) {
+    if (index >= 0 && index < count) return index;
     if (boundary == GPC_OPEN) return -1;
-    if (boundary == GPC_STICKY) return place < 0 ? 0 : count - 1;
+    if (boundary == GPC_STICKY) return index < 0 ? 0 : count - 1;
     int64_t period = boundary == GPC_REFLECT ? 2 * count : count;
-    place = (place % period + period) % period;
-    return place < count ? place : period - 1 - place;
+    index = (index % period + period) % period;
+    return index < count ? index : period - 1 - index;
 }
 
-/* `size` and both types are f's, as constants where that pays. `weights` are the pixel's own. */
+/* One pixel's weighted sum, with that pixel's `weights`. `size` and the types repeat f's, so that they can be
+ * constants. */
 GPC_INLINE double gpc_filter_sum(const gpc_image_filter *f, int size, gpc_dtype dtype, gpc_dtype weight_dtype,
                                  const void *weights, uint32_t row, uint32_t column) {
     int64_t top = (int64_t)(f->first + row) - size / 2, left = (int64_t)column - size / 2;
@@ -44,10 +46,10 @@ GPC_INLINE double gpc_filter_sum(const gpc_image_filter *f, int size, gpc_dtype 
     }
     GPC_KEEP_LOOP
     for (int y = 0; y < size; y++) {
-        int64_t line = gpc_place_inside(f->boundary, top + y, (int64_t)f->held);
+        int64_t line = gpc_index_inside(f->boundary, top + y, (int64_t)f->held);
         GPC_KEEP_LOOP
         for (int x = 0; x < size; x++) {
-            int64_t at = gpc_place_inside(f->boundary, left + x, f->width);
+            int64_t at = gpc_index_inside(f->boundary, left + x, f->width);
             double value = line < 0 || at < 0 ? 0 : gpc_value(f->image, dtype, (size_t)(line * f->width + at));
             sum = fma(gpc_value(weights, weight_dtype, (size_t)y * size + x), value, sum);
         }
@@ -55,7 +57,7 @@ GPC_INLINE double gpc_filter_sum(const gpc_image_filter *f, int size, gpc_dtype 
     return sum;
 }
 
-/* Processors differ in the bits of the NaN that they make. */
+/* Rounds and stores a pixel. Every NaN gets the same bits, since processors differ in those that they make. */
 GPC_INLINE void gpc_filter_store(const gpc_image_filter *f, gpc_dtype dtype, size_t pixel, double sum) {
     const uint64_t wide_nan = 0x7FF8000000000000;
     if (dtype == GPC_F32)

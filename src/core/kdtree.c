@@ -17,3 +17,9 @@ gpc_tree gpc_tree_layout(gpc_arena *arena, const gpc_problem *problem, uint32_t 
     tree.starts = GPC_TAKE(arena, uint32_t, leaves + 1);
     return tree;
 }
+
+size_t gpc_tree_bytes(const gpc_problem *problem, uint32_t rows) {
+    gpc_arena arena = gpc_arena_at(NULL);
+    gpc_tree_layout(&arena, problem, rows);
+    return arena.used;
+}

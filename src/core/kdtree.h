@@ -7,7 +7,7 @@
  * never exceeds a computed key and needs no slack. With each node's lowest row it prunes ties too. */
 #pragma once
 
-#include "core/tile_pair.h"
+#include "core/admit.h"
 
 GPC_C_BEGIN
 
@@ -23,7 +23,9 @@ typedef union gpc_word {
     uint32_t row;
 } gpc_word;
 
+/* The words that a stored point takes. */
 GPC_INLINE size_t gpc_point_words(int columns) { return (size_t)columns + 1; }
+/* The words that a box takes. */
 GPC_INLINE size_t gpc_box_words(int columns) { return 2 * (size_t)columns + 2; }
 
 typedef struct gpc_tree {
@@ -34,7 +36,11 @@ typedef struct gpc_tree {
     uint32_t depth;    /* there are 2^depth leaves */
 } gpc_tree;
 
+/* Takes the arrays of a tree of `rows` points from the arena. */
 gpc_tree gpc_tree_layout(gpc_arena *arena, const gpc_problem *problem, uint32_t rows);
+
+/* The bytes that gpc_tree_layout takes. */
+size_t gpc_tree_bytes(const gpc_problem *problem, uint32_t rows);
 
 /* Runs `ACTION(columns)` with the count as a constant. */
 #define GPC_WITH_TREE_COLUMNS(columns, ACTION)                                                                         \
@@ -49,7 +55,7 @@ gpc_tree gpc_tree_layout(gpc_arena *arena, const gpc_problem *problem, uint32_t 
     default: ACTION(8); break;                                                                                         \
     }
 
-/* From a finished part of the tree. Left to itself, the GPU's compiler would take a load for each word. */
+/* Loads 16 aligned bytes from a finished part of the tree. The GPU's compiler would otherwise load each word alone. */
 GPC_INLINE void gpc_load_two_words(void *to, const void *from) {
 #ifdef __CUDA_ARCH__
     double2 words = __ldg((const double2 *)from);
@@ -58,23 +64,26 @@ GPC_INLINE void gpc_load_two_words(void *to, const void *from) {
     memcpy(to, from, 2 * sizeof(gpc_word));
 }
 
+/* The splitting plane of an inner node. */
 GPC_INLINE gpc_plane gpc_plane_at(const gpc_plane *planes, uint32_t node) {
     gpc_plane plane;
     gpc_load_two_words(&plane, planes + node);
     return plane;
 }
 
-GPC_INLINE gpc_word *gpc_point_at(gpc_word *points, uint32_t place, int columns) {
-    return points + place * gpc_point_words(columns);
+/* The address of point number `index`. */
+GPC_INLINE gpc_word *gpc_point_at(gpc_word *points, uint32_t index, int columns) {
+    return points + index * gpc_point_words(columns);
 }
 
 typedef struct gpc_point {
     gpc_word words[GPC_TREE_MAX_COLUMNS + 1];
 } gpc_point;
 
-/* Only with an odd number of columns are the pairs of words aligned. */
-GPC_INLINE gpc_point gpc_tree_point(const gpc_tree *tree, uint32_t place, int columns) {
-    const gpc_word *words = gpc_point_at(tree->points, place, columns);
+/* A copy of point number `index`. It uses 16-byte loads where they are aligned, which is with an odd number of
+ * columns. */
+GPC_INLINE gpc_point gpc_tree_point(const gpc_tree *tree, uint32_t index, int columns) {
+    const gpc_word *words = gpc_point_at(tree->points, index, columns);
     gpc_point point;
     GPC_UNROLL
     for (int c = 0; c <= columns; c += 1 + columns % 2) {
@@ -86,12 +95,12 @@ GPC_INLINE gpc_point gpc_tree_point(const gpc_tree *tree, uint32_t place, int co
     return point;
 }
 
-/* Telling the compiler of the alignment gets 16-byte loads. */
+/* The address of a node's box. Telling the compiler of its alignment gets 16-byte loads. */
 GPC_INLINE gpc_word *gpc_box_at(const gpc_tree *tree, uint32_t node, int columns) {
     return (gpc_word *)__builtin_assume_aligned(tree->boxes + node * gpc_box_words(columns), 16);
 }
 
-/* Indexing by a variable would push a GPU thread's point out of its registers. */
+/* point[axis]. On a GPU it selects, since indexing by a variable would push the point out of registers. */
 GPC_INLINE double gpc_coordinate(const double *point, uint32_t axis, int columns) {
 #ifdef __CUDA_ARCH__
     double value = point[0];
@@ -105,6 +114,7 @@ GPC_INLINE double gpc_coordinate(const double *point, uint32_t axis, int columns
 
 /* ---- Building ---- */
 
+/* Stores a row as a point of the tree. */
 GPC_INLINE void gpc_point_store(gpc_word *to, const gpc_points *from, uint32_t row, int columns) {
     double point[GPC_TREE_MAX_COLUMNS];
     gpc_point_load(from, row, (uint32_t)columns, point);
@@ -113,21 +123,22 @@ GPC_INLINE void gpc_point_store(gpc_word *to, const gpc_points *from, uint32_t r
     to[columns].row = row;
 }
 
-/* An OBS point passes row 0, so that among equal coordinates it meets the lowest rows first. */
+/* The child of `node` that a point falls in. An OBS point passes row 0, so that among equal coordinates it meets the
+ * lowest rows first. */
 GPC_INLINE uint32_t gpc_tree_child(const gpc_plane *planes, uint32_t node, const double *point, uint32_t row,
                                    int columns) {
     gpc_plane plane = gpc_plane_at(planes, node);
     return 2 * node + !gpc_precedes(gpc_coordinate(point, plane.axis, columns), row, plane.value, plane.row);
 }
 
-/* An empty leaf gets a box that is infinitely far from everything. */
+/* Computes a leaf's box. An empty leaf gets one that is infinitely far from everything. */
 GPC_INLINE void gpc_tree_fit_leaf(const gpc_tree *tree, uint32_t leaf, int columns) {
     double low[GPC_TREE_MAX_COLUMNS], high[GPC_TREE_MAX_COLUMNS];
     uint32_t lowest_row = GPC_NO_TILE_ROW;
     GPC_UNROLL
     for (int c = 0; c < columns; c++) high[c] = -(low[c] = (double)INFINITY);
-    for (uint32_t place = tree->starts[leaf], end = tree->starts[leaf + 1]; place < end; place++) {
-        const gpc_word *point = gpc_point_at(tree->points, place, columns);
+    for (uint32_t index = tree->starts[leaf], end = tree->starts[leaf + 1]; index < end; index++) {
+        const gpc_word *point = gpc_point_at(tree->points, index, columns);
         GPC_UNROLL
         for (int c = 0; c < columns; c++) {
             low[c] = gpc_lesser(point[c].value, low[c]);
@@ -144,6 +155,7 @@ GPC_INLINE void gpc_tree_fit_leaf(const gpc_tree *tree, uint32_t leaf, int colum
     box[2 * columns].row = lowest_row;
 }
 
+/* Computes an inner node's box from those of its children. */
 GPC_INLINE void gpc_tree_fit_node(const gpc_tree *tree, uint32_t node, int columns) {
     gpc_word *box = gpc_box_at(tree, node, columns);
     const gpc_word *left = gpc_box_at(tree, 2 * node, columns), *right = gpc_box_at(tree, 2 * node + 1, columns);
@@ -156,21 +168,24 @@ GPC_INLINE void gpc_tree_fit_node(const gpc_tree *tree, uint32_t node, int colum
 
 /* ---- Searching ---- */
 
+/* The state of one OBS row's traversal of the tree. */
 typedef struct gpc_walk {
     double point[GPC_TREE_MAX_COLUMNS];
     double ceiling;
-    uint32_t own_row, exact_pairs;
+    gpc_admission admission;
+    uint32_t exact_pairs;
     gpc_heap heap;
 } gpc_walk;
 
-/* The key before its ceiling. */
+/* The squared distance to a point, which is its key before the ceiling is applied. */
 GPC_INLINE double gpc_walk_square(const gpc_walk *walk, const gpc_word *point, int columns) {
     double gaps[GPC_TREE_MAX_COLUMNS];
     GPC_UNROLL
     for (int c = 0; c < columns; c++) gaps[c] = walk->point[c] - point[c].value;
-    return gpc_key_of_gaps(gaps, columns);
+    return gpc_sum_squares_of_gaps(gaps, columns);
 }
 
+/* The key of a point. */
 GPC_INLINE double gpc_walk_key(const gpc_walk *walk, const gpc_word *point, int columns) {
     return gpc_lesser(gpc_walk_square(walk, point, columns), walk->ceiling);
 }
@@ -180,6 +195,7 @@ GPC_INLINE double gpc_walk_threshold(const gpc_walk *walk) {
     return walk->heap.worst_key < walk->ceiling ? walk->heap.worst_key : (double)INFINITY;
 }
 
+/* Whether a node's box could hold a point that beats the worst so far. */
 GPC_INLINE bool gpc_walk_wants_box(const gpc_walk *walk, const gpc_tree *tree, uint32_t node, int columns) {
     const gpc_word *box = gpc_box_at(tree, node, columns);
     gpc_word nearest[GPC_TREE_MAX_COLUMNS];
@@ -189,19 +205,22 @@ GPC_INLINE bool gpc_walk_wants_box(const gpc_walk *walk, const gpc_tree *tree, u
     return gpc_heap_wants(&walk->heap, gpc_walk_key(walk, nearest, columns), box[2 * columns].row);
 }
 
-/* From the node's plane; positive on its right. */
+/* The signed distance from a node's plane, which is positive on its right. */
 GPC_INLINE double gpc_walk_gap(const gpc_walk *walk, const gpc_tree *tree, uint32_t node, int columns) {
     gpc_plane plane = gpc_plane_at(tree->planes, node);
     return gpc_coordinate(walk->point, plane.axis, columns) - plane.value;
 }
 
+/* Whether the far side of a plane at this gap could hold a point that is good enough. */
 GPC_INLINE bool gpc_walk_may_cross(const gpc_walk *walk, double gap) { return gap * gap <= gpc_walk_threshold(walk); }
 
-GPC_INLINE void gpc_walk_offer(gpc_walk *walk, const gpc_tree *tree, uint32_t place, int columns) {
-    gpc_point point = gpc_tree_point(tree, place, columns);
+/* Puts point number `index` into the heap, if it is admitted and beats the worst so far. */
+GPC_INLINE void gpc_walk_offer(gpc_walk *walk, const gpc_tree *tree, uint32_t index, int columns) {
+    gpc_point point = gpc_tree_point(tree, index, columns);
     double key = gpc_walk_key(walk, point.words, columns);
     uint32_t row = point.words[columns].row;
-    if (gpc_heap_wants(&walk->heap, key, row) & (row != walk->own_row)) gpc_heap_take(&walk->heap, key, row);
+    bool admitted = gpc_admits_row(walk->admission, row);
+    if (gpc_heap_wants(&walk->heap, key, row) & admitted) gpc_heap_take(&walk->heap, key, row);
 }
 
 /* A bit for each of at most 32 points whose key is no worse than the worst so far. They go two at a time, so that
@@ -220,6 +239,7 @@ GPC_INLINE uint32_t gpc_walk_mark(const gpc_walk *walk, const gpc_tree *tree, ui
     return marks;
 }
 
+/* Offers all points of a leaf. */
 GPC_INLINE void gpc_walk_leaf(gpc_walk *walk, const gpc_tree *tree, uint32_t leaf, int columns) {
     uint32_t begin = tree->starts[leaf], end = tree->starts[leaf + 1];
     walk->exact_pairs += end - begin;
@@ -264,20 +284,21 @@ GPC_INLINE uint32_t gpc_walk_crossings(const gpc_walk *walk, const gpc_tree *tre
     return crossings;
 }
 
+/* Starts the walk of an OBS row. Only pairs that precede `threshold` will be taken. */
 GPC_INLINE void gpc_walk_begin(gpc_walk *walk, const gpc_tile_pair *tile_pair, const gpc_points *obs, uint32_t row,
                                gpc_heap heap, gpc_topk_entry threshold, int columns) {
     gpc_point_load(obs, row, (uint32_t)columns, walk->point);
     walk->ceiling = gpc_key_ceiling(tile_pair->problem.metric.id);
-    walk->own_row = gpc_own_row(tile_pair, row);
+    walk->admission = gpc_admission_of(tile_pair, row);
     walk->exact_pairs = 0;
     walk->heap = heap;
     gpc_heap_begin(&walk->heap, threshold, tile_pair->ref.first_row);
 }
 
-/* For radius, where the worst key never falls. */
-GPC_INLINE void gpc_walk_begin_in_reach(gpc_walk *walk, const gpc_tile_pair *tile_pair, const gpc_points *obs,
-                                        uint32_t row, int columns) {
-    gpc_heap none = {NULL, NULL, 1, 1};
+/* Starts the walk of a radius search, whose threshold is the distance limit throughout. */
+GPC_INLINE void gpc_walk_begin_radius(gpc_walk *walk, const gpc_tile_pair *tile_pair, const gpc_points *obs,
+                                      uint32_t row, int columns) {
+    gpc_heap none = {.stride = 1, .k = 1};
     gpc_walk_begin(walk, tile_pair, obs, row, none, gpc_make_entry(GPC_NO_ROW, tile_pair->problem.limit.last_key),
                    columns);
 }

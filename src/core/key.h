@@ -1,72 +1,75 @@
-/* The key: the one float64 number by which a pair of rows is ranked, on every device and by every method.
- * Column c goes to partial sum c % 8, in rising order, by one fma; gpc_key_total adds the eight in a fixed order.
- * Changing any of this changes users' results. It must be compiled with contraction off. */
+/* The key: the one float64 number by which a pair of rows is ranked, on every device and by every method. The least
+ * comes first. Changing its arithmetic changes users' results, and it must be compiled with contraction off. */
 #pragma once
 
-#include "core/maths.h"
+#include "core/keys/dot.h"
+#include "core/keys/sum_squares.h"
 
-GPC_C_BEGIN
+enum { GPC_MAX_COLUMNS = 1 << 20 };
 
-typedef enum gpc_metric { GPC_L2, GPC_SQEUCLIDEAN, GPC_COSINE, GPC_IP, GPC_HAVERSINE } gpc_metric;
+/* What a key is mathematically, which decides the methods that can bound it. The scan serves every form. */
+typedef enum gpc_key_form {
+    GPC_EUCLIDEAN,     /* The squared Euclidean distance: the tree and the screen serve it. */
+    GPC_INNER_PRODUCT, /* No distance: the screen serves it, and no limit applies. */
+    GPC_OTHER_DISTANCE
+} gpc_key_form;
 
-enum { GPC_KEY_SUMS = 8, GPC_MAX_COLUMNS = 1 << 20 };
+/* The table of key kinds. A kind is a header in core/keys/ that defines PREFIX_step, PREFIX_combine and PREFIX_finish,
+ * a row here, and a float32 bound in cuda/scan/prefilter.cuh. `A` only passes an argument on to X. */
+/* clang-format off */
+#define GPC_KEY_KINDS(X, A)                              \
+    /*   id           prefix           form           */ \
+    X(A, SUM_SQUARES, gpc_sum_squares, EUCLIDEAN)        \
+    X(A, DOT,         gpc_dot,         INNER_PRODUCT)
+/* clang-format on */
 
-#define GPC_EARTH_KM 6371.0088
+#define GPC_KEY_ID(A, id, ...) GPC_KEY_##id,
+typedef enum gpc_key_kind { GPC_KEY_KINDS(GPC_KEY_ID, ) } gpc_key_kind;
 
-/* How rows are compared. */
-typedef struct gpc_metric_params {
-    gpc_metric id;
-    bool radians;
-} gpc_metric_params;
+/* GPC_FORM_OF_DOT and so on: each kind's form, as a constant. */
+#define GPC_KEY_FORM(A, id, prefix, form) GPC_FORM_OF_##id = GPC_##form,
+enum { GPC_KEY_KINDS(GPC_KEY_FORM, ) };
 
-GPC_INLINE bool gpc_uses_unit_vectors(gpc_metric metric) { return metric == GPC_COSINE || metric == GPC_HAVERSINE; }
-
-/* Rounding can put two unit vectors a little more than 2 apart. */
-GPC_INLINE double gpc_key_ceiling(gpc_metric metric) { return gpc_uses_unit_vectors(metric) ? 4.0 : (double)INFINITY; }
-
-GPC_INLINE double gpc_key_step(bool product, double sum, double a, double b) {
-    return product ? fma(a, b, sum) : fma(a - b, a - b, sum);
-}
-
-GPC_INLINE double gpc_key_total(const double sums[GPC_KEY_SUMS]) {
-    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
-}
-
-/* `0 - total`, not `-total`, so that no key is -0. */
-GPC_INLINE double gpc_key_from_total(gpc_metric metric, double total) {
-    return metric == GPC_IP ? 0 - total : gpc_lesser(total, gpc_key_ceiling(metric));
-}
-
-GPC_INLINE double gpc_key(gpc_metric metric, const double *a, const double *b, uint32_t columns) {
-    double sums[GPC_KEY_SUMS] = {0};
-    for (uint32_t c = 0; c < columns; c++)
-        sums[c % GPC_KEY_SUMS] = gpc_key_step(metric == GPC_IP, sums[c % GPC_KEY_SUMS], a[c], b[c]);
-    return gpc_key_from_total(metric, gpc_key_total(sums));
-}
-
-/* gpc_key_total of the squares of at most 8 gaps, without the additions of 0, which change nothing. */
-GPC_INLINE double gpc_key_of_gaps(const double *gaps, int columns) {
-    double sums[GPC_KEY_SUMS];
-    GPC_UNROLL
-    for (int c = 0; c < columns; c++) sums[c] = gaps[c] * gaps[c];
-    GPC_UNROLL
-    for (int half = GPC_KEY_SUMS / 2; half > 0; half /= 2) {
-        GPC_UNROLL
-        for (int c = 0; c < half; c++)
-            if (c + half < columns) sums[c] += sums[c + half];
+/* Runs `ACTION(kind)` with the key kind as a constant, so that a loop or a kernel is specialised for it. */
+#define GPC_WITH_KEY_KIND(kind, ACTION)                                                                                \
+    {                                                                                                                  \
+        const gpc_key_kind gpc_chosen_kind = (kind);                                                                   \
+        GPC_KEY_KINDS(GPC_IF_KEY_KIND, ACTION) __builtin_unreachable();                                                \
     }
-    return sums[0];
+#define GPC_IF_KEY_KIND(ACTION, id, ...)                                                                               \
+    if (gpc_chosen_kind == GPC_KEY_##id) {                                                                             \
+        ACTION(GPC_KEY_##id);                                                                                          \
+    } else
+
+/* Takes one column of two points into a partial result. */
+GPC_INLINE double gpc_key_step(gpc_key_kind kind, double partial, double a, double b) {
+#define GPC_KEY_STEP(A, id, prefix, ...)                                                                               \
+    case GPC_KEY_##id: return prefix##_step(partial, a, b);
+    switch (kind) { GPC_KEY_KINDS(GPC_KEY_STEP, ) }
+    __builtin_unreachable();
 }
 
-/* What users see. The infinite key of a missing neighbour gives inf, or -inf for ip. */
-GPC_INLINE double gpc_key_to_distance(gpc_metric_params metric, double key) {
-    switch (metric.id) {
-    case GPC_L2: return sqrt(key);
-    case GPC_SQEUCLIDEAN: return key;
-    case GPC_COSINE: return key * 0.5;
-    case GPC_IP: return 0 - key;
-    default: return key > 4 ? key : gpc_asin(sqrt(key) * 0.5) * (metric.radians ? 2 : 2 * GPC_EARTH_KM);
-    }
+/* Joins two partial results. Their order does not matter. */
+GPC_INLINE double gpc_key_combine(gpc_key_kind kind, double a, double b) {
+#define GPC_KEY_COMBINE(A, id, prefix, ...)                                                                            \
+    case GPC_KEY_##id: return prefix##_combine(a, b);
+    switch (kind) { GPC_KEY_KINDS(GPC_KEY_COMBINE, ) }
+    __builtin_unreachable();
 }
 
-GPC_C_END
+/* Joins the eight partial results in a fixed order, that of a butterfly over eight lanes. */
+GPC_INLINE double gpc_key_total(gpc_key_kind kind, const double sums[GPC_KEY_SUMS]) {
+    double even =
+        gpc_key_combine(kind, gpc_key_combine(kind, sums[0], sums[4]), gpc_key_combine(kind, sums[2], sums[6]));
+    double odd =
+        gpc_key_combine(kind, gpc_key_combine(kind, sums[1], sums[5]), gpc_key_combine(kind, sums[3], sums[7]));
+    return gpc_key_combine(kind, even, odd);
+}
+
+/* The key, from the total. `ceiling` is the metric's largest key. */
+GPC_INLINE double gpc_key_finish(gpc_key_kind kind, double total, double ceiling) {
+#define GPC_KEY_FINISH(A, id, prefix, ...)                                                                             \
+    case GPC_KEY_##id: return prefix##_finish(total, ceiling);
+    switch (kind) { GPC_KEY_KINDS(GPC_KEY_FINISH, ) }
+    __builtin_unreachable();
+}

@@ -11,7 +11,7 @@ typedef struct gpc_sincos {
     double sin, cos;
 } gpc_sincos;
 
-/* These two need |x| <= pi / 4. */
+/* sin x, for |x| <= pi / 4. */
 GPC_INLINE double gpc_sin_near_zero(double x) {
     double square = x * x;
     double sum = 1.0 / 355687428096000.0;
@@ -25,6 +25,7 @@ GPC_INLINE double gpc_sin_near_zero(double x) {
     return fma(sum * square, x, x);
 }
 
+/* cos x, for |x| <= pi / 4. */
 GPC_INLINE double gpc_cos_near_zero(double x) {
     double square = x * x;
     double sum = 1.0 / 20922789888000.0;
@@ -38,7 +39,7 @@ GPC_INLINE double gpc_cos_near_zero(double x) {
     return fma(sum, square, 1.0);
 }
 
-/* Of the angle `quarters` right angles plus `rest` radians. */
+/* The sine and cosine of `quarters` right angles plus `rest` radians. */
 GPC_INLINE gpc_sincos gpc_sincos_reduced(int quarters, double rest) {
     double sine = gpc_sin_near_zero(rest), cosine = gpc_cos_near_zero(rest);
     double along = quarters & 1 ? cosine : sine, across = quarters & 1 ? sine : cosine;
@@ -46,20 +47,20 @@ GPC_INLINE gpc_sincos gpc_sincos_reduced(int quarters, double rest) {
     return result;
 }
 
-/* Needs |degrees| <= 360. The reduction is exact, so two names of one angle give the same bits. */
+/* The sine and cosine, for |degrees| <= 360. The reduction is exact, so -90 and 270 give the same bits. */
 GPC_INLINE gpc_sincos gpc_sincos_degrees(double degrees) {
     degrees += degrees > 180 ? -360.0 : degrees <= -180 ? 360.0 : 0.0;
     double quarters = rint(degrees * (1.0 / 90));
     return gpc_sincos_reduced((int)quarters, fma(quarters, -90.0, degrees) * (GPC_PI / 180));
 }
 
-/* For a few turns at most. */
+/* The sine and cosine, for an angle of a few turns at most. */
 GPC_INLINE gpc_sincos gpc_sincos_radians(double radians) {
     double quarters = rint(radians * (2 / GPC_PI));
     return gpc_sincos_reduced((int)quarters, fma(quarters, -GPC_PI_REST / 2, fma(quarters, -GPC_PI / 2, radians)));
 }
 
-/* Needs |x| <= 0.5. */
+/* asin x, for |x| <= 0.5. */
 GPC_INLINE double gpc_asin_near_zero(double x) {
     double square = x * x;
     double sum = 514589420475.0 / 206708186021888.0;
@@ -88,14 +89,14 @@ GPC_INLINE double gpc_asin_near_zero(double x) {
     return fma(sum * square, x, x);
 }
 
-/* Needs 0 <= x <= 1. */
+/* asin x, for 0 <= x <= 1. */
 GPC_INLINE double gpc_asin(double x) {
     bool steep = x > 0.5;
     double angle = gpc_asin_near_zero(steep ? sqrt((1 - x) * 0.5) : x);
     return steep ? GPC_PI / 2 - (2 * angle - GPC_PI_REST / 2) : angle;
 }
 
-/* Needs a positive, normal x. With x = m * 2^e, log m = 2 atanh((m - 1) / (m + 1)). */
+/* log x, for a positive, normal x. With x = m * 2^e, log m = 2 atanh((m - 1) / (m + 1)). */
 GPC_INLINE double gpc_log(double x) {
     const int64_t root_half = 0x3FE6A09E667F3BCD;
     int64_t bits;
@@ -109,7 +110,7 @@ GPC_INLINE double gpc_log(double x) {
     return fma((double)exponent, 0.6931471805599453, sum * ratio);
 }
 
-/* The float32 forms, for float32 random numbers. */
+/* gpc_log in float32, for float32 random numbers. */
 GPC_INLINE float gpc_logf(float x) {
     int32_t bits = (int32_t)gpc_float_bits(x), exponent = (bits - 0x3F3504F3) >> 23;
     x = gpc_bits_float((uint32_t)(bits - exponent * (1 << 23)));
@@ -119,12 +120,14 @@ GPC_INLINE float gpc_logf(float x) {
     return fmaf((float)exponent, 0.6931472F, sum * ratio);
 }
 
+/* gpc_sin_near_zero in float32. */
 GPC_INLINE float gpc_sinf_near_zero(float x) {
     float square = x * x;
     return fmaf(fmaf(fmaf(fmaf(1.0F / 362880, square, -1.0F / 5040), square, 1.0F / 120), square, -1.0F / 6) * square,
                 x, x);
 }
 
+/* gpc_cos_near_zero in float32. */
 GPC_INLINE float gpc_cosf_near_zero(float x) {
     float square = x * x;
     return fmaf(fmaf(fmaf(fmaf(1.0F / 40320, square, -1.0F / 720), square, 1.0F / 24), square, -0.5F), square, 1.0F);

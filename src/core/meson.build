@@ -1,7 +1,7 @@
 sources += files(
   'distance_limit.c',
   'kdtree.c',
+  'metric.c',
   'points.c',
-  'problem.c',
   'tile.c',
 )

@@ -1,10 +1,11 @@
 #include "core/points.h"
 
-const char *const gpc_dtype_names[] = {"f32", "f64", "f16", "u8", "i8", "i16", "u16", "i32", NULL};
+#define NAME(A, id, name, ...) name,
+const char *const gpc_dtype_names[] = {GPC_DTYPES(NAME, ) NULL};
 
 enum { FILL_LATITUDE = 360 };
 
-static gpc_status check_place(double latitude, double longitude, bool radians, gpc_error *err) {
+static gpc_status check_lat_lon(double latitude, double longitude, bool radians, gpc_error *err) {
     if (gpc_lat_lon_is_valid(latitude, longitude, radians)) return GPC_OK;
     if (radians)
         return GPC_FAIL(err, GPC_EINPUT,
@@ -23,9 +24,12 @@ static gpc_status check_place(double latitude, double longitude, bool radians, g
 }
 
 void gpc_row_to_point(gpc_metric_params metric, const void *row, gpc_dtype dtype, uint32_t columns, double *point) {
-    double scale = metric.id == GPC_COSINE ? gpc_unit_scale(gpc_squared_norm(row, dtype, 0, columns)) : 1;
-    gpc_point_load(&(gpc_points){row, &scale, dtype, 1, columns}, 0, columns, point);
-    if (metric.id == GPC_HAVERSINE) gpc_lat_lon_to_unit(point[0], point[1], metric.radians, point);
+    double scale = gpc_metric_transform(metric.id) == GPC_UNIT_LENGTH
+                       ? gpc_unit_scale(gpc_squared_norm(row, dtype, 0, columns))
+                       : 1;
+    gpc_point_load(&(gpc_points){.values = row, .scales = &scale, .dtype = dtype, .rows = 1, .columns = columns}, 0,
+                   columns, point);
+    if (gpc_metric_takes_lat_lon(metric.id)) gpc_lat_lon_to_unit(point[0], point[1], metric.radians, point);
 }
 
 void gpc_widen(void *values, gpc_dtype from, gpc_dtype to, size_t count) {
@@ -45,7 +49,7 @@ static bool is_finite(const void *row, gpc_dtype dtype, uint32_t columns) {
     return others == 0;
 }
 
-/* The first value nearly always settles it. */
+/* The first value nearly always decides. */
 static bool is_zero(const void *row, gpc_dtype dtype, uint32_t columns) {
     for (uint32_t c = 0; c < columns; c++)
         if (fabs(gpc_value(row, dtype, c)) > 1 / GPC_MAX_MAGNITUDE) return false;
@@ -54,8 +58,17 @@ static bool is_zero(const void *row, gpc_dtype dtype, uint32_t columns) {
 
 bool gpc_row_is_skippable(gpc_metric_params metric, const void *row, gpc_dtype dtype, uint32_t columns) {
     if (!is_finite(row, dtype, columns)) return true;
-    if (metric.id == GPC_HAVERSINE) return columns == 2 && fabs(gpc_value(row, dtype, 0)) > FILL_LATITUDE;
-    return metric.id == GPC_COSINE && is_zero(row, dtype, columns);
+    if (gpc_metric_takes_lat_lon(metric.id)) return columns == 2 && fabs(gpc_value(row, dtype, 0)) > FILL_LATITUDE;
+    return gpc_metric_transform(metric.id) == GPC_UNIT_LENGTH && is_zero(row, dtype, columns);
+}
+
+const char *gpc_other_skip_reasons(gpc_metric metric) {
+    switch (gpc_metric_transform(metric)) {
+    case GPC_AS_STORED: break;
+    case GPC_UNIT_LENGTH: return ", or only zeros";
+    case GPC_ON_SPHERE: return ", or a latitude past 360";
+    }
+    return "";
 }
 
 gpc_status gpc_row_check(gpc_metric_params metric, const void *row, gpc_dtype dtype, uint32_t columns, gpc_error *err) {
@@ -67,11 +80,11 @@ gpc_status gpc_row_check(gpc_metric_params metric, const void *row, gpc_dtype dt
         return GPC_FAIL(err, GPC_EINPUT, "a value is %s; correct or remove this row, or give --skip-invalid",
                         isnan(value) ? "NaN" : "infinite");
     }
-    if (metric.id == GPC_HAVERSINE && columns == 2)
-        return check_place(gpc_value(row, dtype, 0), gpc_value(row, dtype, 1), metric.radians, err);
-    if (metric.id == GPC_COSINE && is_zero(row, dtype, columns))
-        return GPC_FAIL(
-            err, GPC_EINPUT,
-            "a zero row has no direction; remove it, give --skip-invalid, or use another metric than cosine");
+    if (gpc_metric_takes_lat_lon(metric.id) && columns == 2)
+        return check_lat_lon(gpc_value(row, dtype, 0), gpc_value(row, dtype, 1), metric.radians, err);
+    if (gpc_metric_transform(metric.id) == GPC_UNIT_LENGTH && is_zero(row, dtype, columns))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "a zero row has no direction; remove it, give --skip-invalid, or use another metric than %s",
+                        gpc_metric_names[metric.id]);
     return GPC_OK;
 }

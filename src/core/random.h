@@ -14,17 +14,19 @@ typedef struct gpc_random_params {
     uint64_t seed;
 } gpc_random_params;
 
+/* How many values one Philox block of four words makes. */
 GPC_INLINE uint32_t gpc_values_in_block(gpc_dtype dtype) { return dtype == GPC_F64 ? 2 : 4; }
 
-/* From 0 up to, but not including, 1. */
+/* A uniform float64 from two words, from 0 up to but not including 1. */
 GPC_INLINE double gpc_fraction(uint32_t high, uint32_t low) {
     return (double)(int64_t)((uint64_t)high << 21 | low >> 11) * 0x1p-53;
 }
 
-GPC_INLINE void gpc_random_place(double up, double round, bool radians, double place[2]) {
+/* Turns two uniform fractions into a latitude and longitude that are uniform on the sphere. */
+GPC_INLINE void gpc_random_lat_lon(double up, double round, bool radians, double lat_lon[2]) {
     double height = 2 * up - 1, latitude = copysign(gpc_asin(fabs(height)), height);
-    place[0] = radians ? latitude : latitude * (180 / GPC_PI);
-    place[1] = (2 * round - 1) * (radians ? GPC_PI : 180);
+    lat_lon[0] = radians ? latitude : latitude * (180 / GPC_PI);
+    lat_lon[1] = (2 * round - 1) * (radians ? GPC_PI : 180);
 }
 
 /* Box and Muller's transform. Two bits of `angle` pick the quadrant, and the rest the angle within it. */
@@ -37,11 +39,12 @@ GPC_INLINE void gpc_normal_floats(uint32_t length, uint32_t angle, float pair[2]
     pair[1] = radius * (angle & 1 ? cosine : sine);
 }
 
+/* The two float64 values of a block. */
 GPC_INLINE void gpc_random_doubles(const gpc_random_params *params, const uint32_t words[4], double values[2]) {
     double a = gpc_fraction(words[0], words[1]), b = gpc_fraction(words[2], words[3]);
     values[0] = a;
     values[1] = b;
-    if (params->kind == GPC_SPHERE) gpc_random_place(a, b, params->radians, values);
+    if (params->kind == GPC_SPHERE) gpc_random_lat_lon(a, b, params->radians, values);
     if (params->kind != GPC_NORMAL) return;
     double radius = sqrt(-2 * gpc_log(1 - a));
     gpc_sincos turn = gpc_sincos_degrees(360 * b);
@@ -49,14 +52,15 @@ GPC_INLINE void gpc_random_doubles(const gpc_random_params *params, const uint32
     values[1] = radius * turn.sin;
 }
 
+/* The two float32 values of half a block. */
 GPC_INLINE void gpc_random_floats(const gpc_random_params *params, const uint32_t words[2], float values[2]) {
     if (params->kind == GPC_NORMAL) {
         gpc_normal_floats(words[0], words[1], values);
     } else if (params->kind == GPC_SPHERE) {
-        double place[2];
-        gpc_random_place(words[0] * 0x1p-32, words[1] * 0x1p-32, params->radians, place);
-        values[0] = (float)place[0];
-        values[1] = (float)place[1];
+        double lat_lon[2];
+        gpc_random_lat_lon(words[0] * 0x1p-32, words[1] * 0x1p-32, params->radians, lat_lon);
+        values[0] = (float)lat_lon[0];
+        values[1] = (float)lat_lon[1];
     } else { /* only the bits that the type holds, or rounding could reach 1 */
         uint32_t kept = params->dtype == GPC_F16 ? 0xFFE00000 : 0xFFFFFF00;
         values[0] = (float)(words[0] & kept) * 0x1p-32F;
@@ -89,7 +93,9 @@ GPC_INLINE void gpc_random_store(const gpc_random_params *params, uint64_t block
         case GPC_I32: ((uint32_t *)to)[at] = words[i]; break;
         case GPC_I16:
         case GPC_U16: ((uint16_t *)to)[at] = (uint16_t)(words[i] >> 16); break;
-        default: ((uint8_t *)to)[at] = (uint8_t)(words[i] >> 24); break;
+        case GPC_I8:
+        case GPC_U8: ((uint8_t *)to)[at] = (uint8_t)(words[i] >> 24); break;
+        case GPC_F64: break; /* It was stored above. */
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The centre and the scale in which a REF tile is rounded to a narrow type. Any frame gives right answers; a good one
+/* The centre and the scale in which a REF tile is rounded to a narrow type. Any scaling gives right answers; a good one
  * makes the bounds tight. Both come from medians of a sample, so that outliers move nothing. */
 #pragma once
 
@@ -12,13 +12,15 @@ typedef struct gpc_scaling {
     double *scale; /* one power of two */
 } gpc_scaling;
 
+/* Takes a scaling's arrays from the arena. */
 static inline gpc_scaling gpc_scaling_layout(gpc_arena *arena, const gpc_problem *problem) {
-    gpc_scaling frame;
-    frame.centre = GPC_TAKE(arena, double, gpc_point_columns(problem));
-    frame.scale = GPC_TAKE(arena, double, 1);
-    return frame;
+    gpc_scaling scaling;
+    scaling.centre = GPC_TAKE(arena, double, gpc_point_columns(problem));
+    scaling.scale = GPC_TAKE(arena, double, 1);
+    return scaling;
 }
 
+/* One coordinate of one of the sampled rows. */
 GPC_INLINE double gpc_scaling_sample(const gpc_points *ref, uint32_t sample, uint32_t column) {
     return gpc_point_value(ref, gpc_scramble(sample) % ref->rows, column);
 }
@@ -34,14 +36,15 @@ GPC_INLINE double gpc_scaling_select(const double values[GPC_SCALING_SAMPLES], u
     return chosen;
 }
 
+/* One coordinate of the centre: the samples' median. */
 GPC_INLINE double gpc_scaling_centre(const gpc_points *ref, uint32_t column) {
     double values[GPC_SCALING_SAMPLES];
     for (uint32_t i = 0; i < GPC_SCALING_SAMPLES; i++) values[i] = gpc_scaling_sample(ref, i, column);
     return gpc_scaling_select(values, GPC_SCALING_SAMPLES / 2);
 }
 
-/* A sample's radius is its widest gap from the centre. The usual one becomes about 2^5, which leaves fp16 room for
- * 2^10 times as much and 2^19 times as little. */
+/* The scale, from each sample's widest gap from the centre. The median gap becomes about 2^5, which leaves fp16 room
+ * for 2^10 times as much and 2^19 times as little. */
 GPC_INLINE double gpc_scaling_scale(const double radii[GPC_SCALING_SAMPLES]) {
     uint32_t zeros = 0;
     for (int i = 0; i < GPC_SCALING_SAMPLES; i++) zeros += radii[i] == 0;

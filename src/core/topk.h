@@ -1,4 +1,4 @@
-/* The reducer. A list holds the k best rows so far, sorted by (key, row); a heap gathers one tile's finds for it.
+/* Top-k selection. A list holds the k best rows so far, sorted by (key, row); a heap gathers one tile's best for it.
  * The order is total and a merge is a set union cut to k, so neither the order of merges nor a repeat matters. */
 #pragma once
 
@@ -13,18 +13,21 @@ typedef struct __attribute__((aligned(16))) gpc_topk_entry {
 #define GPC_NO_ROW UINT64_MAX
 #define GPC_NO_TILE_ROW UINT32_MAX
 
+/* An entry with this row and key. */
 GPC_INLINE gpc_topk_entry gpc_make_entry(uint64_t row, double key) {
     gpc_topk_entry entry = {row, key};
     return entry;
 }
 
+/* The entry that pads a list, and that every real one precedes. */
 GPC_INLINE gpc_topk_entry gpc_missing_entry(void) { return gpc_make_entry(GPC_NO_ROW, (double)INFINITY); }
 
-/* Without branches: on real data they would be unpredictable. */
+/* The order of results: by key, then by row. It has no branches, since on real data they would be unpredictable. */
 GPC_INLINE bool gpc_precedes(double key, uint32_t row, double other_key, uint32_t other_row) {
     return (key < other_key) | ((key == other_key) & (row < other_row));
 }
 
+/* The same order as gpc_precedes, for entries. */
 GPC_INLINE bool gpc_entry_precedes(gpc_topk_entry a, gpc_topk_entry b) {
     return (a.key < b.key) | ((a.key == b.key) & (a.row < b.row));
 }
@@ -40,7 +43,7 @@ typedef struct gpc_heap {
     double worst_key;
 } gpc_heap;
 
-/* Only pairs that precede `bar` will be taken. */
+/* Empties the heap for the tile that starts at `first_row`. Only pairs that precede `threshold` will be taken. */
 GPC_INLINE void gpc_heap_begin(gpc_heap *heap, gpc_topk_entry threshold, uint64_t first_row) {
     heap->found = 0;
     heap->worst_key = threshold.key;
@@ -51,6 +54,7 @@ GPC_INLINE void gpc_heap_begin(gpc_heap *heap, gpc_topk_entry threshold, uint64_
     }
 }
 
+/* Whether a pair beats the heap's worst. */
 GPC_INLINE bool gpc_heap_wants(const gpc_heap *heap, double key, uint32_t row) {
     return gpc_precedes(key, row, heap->worst_key, heap->worst_row);
 }
@@ -75,7 +79,7 @@ GPC_INLINE void gpc_heap_sift(const gpc_heap *heap, uint32_t size, double key, u
     rows[hole] = row;
 }
 
-/* For a pair that the heap wants. */
+/* Replaces the heap's worst with a pair that it wants. */
 GPC_INLINE void gpc_heap_take(gpc_heap *heap, double key, uint32_t row) {
     heap->found++;
     if (heap->k > 1) {
@@ -98,13 +102,15 @@ GPC_INLINE void gpc_heap_sort(const gpc_heap *heap) {
     }
 }
 
+/* The entry of this rank in a sorted heap, or the missing entry. */
 GPC_INLINE gpc_topk_entry gpc_sorted_entry(const gpc_heap *heap, uint32_t rank, uint64_t first_row) {
     if (rank >= heap->found) return gpc_missing_entry();
     if (heap->k == 1) return gpc_make_entry(first_row + heap->worst_row, heap->worst_key);
     return gpc_make_entry(first_row + heap->rows[rank * heap->stride], heap->keys[rank * heap->stride]);
 }
 
-/* In place: a forward pass counts what each side keeps, and a backward pass moves it. */
+/* Merges a sorted heap into a list, in place. A forward pass counts what each side keeps, and a backward pass moves
+ * it. */
 GPC_INLINE void gpc_topk_merge_sorted(gpc_topk_entry *list, const gpc_heap *sorted, uint64_t first_row) {
     uint32_t kept = 0, added = 0, size = 0;
     for (; size < sorted->k && added < sorted->found; size++) {
@@ -122,7 +128,7 @@ GPC_INLINE void gpc_topk_merge_sorted(gpc_topk_entry *list, const gpc_heap *sort
     }
 }
 
-/* The same merge for two whole lists, whose rows need not be of one tile. */
+/* Merges another whole list into a list, in place. Their rows need not be of one tile. */
 GPC_INLINE void gpc_topk_merge(gpc_topk_entry *list, const gpc_topk_entry *other, uint32_t k) {
     uint32_t kept = 0, added = 0;
     for (uint32_t size = 0; size < k; size++) {
@@ -145,22 +151,25 @@ typedef struct gpc_topk_use {
     bool last;  /* leave distances in them, not keys */
 } gpc_topk_use;
 
+/* The tighter of a threshold and the problem's distance limit. */
 GPC_INLINE gpc_topk_entry gpc_threshold_within_limit(const gpc_problem *problem, gpc_topk_entry threshold) {
     double key = gpc_limit_key(&problem->limit);
     return threshold.key <= key ? threshold : gpc_make_entry(GPC_NO_ROW, key);
 }
 
+/* The entry that a pair must precede to be of use to this list. */
 GPC_INLINE gpc_topk_entry gpc_topk_threshold(const gpc_topk_entry *list, const gpc_problem *problem, gpc_topk_use use) {
     bool empty = use.first || problem->goal != GPC_NEAREST;
     return gpc_threshold_within_limit(problem, empty ? gpc_missing_entry() : list[problem->k - 1]);
 }
 
-/* Makes it a gpc_neighbour. */
+/* Turns an entry into a gpc_neighbour: it applies the distance limit, and gives the distance unless keys are kept. */
 GPC_INLINE gpc_topk_entry gpc_entry_finish(const gpc_problem *problem, gpc_topk_entry entry) {
     if (!gpc_limit_holds(&problem->limit, problem->metric, entry.key)) entry = gpc_missing_entry();
     return problem->keeps_keys ? entry : gpc_make_entry(entry.row, gpc_key_to_distance(problem->metric, entry.key));
 }
 
+/* Sorts a heap and merges it into a list, which it starts or finishes as `use` says. */
 GPC_INLINE void gpc_topk_merge_heap(gpc_topk_entry *list, const gpc_heap *heap, uint64_t first_row, gpc_topk_use use,
                                     const gpc_problem *problem) {
     gpc_heap_sort(heap);

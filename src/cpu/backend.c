@@ -1,5 +1,5 @@
 #include "base/system.h"
-#include "cpu/brute_force.h"
+#include "cpu/kernels.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -39,28 +39,8 @@ const gpc_kernels *gpc_cpu_best_kernels(void) {
 
 const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
 
-static const gpc_sweeper *sweeper_of(const gpc_problem *problem) {
-    return problem->method == GPC_SCREEN ? &gpc_screen_sweeper : &gpc_scan_sweeper;
-}
-
-static size_t index_bytes(const gpc_problem *problem, uint32_t rows) {
-    if (problem->method == GPC_SCREEN) return gpc_cpu_screen_index_bytes(problem, rows);
-    gpc_arena arena = gpc_arena_at(NULL);
-    if (problem->method == GPC_TREE) gpc_tree_layout(&arena, problem, rows);
-    return arena.used;
-}
-
-static size_t index_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
-    return problem->method == GPC_TREE ? gpc_cpu_tree_build_work(problem, rows, threads) : 0;
-}
-
-static size_t search_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
-    return problem->method == GPC_TREE ? gpc_cpu_tree_search_work(problem, rows, threads)
-                                       : gpc_sweep_work(sweeper_of(problem), problem, rows, threads);
-}
-
-const gpc_footprint gpc_cpu_footprint = {gpc_tile_bytes, index_bytes, index_work_bytes, search_work_bytes,
-                                         gpc_cpu_haul_bytes};
+static const gpc_variant *const variant_rows[] = {&gpc_cpu_scan.base, &gpc_cpu_tree.base, &gpc_cpu_screen.base, NULL};
+const gpc_variant_table gpc_cpu_variants = {.rows = variant_rows, .pair_buffer_bytes = gpc_cpu_pair_buffer_bytes};
 
 static void close_backend(gpc_backend *backend) { free(backend); }
 
@@ -97,23 +77,21 @@ static void load_span(void *context, size_t begin, size_t end, unsigned thread) 
 }
 
 static void load(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *tile) {
-    loading l = {(cpu_stream *)stream, problem, tile, PTHREAD_MUTEX_INITIALIZER};
+    loading l = {.stream = (cpu_stream *)stream, .problem = problem, .tile = tile, .lock = PTHREAD_MUTEX_INITIALIZER};
     gpc_parallel(l.stream->cpu.host.threads, tile->rows, gpc_ceil_div(SPAN_VALUES, problem->columns), load_span, &l);
 }
 
-static void index_ref(gpc_stream *stream, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
-    const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
-    if (problem->method == GPC_TREE) gpc_cpu_tree_build(cpu, problem, ref, index, work);
-    if (problem->method == GPC_SCREEN) gpc_cpu_screen_index(cpu, problem, ref, index);
+static void index_ref(gpc_stream *stream, const gpc_variant *variant, const gpc_problem *problem, const gpc_tile *ref,
+                      void *index, void *work) {
+    const gpc_cpu_variant *row = (const gpc_cpu_variant *)variant;
+    if (row->index) row->index(&((cpu_stream *)stream)->cpu, problem, ref, index, work);
 }
 
-static void search(gpc_stream *stream, const gpc_tile_pair *tile_pair) {
+static void search(gpc_stream *stream, const gpc_variant *variant, const gpc_tile_pair *tile_pair) {
     cpu_stream *s = (cpu_stream *)stream;
-    if (tile_pair->problem.goal != GPC_NEAREST) gpc_haul_begin(tile_pair);
-    s->counters.exact_pairs += tile_pair->problem.method == GPC_TREE
-                                   ? gpc_cpu_tree_search(&s->cpu, tile_pair)
-                                   : gpc_sweep(sweeper_of(&tile_pair->problem), &s->cpu, tile_pair);
-    if (tile_pair->problem.goal == GPC_PAIRS) s->counters.pairs_found += gpc_haul_end(tile_pair, s->cpu.host.threads);
+    if (tile_pair->problem.goal != GPC_NEAREST) gpc_pair_buffer_reset(tile_pair);
+    s->counters.exact_pairs += ((const gpc_cpu_variant *)variant)->search(&s->cpu, tile_pair);
+    if (tile_pair->problem.goal == GPC_PAIRS) s->counters.pairs_found += gpc_sort_pairs(tile_pair, s->cpu.host.threads);
 }
 
 typedef struct generating {
@@ -125,40 +103,40 @@ typedef struct generating {
 
 static void generate_span(void *context, size_t begin, size_t end, unsigned thread) {
     const generating *g = context;
-    g->kernels->fill->generate(g->params, g->first + begin, end - begin,
-                               g->values + begin * gpc_dtype_size(g->params->dtype));
+    g->kernels->ops->generate(g->params, g->first + begin, end - begin,
+                              g->values + begin * gpc_dtype_size(g->params->dtype));
 }
 
 static void generate(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
-    generating g = {cpu->kernels, params, first, values};
+    generating g = {.kernels = cpu->kernels, .params = params, .first = first, .values = values};
     gpc_parallel(cpu->host.threads, count, SPAN_VALUES, generate_span, &g);
 }
 
-typedef struct filling {
-    const gpc_fill_kernels *kernels;
+typedef struct op_call {
+    const gpc_op_kernels *kernels;
     const void *work;
-} filling;
+} op_call;
 
-static void stroll_span(void *context, size_t begin, size_t end, unsigned thread) {
-    const filling *f = context;
+static void brownian_span(void *context, size_t begin, size_t end, unsigned thread) {
+    const op_call *f = context;
     for (size_t particle = begin; particle < end; particle++) f->kernels->brownian_chunk(f->work, particle);
 }
 
 static void brownian_chunk(gpc_stream *stream, const gpc_brownian_chunk *s) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
     gpc_parallel(cpu->host.threads, s->particles, gpc_ceil_div(SPAN_VALUES, (uint64_t)s->columns * s->steps),
-                 stroll_span, &(filling){cpu->kernels->fill, s});
+                 brownian_span, &(op_call){cpu->kernels->ops, s});
 }
 
 static void filter_span(void *context, size_t begin, size_t end, unsigned thread) {
-    ((const filling *)context)->kernels->filter(((const filling *)context)->work, begin, end);
+    ((const op_call *)context)->kernels->image_filter(((const op_call *)context)->work, begin, end);
 }
 
 static void filter(gpc_stream *stream, const gpc_image_filter *f) {
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
     gpc_parallel(cpu->host.threads, (size_t)f->rows * f->width, gpc_ceil_div(SPAN_VALUES, (uint64_t)f->size * f->size),
-                 filter_span, &(filling){cpu->kernels->fill, f});
+                 filter_span, &(op_call){cpu->kernels->ops, f});
 }
 
 static gpc_status synchronize(gpc_stream *stream, gpc_counters *counters, gpc_error *err) {
@@ -169,7 +147,7 @@ static gpc_status synchronize(gpc_stream *stream, gpc_counters *counters, gpc_er
 }
 
 static const gpc_backend_ops ops = {
-    .footprint = &gpc_cpu_footprint,
+    .variants = &gpc_cpu_variants,
     .close = close_backend,
     .allocate = allocate,
     .release = release,
@@ -180,7 +158,7 @@ static const gpc_backend_ops ops = {
     .search = search,
     .generate = generate,
     .brownian_chunk = brownian_chunk,
-    .filter = filter,
+    .image_filter = filter,
     .synchronize = synchronize,
 };
 

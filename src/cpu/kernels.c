@@ -4,22 +4,22 @@
 
 enum { BATCH = 256 };
 
-static void load_places(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_counters *counters) {
-    gpc_points stored = {tile->stored, NULL, tile->dtype, tile->rows, 2};
+static void load_lat_lons(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_counters *counters) {
+    gpc_points stored = {.values = tile->stored, .dtype = tile->dtype, .rows = tile->rows, .columns = 2};
     for (; begin < end; begin += BATCH) {
         uint32_t count = (uint32_t)gpc_min(end - begin, BATCH);
-        double places[BATCH][2], (*units)[3] = (double(*)[3])tile->derived + begin;
+        double lat_lons[BATCH][2], (*units)[3] = (double(*)[3])tile->derived + begin;
         for (uint32_t i = 0; i < count; i++) {
-            gpc_point_load(&stored, begin + i, 2, places[i]);
-            counters->beyond_radians |= !gpc_lat_lon_is_valid(places[i][0], places[i][1], true);
-            if (gpc_lat_lon_is_valid(places[i][0], places[i][1], radians)) continue;
+            gpc_point_load(&stored, begin + i, 2, lat_lons[i]);
+            counters->beyond_radians |= !gpc_lat_lon_is_valid(lat_lons[i][0], lat_lons[i][1], true);
+            if (gpc_lat_lon_is_valid(lat_lons[i][0], lat_lons[i][1], radians)) continue;
             counters->bad_row = tile->first_row + begin + i;
             return;
         }
         if (radians)
-            for (size_t i = 0; i < count; i++) gpc_lat_lon_to_unit(places[i][0], places[i][1], true, units[i]);
+            for (size_t i = 0; i < count; i++) gpc_lat_lon_to_unit(lat_lons[i][0], lat_lons[i][1], true, units[i]);
         else
-            for (size_t i = 0; i < count; i++) gpc_lat_lon_to_unit(places[i][0], places[i][1], false, units[i]);
+            for (size_t i = 0; i < count; i++) gpc_lat_lon_to_unit(lat_lons[i][0], lat_lons[i][1], false, units[i]);
     }
 }
 
@@ -31,7 +31,7 @@ GPC_INLINE uint32_t first_bad_row(const gpc_problem *problem, const gpc_tile *ti
     uint32_t bad = end;
     for (size_t i = begin * columns; invalid && bad == end; i++)
         if (!gpc_value_is_valid(gpc_value(tile->stored, dtype, i))) bad = (uint32_t)(i / columns);
-    for (uint32_t row = begin; problem->metric.id == GPC_COSINE && row < bad; row++) {
+    for (uint32_t row = begin; gpc_metric_transform(problem->metric.id) == GPC_UNIT_LENGTH && row < bad; row++) {
         double squared_norm = gpc_squared_norm(tile->stored, dtype, row * columns, problem->columns);
         if (squared_norm < GPC_MIN_SQUARED_NORM) return row;
         tile->derived[row] = gpc_unit_scale(squared_norm);
@@ -41,8 +41,8 @@ GPC_INLINE uint32_t first_bad_row(const gpc_problem *problem, const gpc_tile *ti
 
 static gpc_counters load(const gpc_problem *problem, const gpc_tile *tile, uint32_t begin, uint32_t end) {
     gpc_counters counters = {.bad_row = GPC_NO_ROW};
-    if (problem->metric.id == GPC_HAVERSINE) {
-        load_places(tile, problem->metric.radians, begin, end, &counters);
+    if (gpc_metric_takes_lat_lon(problem->metric.id)) {
+        load_lat_lons(tile, problem->metric.radians, begin, end, &counters);
         return counters;
     }
     uint32_t bad;
@@ -52,7 +52,8 @@ static gpc_counters load(const gpc_problem *problem, const gpc_tile *tile, uint3
     return counters;
 }
 
-GPC_INLINE void panel_totals(bool product, const double *point, const double *panel, size_t columns, double *totals) {
+GPC_INLINE void panel_totals(gpc_key_kind kind, const double *point, const double *panel, size_t columns,
+                             double *totals) {
     double sums[GPC_KEY_SUMS][GPC_PANEL_ROWS];
     for (size_t s = 0; s < GPC_KEY_SUMS; s++) {
         double sum[GPC_PANEL_ROWS];
@@ -61,7 +62,7 @@ GPC_INLINE void panel_totals(bool product, const double *point, const double *pa
         for (size_t c = s; c < columns; c += GPC_KEY_SUMS) {
             GPC_UNROLL
             for (size_t r = 0; r < GPC_PANEL_ROWS; r++)
-                sum[r] = gpc_key_step(product, sum[r], point[c], panel[c * GPC_PANEL_ROWS + r]);
+                sum[r] = gpc_key_step(kind, sum[r], point[c], panel[c * GPC_PANEL_ROWS + r]);
         }
         GPC_UNROLL
         for (size_t r = 0; r < GPC_PANEL_ROWS; r++) sums[s][r] = sum[r];
@@ -70,20 +71,17 @@ GPC_INLINE void panel_totals(bool product, const double *point, const double *pa
         double own[GPC_KEY_SUMS];
         GPC_UNROLL
         for (size_t s = 0; s < GPC_KEY_SUMS; s++) own[s] = sums[s][r];
-        totals[r] = gpc_key_total(own);
+        totals[r] = gpc_key_total(kind, own);
     }
 }
 
-static uint32_t panel_keys(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
-                           double threshold, double *keys) {
-    if (metric == GPC_IP)
-        panel_totals(true, point, panel, columns, keys);
-    else
-        panel_totals(false, point, panel, columns, keys);
+GPC_INLINE uint32_t panel_keys_of_kind(gpc_key_kind kind, double ceiling, const double *point, const double *panel,
+                                       uint32_t columns, double threshold, double *keys) {
+    panel_totals(kind, point, panel, columns, keys);
     size_t passed = 0;
 #pragma omp simd reduction(+ : passed)
     for (size_t r = 0; r < GPC_PANEL_ROWS; r++) {
-        keys[r] = gpc_key_from_total(metric, keys[r]);
+        keys[r] = gpc_key_finish(kind, keys[r], ceiling);
         passed += keys[r] <= threshold;
     }
     uint32_t marks = 0;
@@ -91,26 +89,42 @@ static uint32_t panel_keys(gpc_metric metric, const double *point, const double 
     return marks;
 }
 
-GPC_INLINE double row_total(bool product, gpc_dtype dtype, const double *point, const gpc_points *ref, uint32_t row) {
+static uint32_t panel_keys(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
+                           double threshold, double *keys) {
+    uint32_t marks;
+#define PANEL_KEYS(kind)                                                                                               \
+    marks = panel_keys_of_kind(kind, gpc_key_ceiling(metric), point, panel, columns, threshold, keys)
+    GPC_WITH_KEY_KIND(gpc_metric_key_kind(metric), PANEL_KEYS)
+    return marks;
+}
+
+GPC_INLINE double row_total(gpc_key_kind kind, gpc_dtype dtype, const double *point, const gpc_points *ref,
+                            uint32_t row) {
     size_t columns = ref->columns, first = row * columns, c = 0;
     double sums[GPC_KEY_SUMS] = {0}, scale = gpc_point_scale(ref, row);
     for (; c + GPC_KEY_SUMS <= columns; c += GPC_KEY_SUMS) {
 #pragma omp simd
         for (size_t s = 0; s < GPC_KEY_SUMS; s++)
-            sums[s] =
-                gpc_key_step(product, sums[s], point[c + s], gpc_value(ref->values, dtype, first + c + s) * scale);
+            sums[s] = gpc_key_step(kind, sums[s], point[c + s], gpc_value(ref->values, dtype, first + c + s) * scale);
     }
     for (size_t s = 0; c + s < columns; s++)
-        sums[s] = gpc_key_step(product, sums[s], point[c + s], gpc_value(ref->values, dtype, first + c + s) * scale);
-    return gpc_key_total(sums);
+        sums[s] = gpc_key_step(kind, sums[s], point[c + s], gpc_value(ref->values, dtype, first + c + s) * scale);
+    return gpc_key_total(kind, sums);
+}
+
+GPC_INLINE double key_of_kind(gpc_key_kind kind, double ceiling, const double *point, const gpc_points *ref,
+                              uint32_t row) {
+    double total;
+#define TOTAL(dtype) total = row_total(kind, dtype, point, ref, row)
+    GPC_WITH_DTYPE(ref->dtype, TOTAL)
+    return gpc_key_finish(kind, total, ceiling);
 }
 
 static double key(gpc_metric metric, const double *point, const gpc_points *ref, uint32_t row) {
-    double total;
-#define TOTAL(dtype)                                                                                                   \
-    total = metric == GPC_IP ? row_total(true, dtype, point, ref, row) : row_total(false, dtype, point, ref, row)
-    GPC_WITH_DTYPE(ref->dtype, TOTAL)
-    return gpc_key_from_total(metric, total);
+    double result;
+#define KEY(kind) result = key_of_kind(kind, gpc_key_ceiling(metric), point, ref, row)
+    GPC_WITH_KEY_KIND(gpc_metric_key_kind(metric), KEY)
+    return result;
 }
 
 static gpc_rounded round_row(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
@@ -153,7 +167,7 @@ GPC_INLINE void descend_columns(const gpc_descent *descent, uint32_t begin, uint
             for (uint32_t i = 0; i < ABREAST; i++)
                 nodes[i] = gpc_tree_child(descent->planes, nodes[i], points[i], rows[i] & tie_mask, columns);
         for (uint32_t i = 0; i < ABREAST; i++)
-            descent->tickets[rows[i]] = (gpc_ticket)(nodes[i] - (1U << descent->depth)) << 32 | rows[i];
+            descent->items[rows[i]] = (gpc_leaf_and_row)(nodes[i] - (1U << descent->depth)) << 32 | rows[i];
     }
 }
 
@@ -161,7 +175,7 @@ static void descend(const gpc_descent *descent, uint32_t begin, uint32_t end){
 #define DESCEND(columns) descend_columns(descent, begin, end, columns)
     GPC_WITH_TREE_COLUMNS(descent->points.columns, DESCEND)}
 
-GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_ticket *tickets,
+GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items,
                                  size_t count, gpc_heap heap, int columns) {
     enum { AHEAD = 4 };
     gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
@@ -169,56 +183,66 @@ GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree 
     uint64_t exact_pairs = 0;
     heap.stride = 1;
     for (size_t i = 0; i < count; i++) {
-        size_t coming = gpc_ticket_row(tickets[gpc_min(i + AHEAD, count - 1)]);
+        size_t coming = gpc_row_of(items[gpc_min(i + AHEAD, count - 1)]);
         __builtin_prefetch((const char *)obs.values + coming * row_bytes);
         __builtin_prefetch(tile_pair->lists + coming * heap.k, 1);
-        exact_pairs += gpc_tree_search_row(tile_pair, &obs, tree, gpc_ticket_row(tickets[i]),
-                                           gpc_ticket_node(tickets[i]), heap, columns);
+        exact_pairs +=
+            gpc_tree_search_row(tile_pair, &obs, tree, gpc_row_of(items[i]), gpc_leaf_of(items[i]), heap, columns);
     }
     return exact_pairs;
 }
 
-static uint64_t walk(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
+static uint64_t walk(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items, size_t count,
                      gpc_heap heap) {
     const gpc_heap single = {.k = 1};
     uint64_t exact_pairs;
 #define WALK(columns)                                                                                                  \
-    exact_pairs = heap.k == 1 ? walk_columns(tile_pair, tree, tickets, count, single, columns)                         \
-                              : walk_columns(tile_pair, tree, tickets, count, heap, columns)
+    exact_pairs = heap.k == 1 ? walk_columns(tile_pair, tree, items, count, single, columns)                           \
+                              : walk_columns(tile_pair, tree, items, count, heap, columns)
     GPC_WITH_TREE_COLUMNS(gpc_point_columns(&tile_pair->problem), WALK)
     return exact_pairs;
 }
 
-GPC_INLINE uint64_t catch_columns(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net, int columns) {
-    const gpc_tile_pair *tile_pair = net->tile_pair;
+GPC_INLINE uint64_t radius_columns(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch, int columns) {
+    const gpc_tile_pair *tile_pair = batch->tile_pair;
     gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
-    uint32_t row = gpc_ticket_row(ticket), first_leaf = 1U << tree->depth;
+    uint32_t row = gpc_row_of(item), first_leaf = 1U << tree->depth;
     gpc_walk w;
-    gpc_walk_begin_in_reach(&w, tile_pair, &obs, row, columns);
-    for (uint32_t node = first_leaf + gpc_ticket_node(ticket), pending = first_leaf - 1; node;
+    gpc_walk_begin_radius(&w, tile_pair, &obs, row, columns);
+    for (uint32_t node = first_leaf + gpc_leaf_of(item), pending = first_leaf - 1; node;
          gpc_walk_advance(&w, tree, &node, &pending, columns)) {
         uint32_t begin = tree->starts[node - first_leaf], end = tree->starts[node - first_leaf + 1];
         for (w.exact_pairs += end - begin; begin < end; begin += 32) {
             for (uint32_t marks = gpc_walk_mark(&w, tree, begin, end, columns); marks; marks &= marks - 1) {
                 const gpc_word *point = gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns);
                 double found = gpc_walk_key(&w, point, columns);
-                if (gpc_tile_pair_catches(tile_pair, row, point[columns].row, found))
-                    gpc_net_add(net, row, point[columns].row, found);
+                if (gpc_radius_includes(tile_pair, row, point[columns].row, found))
+                    gpc_emit_pair(batch, row, point[columns].row, found);
             }
         }
     }
     return w.exact_pairs;
 }
 
-static uint64_t walk_in_reach(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net) {
+static uint64_t walk_radius(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch) {
     uint64_t exact_pairs;
-#define CATCH(columns) exact_pairs = catch_columns(tree, ticket, net, columns)
-    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&net->tile_pair->problem), CATCH)
+#define WALK_RADIUS(columns) exact_pairs = radius_columns(tree, item, batch, columns)
+    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&batch->tile_pair->problem), WALK_RADIUS)
     return exact_pairs;
 }
 
-extern const gpc_fill_kernels GPC_FILL_KERNELS;
+extern const gpc_op_kernels GPC_OP_KERNELS;
 gpc_screen_kernel GPC_SCREEN_KERNEL;
 
-const gpc_kernels GPC_KERNELS = {GPC_KERNELS_NAME,  load,    panel_keys, key,           round_row,
-                                 GPC_SCREEN_KERNEL, descend, walk,       walk_in_reach, &GPC_FILL_KERNELS};
+const gpc_kernels GPC_KERNELS = {
+    .name = GPC_KERNELS_NAME,
+    .load = load,
+    .panel_keys = panel_keys,
+    .key = key,
+    .round_row = round_row,
+    .screen = GPC_SCREEN_KERNEL,
+    .descend = descend,
+    .walk = walk,
+    .walk_radius = walk_radius,
+    .ops = &GPC_OP_KERNELS,
+};

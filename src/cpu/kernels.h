@@ -13,42 +13,52 @@ enum { GPC_PANEL_ROWS = 32, GPC_STRIP_ROWS = 12 };
 typedef void gpc_screen_kernel(const float *strips, uint32_t rows, const float *panel, uint32_t columns,
                                const float *limits, uint32_t *marks);
 
-/* A tree node above a row's number, so that sorting by node carries the row along. */
-typedef uint64_t gpc_ticket;
-GPC_INLINE uint32_t gpc_ticket_node(gpc_ticket ticket) { return (uint32_t)(ticket >> 32); }
-GPC_INLINE uint32_t gpc_ticket_row(gpc_ticket ticket) { return (uint32_t)ticket; }
+/* A tree node's number in the upper half and a row's in the lower, so that sorting by node carries the row along. */
+typedef uint64_t gpc_leaf_and_row;
+/* The node's number, counted within its level. */
+GPC_INLINE uint32_t gpc_leaf_of(gpc_leaf_and_row item) { return (uint32_t)(item >> 32); }
+/* The row's number. */
+GPC_INLINE uint32_t gpc_row_of(gpc_leaf_and_row item) { return (uint32_t)item; }
 
-/* Which node of level `depth`, counted from 0, each row falls in. */
+/* The task of finding which node of level `depth`, counted from 0, each row falls in. */
 typedef struct gpc_descent {
     gpc_points points;
     const gpc_plane *planes;
     uint32_t depth;
     bool own_rows; /* these are the tree's own points, so rows break ties */
-    gpc_ticket *tickets;
+    gpc_leaf_and_row *items;
 } gpc_descent;
 
-typedef struct gpc_fill_kernels {
+/* The inner loops of gen, brownian and filter, for one instruction set. */
+typedef struct gpc_op_kernels {
     void (*generate)(const gpc_random_params *params, uint64_t first, size_t count, void *values);
     void (*brownian_chunk)(const gpc_brownian_chunk *brownian_chunk, size_t particle);
-    void (*filter)(const gpc_image_filter *filtering, size_t first_pixel, size_t end);
-} gpc_fill_kernels;
+    void (*image_filter)(const gpc_image_filter *filter, size_t first_pixel, size_t end);
+} gpc_op_kernels;
 
+/* The inner loops for one instruction set. */
 struct gpc_kernels {
     const char *name;
+    /* Checks a range of a tile's rows, and derives their points. */
     gpc_counters (*load)(const gpc_problem *problem, const gpc_tile *tile, uint32_t begin, uint32_t end);
-    /* A panel is GPC_PANEL_ROWS points, column after column. Bit i of the result says that keys[i] <= bar. */
+    /* The keys of a point with a panel, which is GPC_PANEL_ROWS points, column after column. Bit i of the result
+     * says that keys[i] <= threshold. */
     uint32_t (*panel_keys)(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
                            double threshold, double *keys);
+    /* The key of a point with one REF row. */
     double (*key)(gpc_metric metric, const double *point, const gpc_points *ref, uint32_t row);
-    /* To float32, with the values `stride` apart. `centre` may be NULL. */
+    /* Centres, scales and rounds a row to float32, with the values `stride` apart. `centre` may be NULL. */
     gpc_rounded (*round_row)(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
                              double scale, float *to, size_t stride);
     gpc_screen_kernel *screen;
+    /* Does a descent for a range of rows. */
     void (*descend)(const gpc_descent *descent, uint32_t begin, uint32_t end);
-    uint64_t (*walk)(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_ticket *tickets, size_t count,
+    /* Searches the tree for the k nearest of `count` OBS rows, and returns how many keys it computed. */
+    uint64_t (*walk)(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items, size_t count,
                      gpc_heap heap);
-    uint64_t (*walk_in_reach)(const gpc_tree *tree, gpc_ticket ticket, gpc_net *net);
-    const gpc_fill_kernels *fill;
+    /* Emits one OBS row's pairs within the limit, and returns how many keys it computed. */
+    uint64_t (*walk_radius)(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch);
+    const gpc_op_kernels *ops;
 };
 
 typedef struct gpc_cpu {
@@ -56,8 +66,10 @@ typedef struct gpc_cpu {
     gpc_host host;
 } gpc_cpu;
 
+/* Whether the job has been cancelled. */
 static inline bool gpc_cpu_cancelled(const gpc_cpu *cpu) { return gpc_host_cancelled(&cpu->host); }
 
+/* Takes a heap of k entries from the arena. */
 static inline gpc_heap gpc_heap_layout(gpc_arena *arena, uint32_t k) {
     gpc_heap heap = {.stride = 1, .k = k};
     heap.keys = GPC_TAKE(arena, double, k);
@@ -65,20 +77,33 @@ static inline gpc_heap gpc_heap_layout(gpc_arena *arena, uint32_t k) {
     return heap;
 }
 
-size_t gpc_cpu_screen_index_bytes(const gpc_problem *problem, uint32_t rows);
-void gpc_cpu_screen_index(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index);
+/* A row of the CPU's table of variants. */
+typedef struct gpc_cpu_variant {
+    gpc_variant base;
+    /* Builds the index of a REF tile. It is NULL for a variant that has none. */
+    void (*index)(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work);
+    /* Searches a pair of tiles, and returns how many keys it computed. */
+    uint64_t (*search)(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair);
+} gpc_cpu_variant;
 
-size_t gpc_cpu_tree_build_work(const gpc_problem *problem, uint32_t rows, unsigned threads);
+/* The rows, from scan.c, tree_search.c and screen.c. */
+extern const gpc_cpu_variant gpc_cpu_scan, gpc_cpu_tree, gpc_cpu_screen;
+
+/* The index_work_bytes of a variant that needs no work space to build its index. */
+static inline size_t gpc_cpu_no_work(const gpc_problem *problem, uint32_t rows, unsigned threads) { return 0; }
+
+/* The work space that gpc_cpu_tree_build needs. */
+size_t gpc_cpu_tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads);
+/* Builds the k-d tree of a REF tile in `index`. A cancel leaves it unfinished. */
 void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work);
-size_t gpc_cpu_tree_search_work(const gpc_problem *problem, uint32_t rows, unsigned threads);
-/* Returns how many keys it computed. */
-uint64_t gpc_cpu_tree_search(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair);
 
 /* Room to sort rows by the node that they fall in. */
-typedef struct gpc_grouping {
-    gpc_ticket *tickets, *spare;
+typedef struct gpc_leaf_sort_space {
+    gpc_leaf_and_row *items, *spare;
     uint32_t *counts;
-} gpc_grouping;
+} gpc_leaf_sort_space;
 
-gpc_grouping gpc_grouping_layout(gpc_arena *arena, uint32_t rows, unsigned threads);
-const gpc_ticket *gpc_group_by_node(const gpc_cpu *cpu, gpc_descent descent, gpc_grouping grouping);
+/* Takes the space for gpc_sort_by_leaf from the arena. */
+gpc_leaf_sort_space gpc_leaf_sort_layout(gpc_arena *arena, uint32_t rows, unsigned threads);
+/* Does a descent for all rows, and returns them sorted by node. The result lies in `space`. */
+const gpc_leaf_and_row *gpc_sort_by_leaf(const gpc_cpu *cpu, gpc_descent descent, gpc_leaf_sort_space space);

@@ -9,20 +9,20 @@ sources += files(
   'tree_search.c',
 )
 
-variants = {'c': ['plain C', []]}
+instruction_sets = {'c': ['plain C', []]}
 if host_machine.cpu_family() == 'x86_64'
-  variants += {
+  instruction_sets += {
     'avx2': ['AVX2', ['-mavx2', '-mfma']],
     'avx512': ['AVX-512', ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mfma', '-mprefer-vector-width=512']],
   }
 endif
-foreach id, variant : variants
-  parts += static_library('kernels_' + id, 'kernels.c', 'fill_kernels.c', 'screen_kernel.c',
+foreach id, isa : instruction_sets
+  parts += static_library('kernels_' + id, 'kernels.c', 'op_kernels.c', 'screen_kernel.c',
     include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
-    c_args: variant[1] + [
+    c_args: isa[1] + [
       '-DGPC_KERNELS=gpc_kernels_' + id,
-      '-DGPC_KERNELS_NAME="@0@"'.format(variant[0]),
-      '-DGPC_FILL_KERNELS=gpc_fill_kernels_' + id,
+      '-DGPC_KERNELS_NAME="@0@"'.format(isa[0]),
+      '-DGPC_OP_KERNELS=gpc_op_kernels_' + id,
       '-DGPC_SCREEN_KERNEL=gpc_screen_' + id,
     ],
   ).extract_all_objects(recursive: false)

@@ -1,11 +1,11 @@
 /* scan on the CPU: every key in float64. */
 #include "cpu/brute_force.h"
 
-enum { GROUP_BYTES = 256 << 10 };
+enum { BLOCK_BYTES = 256 << 10 };
 
-static uint32_t group_rows(const gpc_problem *problem) {
+static uint32_t block_rows(const gpc_problem *problem) {
     size_t row_bytes = gpc_point_columns(problem) * sizeof(double) + problem->k * sizeof(gpc_topk_entry);
-    return (uint32_t)gpc_clamp(GROUP_BYTES / row_bytes, problem->k > 1024 ? 1 : 8, 64);
+    return (uint32_t)gpc_clamp(BLOCK_BYTES / row_bytes, problem->k > 1024 ? 1 : 8, 64);
 }
 
 /* A short panel repeats its last row. */
@@ -18,28 +18,46 @@ GPC_INLINE void fill_panel(double *panel, const gpc_points *ref, gpc_dtype dtype
     }
 }
 
-void gpc_group_fill_panel(gpc_group *group, uint32_t first) {
-#define FILL(dtype) fill_panel(group->panel, &group->ref, dtype, first)
-    GPC_WITH_DTYPE(group->ref.dtype, FILL)
+void gpc_block_fill_panel(gpc_query_block *block, uint32_t first) {
+#define FILL(dtype) fill_panel(block->panel, &block->ref, dtype, first)
+    GPC_WITH_DTYPE(block->ref.dtype, FILL)
 }
 
-void gpc_group_scan_panel(gpc_group *group, uint32_t member, uint32_t first) {
+void gpc_block_scan_panel(gpc_query_block *block, uint32_t query, uint32_t first) {
     double keys[GPC_PANEL_ROWS];
-    uint32_t marks = group->cpu->kernels->panel_keys(group->tile_pair->problem.metric.id,
-                                                     group->points + (size_t)member * group->obs.columns, group->panel,
-                                                     group->obs.columns, group->heaps[member].worst_key, keys);
+    uint32_t marks = block->cpu->kernels->panel_keys(block->tile_pair->problem.metric.id,
+                                                     block->points + (size_t)query * block->obs.columns, block->panel,
+                                                     block->obs.columns, block->heaps[query].worst_key, keys);
     for (; marks; marks &= marks - 1) {
         uint32_t r = gpc_lowest_bit(marks);
-        if (first + r < group->ref.rows) gpc_group_offer(group, member, keys[r], first + r);
+        if (first + r < block->ref.rows) gpc_block_offer(block, query, keys[r], first + r);
     }
 }
 
-static uint64_t search(gpc_group *group, uint32_t begin, uint32_t end) {
-    for (uint32_t first = begin; first < end && !gpc_cpu_cancelled(group->cpu); first += GPC_PANEL_ROWS) {
-        gpc_group_fill_panel(group, first);
-        for (uint32_t member = 0; member < group->count; member++) gpc_group_scan_panel(group, member, first);
+uint64_t gpc_block_scan(gpc_query_block *block, uint32_t begin, uint32_t end) {
+    for (uint32_t first = begin; first < end && !gpc_cpu_cancelled(block->cpu); first += GPC_PANEL_ROWS) {
+        gpc_block_fill_panel(block, first);
+        for (uint32_t query = 0; query < block->count; query++) gpc_block_scan_panel(block, query, first);
     }
-    return (uint64_t)group->count * (end - begin);
+    return (uint64_t)block->count * (end - begin);
 }
 
-const gpc_sweeper gpc_scan_sweeper = {group_rows, NULL, search};
+static const gpc_block_kernel block_kernel = {.block_rows = block_rows, .search = gpc_block_scan};
+
+static size_t no_index(const gpc_problem *problem, uint32_t rows) { return 0; }
+
+static size_t search_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
+    return gpc_brute_force_work_bytes(&block_kernel, problem, rows, threads);
+}
+
+static uint64_t search(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair) {
+    return gpc_brute_force(&block_kernel, cpu, tile_pair);
+}
+
+const gpc_cpu_variant gpc_cpu_scan = {
+    .base = {.method = GPC_SCAN,
+             .index_bytes = no_index,
+             .index_work_bytes = gpc_cpu_no_work,
+             .search_work_bytes = search_work_bytes},
+    .search = search,
+};

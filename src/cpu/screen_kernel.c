@@ -7,7 +7,7 @@
 enum { LANES = 16, HEIGHT = 12 }; /* 24 sums, of 32 registers */
 typedef __m512 vector;
 GPC_INLINE vector add_product(vector sum, float a, vector b) { return _mm512_fmadd_ps(_mm512_set1_ps(a), b, sum); }
-GPC_INLINE uint32_t reach(vector scores, float limit) {
+GPC_INLINE uint32_t reaching(vector scores, float limit) {
     return _mm512_cmp_ps_mask(scores, _mm512_set1_ps(limit), _CMP_GE_OQ);
 }
 #elif defined(__AVX2__)
@@ -15,14 +15,14 @@ GPC_INLINE uint32_t reach(vector scores, float limit) {
 enum { LANES = 8, HEIGHT = 6 }; /* 12 sums, of 16 registers */
 typedef __m256 vector;
 GPC_INLINE vector add_product(vector sum, float a, vector b) { return _mm256_fmadd_ps(_mm256_set1_ps(a), b, sum); }
-GPC_INLINE uint32_t reach(vector scores, float limit) {
+GPC_INLINE uint32_t reaching(vector scores, float limit) {
     return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(scores, _mm256_set1_ps(limit), _CMP_GE_OQ));
 }
 #else
 enum { LANES = 4, HEIGHT = 6 };
 typedef float vector __attribute__((vector_size(LANES * sizeof(float)), may_alias));
 GPC_INLINE vector add_product(vector sum, float a, vector b) { return sum + a * b; }
-GPC_INLINE uint32_t reach(vector scores, float limit) {
+GPC_INLINE uint32_t reaching(vector scores, float limit) {
     uint32_t marks = 0;
     for (int i = 0; i < LANES; i++) marks |= (uint32_t)(scores[i] >= limit) << i;
     return marks;
@@ -49,7 +49,7 @@ GPC_INLINE void score_tile(const float *strip, const float *panel, size_t column
     }
     GPC_UNROLL
     for (int i = 0; i < HEIGHT; i++)
-        marks[i] |= (reach(left[i], limits[i]) | reach(right[i], limits[i]) << LANES) << shift;
+        marks[i] |= (reaching(left[i], limits[i]) | reaching(right[i], limits[i]) << LANES) << shift;
 }
 
 void GPC_SCREEN_KERNEL(const float *strips, uint32_t rows, const float *panel, uint32_t columns, const float *limits,

@@ -1,4 +1,4 @@
-/* Builds the k-d tree on the CPU. The top levels come from a sample; the rows are then dealt into the buckets under
+/* Builds the k-d tree on the CPU. The top levels come from a sample; the rows are then sorted into the buckets under
  * them, and each thread finishes whole buckets, which fit its cache, with exact medians. */
 #include "cpu/kernels.h"
 
@@ -9,12 +9,12 @@ typedef struct build {
     gpc_points ref;
     gpc_tree tree;
     uint32_t top_levels;
-    const gpc_ticket *tickets;
+    const gpc_leaf_and_row *items;
 } build;
 
-size_t gpc_cpu_tree_build_work(const gpc_problem *problem, uint32_t rows, unsigned threads) {
+size_t gpc_cpu_tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
     gpc_arena arena = gpc_arena_at(NULL);
-    gpc_grouping_layout(&arena, rows, threads);
+    gpc_leaf_sort_layout(&arena, rows, threads);
     return arena.used;
 }
 
@@ -23,9 +23,9 @@ GPC_INLINE uint32_t widest_axis(gpc_word *points, uint32_t begin, uint32_t end, 
     double most = 0;
     for (int c = 0; c < columns; c++) {
         double low = INFINITY, high = -INFINITY;
-        for (uint32_t place = begin; place < end; place += step) {
-            low = gpc_lesser(gpc_point_at(points, place, columns)[c].value, low);
-            high = gpc_greater(gpc_point_at(points, place, columns)[c].value, high);
+        for (uint32_t index = begin; index < end; index += step) {
+            low = gpc_lesser(gpc_point_at(points, index, columns)[c].value, low);
+            high = gpc_greater(gpc_point_at(points, index, columns)[c].value, high);
         }
         widest = high - low > most ? (uint32_t)c : widest;
         most = gpc_greater(high - low, most);
@@ -50,10 +50,10 @@ GPC_INLINE gpc_plane split_at(gpc_word *points, uint32_t begin, uint32_t middle,
         plane.value = pivot[plane.axis].value;
         plane.row = pivot[columns].row;
         uint32_t border = begin;
-        for (uint32_t place = begin; place < end - 1; place++) {
-            const gpc_word *point = gpc_point_at(points, place, columns);
+        for (uint32_t index = begin; index < end - 1; index++) {
+            const gpc_word *point = gpc_point_at(points, index, columns);
             bool left = gpc_precedes(point[plane.axis].value, point[columns].row, plane.value, plane.row);
-            swap_points(points, place, border, columns);
+            swap_points(points, index, border, columns);
             border += left;
         }
         swap_points(points, border, end - 1, columns);
@@ -80,8 +80,8 @@ static void split(const build *b, uint32_t node, uint32_t levels, uint32_t begin
     split(b, 2 * node + 1, levels - 1, middle, end, finish);
 }
 
-static void store_point(const build *b, uint32_t place, uint32_t row) {
-#define STORE(columns) gpc_point_store(gpc_point_at(b->tree.points, place, columns), &b->ref, row, columns)
+static void store_point(const build *b, uint32_t index, uint32_t row) {
+#define STORE(columns) gpc_point_store(gpc_point_at(b->tree.points, index, columns), &b->ref, row, columns)
     GPC_WITH_TREE_COLUMNS(b->ref.columns, STORE)
 }
 
@@ -89,7 +89,7 @@ static uint32_t bucket_start(const build *b, size_t bucket) {
     uint32_t low = 0, high = b->ref.rows;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (gpc_ticket_node(b->tickets[middle]) < bucket)
+        if (gpc_leaf_of(b->items[middle]) < bucket)
             low = middle + 1;
         else
             high = middle;
@@ -101,7 +101,7 @@ static void split_bucket(void *context, size_t bucket, size_t next, unsigned thr
     const build *b = context;
     if (gpc_cpu_cancelled(b->cpu)) return;
     uint32_t begin = bucket_start(b, bucket), end = bucket_start(b, next);
-    for (uint32_t place = begin; place < end; place++) store_point(b, place, gpc_ticket_row(b->tickets[place]));
+    for (uint32_t index = begin; index < end; index++) store_point(b, index, gpc_row_of(b->items[index]));
     split(b, (1U << b->top_levels) + (uint32_t)bucket, b->tree.depth - b->top_levels, begin, end, true);
 }
 
@@ -120,15 +120,16 @@ static void fit_bucket(void *context, size_t bucket, size_t next, unsigned threa
 
 void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
     gpc_arena index_arena = gpc_arena_at(index), work_arena = gpc_arena_at(work);
-    build b = {cpu, gpc_tile_points(problem, ref), gpc_tree_layout(&index_arena, problem, ref->rows)};
+    build b = {
+        .cpu = cpu, .ref = gpc_tile_points(problem, ref), .tree = gpc_tree_layout(&index_arena, problem, ref->rows)};
     b.top_levels = (uint32_t)gpc_clamp(b.tree.depth, BUCKET_LEVELS, BUCKET_LEVELS + MAX_TOP_LEVELS) - BUCKET_LEVELS;
     uint32_t buckets = 1U << b.top_levels,
              samples = (uint32_t)gpc_min((uint64_t)buckets * SAMPLES_IN_BUCKET, ref->rows);
 
     for (uint32_t i = 0; i < samples; i++) store_point(&b, i, gpc_sample_row(i, samples, ref->rows));
     split(&b, 1, b.top_levels, 0, samples, false);
-    gpc_descent descent = {b.ref, b.tree.planes, b.top_levels, .own_rows = true};
-    b.tickets = gpc_group_by_node(cpu, descent, gpc_grouping_layout(&work_arena, ref->rows, cpu->host.threads.count));
+    gpc_descent descent = {.points = b.ref, .planes = b.tree.planes, .depth = b.top_levels, .own_rows = true};
+    b.items = gpc_sort_by_leaf(cpu, descent, gpc_leaf_sort_layout(&work_arena, ref->rows, cpu->host.threads.count));
 
     gpc_parallel(cpu->host.threads, buckets, 1, split_bucket, &b);
     if (gpc_cpu_cancelled(cpu)) return;

@@ -7,7 +7,7 @@ typedef struct search {
     const gpc_cpu *cpu;
     const gpc_tile_pair *tile_pair;
     gpc_tree tree;
-    const gpc_ticket *tickets;
+    const gpc_leaf_and_row *items;
     char *heaps;
     _Atomic uint64_t exact_pairs;
 } search;
@@ -18,9 +18,9 @@ static size_t heap_bytes(uint32_t k) {
     return arena.used;
 }
 
-size_t gpc_cpu_tree_search_work(const gpc_problem *problem, uint32_t rows, unsigned threads) {
+static size_t search_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
     gpc_arena arena = gpc_arena_at(NULL);
-    gpc_grouping_layout(&arena, rows, threads);
+    gpc_leaf_sort_layout(&arena, rows, threads);
     return arena.used + threads * heap_bytes(problem->k);
 }
 
@@ -30,32 +30,41 @@ static void walk_span(void *context, size_t begin, size_t end, unsigned thread) 
     uint32_t k = s->tile_pair->problem.k;
     gpc_arena arena = gpc_arena_at(s->heaps + thread * heap_bytes(k));
     s->exact_pairs +=
-        s->cpu->kernels->walk(s->tile_pair, &s->tree, s->tickets + begin, end - begin, gpc_heap_layout(&arena, k));
+        s->cpu->kernels->walk(s->tile_pair, &s->tree, s->items + begin, end - begin, gpc_heap_layout(&arena, k));
 }
 
-static void catch_span(void *context, size_t begin, size_t end, unsigned thread) {
+static void radius_span(void *context, size_t begin, size_t end, unsigned thread) {
     search *s = context;
-    gpc_net net = {s->tile_pair};
+    gpc_pair_batch batch = {s->tile_pair};
     uint64_t exact_pairs = 0;
     for (size_t i = begin; i < end && !gpc_cpu_cancelled(s->cpu); i++)
-        exact_pairs += s->cpu->kernels->walk_in_reach(&s->tree, s->tickets[i], &net);
-    gpc_net_empty(&net);
+        exact_pairs += s->cpu->kernels->walk_radius(&s->tree, s->items[i], &batch);
+    gpc_pair_batch_flush(&batch);
     s->exact_pairs += exact_pairs;
 }
 
-uint64_t gpc_cpu_tree_search(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair) {
+static uint64_t search_tree(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair) {
     const gpc_problem *problem = &tile_pair->problem;
     gpc_arena index = gpc_arena_at(tile_pair->index), work = gpc_arena_at(tile_pair->work);
-    search s = {cpu, tile_pair, gpc_tree_layout(&index, problem, tile_pair->ref.rows)};
-    gpc_descent descent = {gpc_tile_points(problem, &tile_pair->obs), s.tree.planes, s.tree.depth};
-    s.tickets =
-        gpc_group_by_node(cpu, descent, gpc_grouping_layout(&work, tile_pair->obs.rows, cpu->host.threads.count));
+    search s = {.cpu = cpu, .tile_pair = tile_pair, .tree = gpc_tree_layout(&index, problem, tile_pair->ref.rows)};
+    gpc_descent descent = {
+        .points = gpc_tile_points(problem, &tile_pair->obs), .planes = s.tree.planes, .depth = s.tree.depth};
+    s.items = gpc_sort_by_leaf(cpu, descent, gpc_leaf_sort_layout(&work, tile_pair->obs.rows, cpu->host.threads.count));
     s.heaps = work.base + work.used;
     gpc_threads threads = cpu->host.threads;
     if (problem->goal == GPC_NEAREST)
         gpc_parallel(threads, tile_pair->obs.rows, gpc_clamp(4096 / problem->k, 1, 1024), walk_span, &s);
     else
         gpc_parallel(threads, tile_pair->obs.rows, gpc_clamp(tile_pair->obs.rows / 8 / threads.count, 1, 1024),
-                     catch_span, &s);
+                     radius_span, &s);
     return s.exact_pairs;
 }
+
+const gpc_cpu_variant gpc_cpu_tree = {
+    .base = {.method = GPC_TREE,
+             .index_bytes = gpc_tree_bytes,
+             .index_work_bytes = gpc_cpu_tree_build_work_bytes,
+             .search_work_bytes = search_work_bytes},
+    .index = gpc_cpu_tree_build,
+    .search = search_tree,
+};

@@ -1,6 +1,7 @@
 sources += files(
   'budget.c',
   'cost.c',
+  'methods.c',
   'search.c',
   'tiled.c',
 )

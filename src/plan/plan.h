@@ -1,32 +1,33 @@
 /* The planner. It is pure: shapes and budgets go in and a plan comes out, with no I/O and no device. */
 #pragma once
 
-#include "core/problem.h"
+#include "plan/variant.h"
 
-enum { GPC_STAGING_BUFFERS = 2 }; /* transfer buffers of each lane */
+enum { GPC_STAGING_BUFFERS = 2 }; /* transfer buffers of each worker */
 
 /* A device, and what a job may take. An override of 0 leaves the choice to the planner. */
 typedef struct gpc_budget {
-    const gpc_footprint *footprint;
+    const gpc_variant_table *variants;
     bool gpu; /* else the device's memory is the host's */
     uint64_t host_bytes, device_bytes;
     unsigned device_sharers; /* `device_bytes` is one of so many equal parts of the cap; 0 means 1 */
     unsigned threads;
     uint64_t streams, obs_tile, ref_tile;
-    uint64_t held_bytes; /* of the host's, already spoken for */
+    uint64_t held_bytes; /* of the host's, already in use */
     unsigned compressed_outputs;
     bool always_cells; /* only for tests: then `ref_tile` is a cell's size */
     bool without_cells;
     bool stays_on_gpu; /* OBS and the result do, so there are no transfers to hide */
+    gpc_device_traits traits;
 } gpc_budget;
 
-/* The device's memory is one allocation: what all lanes share, then each lane's own part. */
+/* The device's memory is one allocation: what all workers share, then each worker's own part. */
 typedef struct gpc_pipeline_plan {
     unsigned workers, threads;
     size_t staging_bytes, encoding_bytes, compression_bytes;
     size_t workers_offset, worker_bytes, device_bytes;
     uint64_t host_bytes;
-    bool run_inline; /* so that a thread's start would show in its time */
+    bool run_inline; /* Runs on the caller's thread, since starting one would cost more than the job. */
     bool spins;      /* its threads wait for the device without sleeping, as nothing else needs the cores */
 } gpc_pipeline_plan;
 
@@ -48,11 +49,12 @@ typedef struct gpc_side_plan {
     size_t tile_bytes, kept_bytes, work_bytes;
 } gpc_side_plan;
 
-/* With `ref_resident`, the lanes share REF and take OBS tiles. Else they share one OBS tile at a time, and take REF's
- * tiles: all of REF passes once for each.
- * With `cell_levels`, there are 2 to that power spatial cells on scratch disk, each of them resident in turn. */
+/* With `ref_resident`, the workers share REF and take OBS tiles. Otherwise they share one OBS tile at a time and
+ * take REF tiles, so all of REF passes once for each OBS tile. With `cell_levels`, there are 2 to that power spatial
+ * cells on scratch disk, each of them resident in turn. */
 typedef struct gpc_search_plan {
     gpc_problem problem;
+    const gpc_variant *variant; /* The chosen method, and the kernels that run it. */
     bool ref_resident;
     gpc_side_plan obs, ref;
     gpc_pipeline_plan pipeline;
@@ -68,7 +70,7 @@ typedef struct gpc_tiled_request {
     size_t item_bytes;
     size_t unit_bytes;   /* the least that a transfer can be cut to; 0 is an item */
     size_t tile_bytes;   /* of each tile, beyond its items */
-    size_t shared_bytes; /* of all lanes */
+    size_t shared_bytes; /* of all workers */
     uint64_t max_items;  /* in a tile; 0 is any number */
 } gpc_tiled_request;
 
@@ -78,10 +80,12 @@ typedef struct gpc_tiled_plan {
     gpc_pipeline_plan pipeline;
 } gpc_tiled_plan;
 
-/* Refuses a method that cannot serve the question, with the reason. */
-gpc_status gpc_method_serves(const gpc_problem *problem, gpc_error *err);
+/* Refuses a method that cannot serve the problem, with the reason. GPC_UNSET, for any method, always can. */
+gpc_status gpc_method_serves(int method, const gpc_problem *problem, gpc_error *err);
 
-/* `method` may be GPC_UNSET, for the fastest. A budget that is too small is refused, with the least that works. */
+/* Plans a search by `method`, or by the fastest if that is GPC_UNSET. A budget that is too small is refused, with
+ * the least that works. */
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err);
+/* Plans a job whose items pass through the device in independent tiles. It refuses a budget as gpc_plan_search does. */
 gpc_status gpc_plan_tiled(gpc_tiled_plan *plan, gpc_tiled_request request, gpc_budget budget, gpc_error *err);

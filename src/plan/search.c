@@ -1,30 +1,29 @@
 /* Plans a search. Each schedule starts from the tiles that it would like, and halves them until they fit. */
 #include "base/arena.h"
+#include "core/tile.h"
 #include "plan/budget.h"
 #include "plan/cost.h"
 #include "plan/memory_shares.h"
+#include "plan/methods.h"
 
 enum { NEIGHBOUR_BYTES = sizeof(gpc_neighbour), MAX_SHRINKING = 64 };
-static const double TILE_SECONDS = 0.5; /* keeps the progress bar moving */
 
 typedef struct draft {
     const gpc_search_request *request;
     const gpc_budget *budget;
+    const gpc_variant *variant;
+    const gpc_method_info *method;
     unsigned workers, threads;
     uint64_t obs_tile, ref_tile;
 } draft;
 
-gpc_status gpc_method_serves(const gpc_problem *problem, gpc_error *err) {
-    if (problem->method == GPC_SCREEN && problem->columns > GPC_SCREEN_MAX_COLUMNS)
-        return GPC_FAIL(err, GPC_EINPUT, "--method screen serves at most %d columns, not %u; use --method auto",
-                        GPC_SCREEN_MAX_COLUMNS, problem->columns);
-    if (problem->method != GPC_TREE) return GPC_OK;
-    if (problem->metric.id == GPC_IP)
-        return GPC_FAIL(err, GPC_EINPUT, "--method tree cannot serve ip, which is no distance; use --method auto");
-    if (gpc_point_columns(problem) > GPC_TREE_MAX_COLUMNS)
-        return GPC_FAIL(err, GPC_EINPUT, "--method tree serves at most %d columns, not %u; use --method auto",
-                        GPC_TREE_MAX_COLUMNS, problem->columns);
-    return GPC_OK;
+static draft begin_draft(const gpc_search_request *request, const gpc_budget *budget, const gpc_variant *variant) {
+    return (draft){.request = request,
+                   .budget = budget,
+                   .variant = variant,
+                   .method = gpc_method_info_of(variant->method),
+                   .workers = gpc_budget_workers(budget),
+                   .threads = gpc_budget_threads(budget)};
 }
 
 static size_t aligned(size_t bytes) { return gpc_round_up(bytes, GPC_ALIGNMENT); }
@@ -33,35 +32,35 @@ static size_t row_bytes(const draft *d, gpc_shape shape) {
     return d->request->problem.columns * gpc_dtype_size(shape.dtype);
 }
 
-/* A search that finds more pairs than it has room for is done again in parts. A walk is cheap to repeat. */
-static uint64_t pairs_for_row(const gpc_problem *problem) {
-    return problem->goal != GPC_PAIRS ? 0 : (problem->method == GPC_TREE ? 24 : 128);
-}
-
-/* Even a row that reaches all of REF takes only a few parts. */
+/* The pairs that one search has room for. Even a row that is near all of REF then takes only a few parts. */
 static uint32_t pair_capacity(const draft *d) {
     if (d->request->problem.goal != GPC_PAIRS) return 0;
-    uint64_t preferred = gpc_max(d->obs_tile * pairs_for_row(&d->request->problem), d->ref_tile / 8);
+    uint64_t preferred = gpc_max(d->obs_tile * d->method->pairs_for_row, d->ref_tile / 8);
     return (uint32_t)gpc_min(gpc_min(preferred, d->obs_tile * d->ref_tile), GPC_MAX_TILE_ROWS);
 }
 
 static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     const gpc_search_request *request = d->request;
     const gpc_problem *problem = &request->problem;
-    const gpc_footprint *footprint = d->budget->footprint;
+    const gpc_variant *variant = d->variant;
     uint32_t obs_rows = (uint32_t)d->obs_tile, ref_rows = (uint32_t)d->ref_tile;
+    size_t result_bytes = problem->goal == GPC_NEAREST
+                              ? (size_t)obs_rows * problem->k * NEIGHBOUR_BYTES
+                              : d->budget->variants->pair_buffer_bytes(problem, obs_rows, pair_capacity(d));
     *plan = (gpc_search_plan){
-        *problem,
-        ref_resident,
-        .obs = {obs_rows, gpc_ceil_div(request->obs.rows, obs_rows),
-                aligned(footprint->tile(problem, request->obs.dtype, obs_rows)),
-                aligned(problem->goal == GPC_NEAREST ? (size_t)obs_rows * problem->k * NEIGHBOUR_BYTES
-                                                     : footprint->haul(problem, obs_rows, pair_capacity(d))),
-                aligned(footprint->search_work(problem, obs_rows, d->threads))},
-        .ref = {ref_rows, gpc_ceil_div(request->ref.rows, ref_rows),
-                aligned(footprint->tile(problem, request->ref.dtype, ref_rows)),
-                aligned(footprint->index(problem, ref_rows)),
-                aligned(footprint->index_work(problem, ref_rows, d->threads))},
+        .problem = *problem,
+        .variant = variant,
+        .ref_resident = ref_resident,
+        .obs = {.tile_rows = obs_rows,
+                .tiles = gpc_ceil_div(request->obs.rows, obs_rows),
+                .tile_bytes = aligned(gpc_tile_bytes(problem, request->obs.dtype, obs_rows)),
+                .kept_bytes = aligned(result_bytes),
+                .work_bytes = aligned(variant->search_work_bytes(problem, obs_rows, d->threads))},
+        .ref = {.tile_rows = ref_rows,
+                .tiles = gpc_ceil_div(request->ref.rows, ref_rows),
+                .tile_bytes = aligned(gpc_tile_bytes(problem, request->ref.dtype, ref_rows)),
+                .kept_bytes = aligned(variant->index_bytes(problem, ref_rows)),
+                .work_bytes = aligned(variant->index_work_bytes(problem, ref_rows, d->threads))},
         .pair_capacity = pair_capacity(d),
     };
     const gpc_side_plan *shared = ref_resident ? &plan->ref : &plan->obs, *own = ref_resident ? &plan->obs : &plan->ref;
@@ -69,7 +68,7 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     pipeline->threads = d->threads;
     pipeline->spins = d->budget->stays_on_gpu;
     pipeline->workers = (unsigned)gpc_clamp(own->tiles, 1, d->workers);
-    /* Once a resident REF is indexed, its work space serves the lanes. */
+    /* Once a resident REF is indexed, its work space serves the workers. */
     pipeline->workers_offset = side_bytes(shared) - (ref_resident ? shared->work_bytes : 0);
     pipeline->worker_bytes = side_bytes(own);
     pipeline->device_bytes =
@@ -83,33 +82,21 @@ static uint64_t starting_tile(uint64_t override, uint64_t preferred, uint64_t ro
     return gpc_clamp(gpc_min(override ? override : preferred, rows), 1, GPC_MAX_TILE_ROWS);
 }
 
-static double row_seconds(const draft *d, uint64_t ref_rows) {
-    return gpc_row_seconds(&d->request->problem, (gpc_processor){d->budget->gpu, d->threads}, ref_rows);
+static gpc_tiling tiling_of(const draft *d) {
+    return (gpc_tiling){.method = d->method,
+                        .request = d->request,
+                        .processor = {d->budget->gpu, d->threads},
+                        .stays_on_gpu = d->budget->stays_on_gpu};
 }
 
-static uint64_t rows_in_time(double seconds_each) { return (uint64_t)gpc_lesser(TILE_SECONDS / seconds_each, 0x1p40); }
-
-/* A tree wants OBS tiles as dense as REF, so that walks in a row share their path. A scan only has to fill the
- * device. */
 static uint64_t preferred_obs_tile(const draft *d) {
-    const gpc_search_request *request = d->request;
-    bool gpu = d->budget->gpu, tree = request->problem.method == GPC_TREE;
-    uint64_t bytes = row_bytes(d, request->obs) + (uint64_t)request->problem.k * NEIGHBOUR_BYTES +
-                     pairs_for_row(&request->problem) * 2 * sizeof(gpc_pair);
-    if (gpu && tree)
-        return gpc_min(gpc_max(d->budget->stays_on_gpu ? 1 << 24 : 1 << 22, request->ref.rows), 8 * GPC_GIB / bytes);
-    if (tree) return gpc_min(gpc_clamp(request->ref.rows / 2, 1 << 18, 1 << 20), 128 * GPC_MIB / bytes);
-    uint64_t timely = gpc_clamp(rows_in_time(row_seconds(d, request->ref.rows)), gpu ? 1 << 12 : 192, 1 << 18);
-    return gpc_min(timely, (gpu ? 512 : 64) * GPC_MIB / bytes);
+    gpc_tiling tiling = tiling_of(d);
+    return d->method->preferred_obs_tile(&tiling);
 }
 
-/* Every tile of a tree costs each OBS row a walk, so there the fewest are best. */
 static uint64_t preferred_ref_tile(const draft *d) {
-    const gpc_search_request *request = d->request;
-    if (request->problem.method == GPC_TREE) return request->ref.rows;
-    uint64_t ample = (d->budget->gpu ? 256 : 32) * GPC_MIB / row_bytes(d, request->ref);
-    uint64_t timely = rows_in_time(row_seconds(d, ample) / (double)ample * (double)gpc_max(request->obs.rows, 1));
-    return gpc_max(gpc_min(ample, gpc_max(timely, 1 << 16)), 8 * (uint64_t)request->problem.k);
+    gpc_tiling tiling = tiling_of(d);
+    return d->method->preferred_ref_tile(&tiling);
 }
 
 static bool fit_resident(gpc_search_plan *plan, draft d) {
@@ -127,7 +114,9 @@ static bool fit_resident(gpc_search_plan *plan, draft d) {
 static bool fit_streaming(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
     gpc_budget budget = *d.budget;
-    size_t spill = request->problem.goal == GPC_PAIRS ? gpc_clamp(budget.host_bytes / 8, GPC_MIB, GPC_GIB) : 0;
+    size_t spill = request->problem.goal == GPC_PAIRS
+                       ? gpc_clamp(budget.host_bytes / GPC_PAIR_MERGE_DIVISOR, GPC_MIB, GPC_GIB)
+                       : 0;
     budget.held_bytes += spill;
     d.budget = &budget;
     d.obs_tile = starting_tile(d.budget->obs_tile, request->obs.rows, request->obs.rows);
@@ -135,11 +124,11 @@ static bool fit_streaming(gpc_search_plan *plan, draft d) {
         d.budget->ref_tile,
         gpc_min(preferred_ref_tile(&d), gpc_ceil_div(request->ref.rows, gpc_max(request->min_ref_tiles, 1))),
         request->ref.rows);
-    if (request->problem.method == GPC_TREE && !d.budget->streams) d.workers = (unsigned)gpc_min(d.workers, 2);
+    if (d.method->wants_large_ref_tiles && !d.budget->streams) d.workers = (unsigned)gpc_min(d.workers, 2);
     while (!lay_out(plan, &d, false)) {
         if (d.obs_tile == 1 && d.ref_tile == 1) return false;
         /* A scan loses nothing by small REF tiles, but reads all of REF again for each OBS tile. */
-        size_t weight = request->problem.method == GPC_TREE ? 1 : 4;
+        size_t weight = d.method->wants_large_ref_tiles ? 1 : 4;
         size_t obs_bytes = plan->obs.tile_bytes + plan->obs.kept_bytes + (d.budget->gpu ? plan->obs.work_bytes : 0);
         bool obs_is_larger = obs_bytes > weight * plan->pipeline.workers * plan->pipeline.worker_bytes;
         uint64_t *tile = d.ref_tile == 1 || (obs_is_larger && d.obs_tile > 1) ? &d.obs_tile : &d.ref_tile;
@@ -153,35 +142,38 @@ static bool fit_schedule(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
     if (request->min_ref_tiles) return fit_streaming(plan, d);
     /* A few rows against many: streaming REF overlaps its reading with the search, in little memory. */
-    bool ref_dominates = request->problem.method != GPC_TREE && request->ref.rows > 8 * request->obs.rows;
+    bool ref_dominates = !d.method->wants_large_ref_tiles && request->ref.rows > 8 * request->obs.rows;
     if (ref_dominates && fit_streaming(plan, d) && plan->obs.tiles == 1 && plan->ref.tiles > 1) return true;
     return fit_resident(plan, d) || fit_streaming(plan, d);
 }
 
-/* Lanes and threads each take memory, so they give way before the tiles become crumbs. */
-static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request, const gpc_budget *budget) {
-    draft d = {request, budget, gpc_budget_workers(budget), gpc_budget_threads(budget)};
+/* Workers and threads each take memory, so their numbers fall if no tiles would fit. */
+static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request, const gpc_budget *budget,
+                       const gpc_variant *variant) {
+    draft d = begin_draft(request, budget, variant);
     uint64_t room = budget->gpu ? budget->device_bytes : budget->host_bytes;
-    while (d.threads > 1 && !budget->gpu && budget->footprint->search_work(&request->problem, 1, d.threads) > room / 8)
+    while (d.threads > 1 && !budget->gpu &&
+           variant->search_work_bytes(&request->problem, 1, d.threads) > room / GPC_THREAD_WORK_DIVISOR)
         d.threads /= 2;
     for (; !fit_schedule(plan, d); d.workers /= 2)
         if (d.workers == 1) return false;
-    plan->seconds = gpc_search_seconds(request, (gpc_processor){budget->gpu, d.threads}, plan->ref.tiles,
-                                       plan->ref_resident ? 1 : plan->obs.tiles);
+    plan->seconds = d.method->seconds(request, (gpc_processor){budget->gpu, d.threads}, plan->ref.tiles,
+                                      plan->ref_resident ? 1 : plan->obs.tiles);
     /* The estimate counts transfers, even where there are none. */
     plan->pipeline.run_inline = plan->seconds < (!budget->gpu ? 0.005 : (budget->stays_on_gpu ? 0.2 : 0.05));
     return true;
 }
 
 /* The device sees one cell as REF, and finds one neighbour more for --self.  */
-static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gpc_budget budget) {
+static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gpc_budget budget,
+                      const gpc_variant *variant) {
     enum { MAX_K = 4000, MIN_CELL = 1024, MAX_LEVELS = 24 };
     gpc_search_request request = *asked;
     request.problem.k += request.problem.self;
     request.problem.self = false;
-    size_t spill = gpc_min(budget.host_bytes / 5 * 2, 4 * GPC_GIB);
+    size_t spill = gpc_min(budget.host_bytes / 5 * GPC_FIFTHS_CELL_SPILL, 4 * GPC_GIB);
     budget.held_bytes += spill;
-    draft d = {&request, &budget, gpc_budget_workers(&budget), gpc_budget_threads(&budget)};
+    draft d = begin_draft(&request, &budget, variant);
     uint64_t least = budget.always_cells ? 1 : gpc_max(MIN_CELL, 16 * (uint64_t)request.problem.k);
     d.ref_tile =
         starting_tile(budget.ref_tile, gpc_eighths(spill, GPC_EIGHTHS_CELL_ROWS) / sizeof(uint64_t), request.ref.rows);
@@ -216,20 +208,20 @@ typedef struct planning {
 
 static bool fit(const void *context, const gpc_budget *budget) {
     const planning *p = context;
-    gpc_search_request request = p->request;
+    const gpc_search_request request = p->request;
     bool found = false;
-    for (int method = 0; method < GPC_METHOD_COUNT; method++) {
-        gpc_error ignored;
+    for (int m = 0; m < GPC_METHOD_COUNT; m++) {
+        gpc_method method = (gpc_method)m;
+        if (!gpc_method_is_candidate(method, p->method, &request.problem)) continue;
+        const gpc_variant *variant = gpc_choose_variant(budget->variants, method, budget->traits, &request.problem);
         gpc_search_plan candidate;
-        request.problem.method = (gpc_method)method;
-        if ((p->method != GPC_UNSET && p->method != method) ||
-            gpc_method_serves(&request.problem, &ignored) != GPC_OK || !fit_method(&candidate, &request, budget))
-            continue;
+        if (!variant || !fit_method(&candidate, &request, budget, variant)) continue;
         gpc_search_plan cells;
         bool splits = !candidate.ref_resident && !budget->ref_tile && request.obs.rows;
         bool may_split = request.problem.goal == GPC_NEAREST && !request.min_ref_tiles && !budget->without_cells;
-        if (method == GPC_TREE && may_split && (splits || budget->always_cells) &&
-            fit_cells(&cells, &request, *budget) && (cells.seconds < candidate.seconds || budget->always_cells))
+        if (gpc_method_info_of(method)->serves_cells && may_split && (splits || budget->always_cells) &&
+            fit_cells(&cells, &request, *budget, variant) &&
+            (cells.seconds < candidate.seconds || budget->always_cells))
             candidate = cells;
         if (!found || candidate.seconds < p->plan->seconds) *p->plan = candidate;
         found = true;
@@ -239,8 +231,7 @@ static bool fit(const void *context, const gpc_budget *budget) {
 
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err) {
-    request.problem.method = method == GPC_UNSET ? GPC_SCAN : (gpc_method)method;
-    GPC_TRY(gpc_method_serves(&request.problem, err));
+    GPC_TRY(gpc_method_serves(method, &request.problem, err));
     planning p = {plan, request, method};
     return fit(&p, &budget) ? GPC_OK : gpc_budget_refuse(budget, fit, &p, err);
 }

@@ -23,14 +23,14 @@ static gpc_status open_pipeline(gpc_device_run *run, const gpc_env *env, gpc_err
     const gpc_pipeline_plan *plan = &run->plan.pipeline;
     size_t ref_bytes = run->plan.caches_ref ? plan->workers_offset : 0;
     size_t pinned_bytes = plan->staging_bytes * GPC_STAGING_BUFFERS * plan->workers;
-    run->reservation = (gpc_reservation){
-        .pool = env->share.memory_pool,
-        .backend = run->backend,
-        .bytes = {[GPC_BUFFER_REF] = ref_bytes,
-                  [GPC_BUFFER_DEVICE] = plan->device_bytes - ref_bytes,
-                  [GPC_BUFFER_PINNED] = pinned_bytes},
-        .unpooled_bytes = plan->host_bytes - (run->backend->ops->upload ? pinned_bytes : plan->device_bytes),
-        .ref_key = run->plan.ref_key};
+    run->reservation = (gpc_reservation){.pool = env->share.memory_pool,
+                                         .backend = run->backend,
+                                         .bytes = {[GPC_BUFFER_REF] = ref_bytes,
+                                                   [GPC_BUFFER_DEVICE] = plan->device_bytes - ref_bytes,
+                                                   [GPC_BUFFER_PINNED] = pinned_bytes},
+                                         .unpooled_bytes = plan->host_bytes -
+                                                           (run->backend->is_gpu ? pinned_bytes : plan->device_bytes),
+                                         .ref_key = run->plan.ref_key};
     GPC_TRY(gpc_reservation_take(&run->reservation, env->callbacks, err));
     char *const *buffers = run->reservation.memory;
     gpc_pipeline_memory memory = {.shared = buffers[ref_bytes ? GPC_BUFFER_REF : GPC_BUFFER_DEVICE],
@@ -42,8 +42,9 @@ static gpc_status open_pipeline(gpc_device_run *run, const gpc_env *env, gpc_err
 static gpc_budget budget_on(const opening *o, const gpc_backend *backend) {
     const gpc_env *env = o->env;
     gpc_budget budget = env->budget;
-    budget.footprint = backend->ops->footprint;
-    budget.gpu = backend->ops->upload != NULL;
+    budget.variants = backend->ops->variants;
+    budget.traits.capability = backend->capability;
+    budget.gpu = backend->is_gpu;
     budget.device_sharers = o->sharers;
     budget.device_bytes = gpc_memory_pool_device_limit(env->share.memory_pool, backend);
     if (env->device_memory) budget.device_bytes = gpc_min(budget.device_bytes, env->device_memory);
@@ -94,7 +95,7 @@ static gpc_status open_fastest(opening *o, gpc_error *err) {
 
 static void count_device(const gpc_device_run *run, const gpc_env *env, gpc_stats *stats) {
     stats->devices[stats->device_count++] = run->backend;
-    if (run->backend->ops->upload) stats->device_bytes += run->plan.pipeline.device_bytes;
+    if (run->backend->is_gpu) stats->device_bytes += run->plan.pipeline.device_bytes;
     if (!run->backend->ops->kernel_seconds || stats->times_kernels) return;
     stats->times_kernels = true;
     stats->kernel_seconds_before = gpc_context_kernel_seconds(env->context);
@@ -115,7 +116,7 @@ void gpc_device_close(gpc_device_run *run, gpc_stats *stats) {
     if (run->pipeline) {
         gpc_counters counters = gpc_pipeline_counters(run->pipeline);
         gpc_stats_merge(stats, (gpc_work_done){.exact_pairs = counters.exact_pairs,
-                                               .gpus = run->backend->ops->upload != NULL,
+                                               .gpus = run->backend->is_gpu,
                                                .bound_breached = counters.bound_breached});
     }
     release(run);

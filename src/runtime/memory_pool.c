@@ -18,7 +18,7 @@ struct gpc_pooled_buffer {
 };
 
 static bool is_on_host(const gpc_backend *backend, gpc_buffer_kind kind) {
-    return kind == GPC_BUFFER_PINNED || !backend->ops->upload;
+    return kind == GPC_BUFFER_PINNED || !backend->is_gpu;
 }
 
 static void release(gpc_pooled_buffer **link) {

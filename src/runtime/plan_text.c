@@ -32,7 +32,7 @@ gpc_status gpc_show_plan(const gpc_device_run *run, const gpc_env *env, const ch
     gpc_page_add(&page, "device   %s (%s), %u streams, %u threads\n%s", run->backend->name, run->backend->description,
                  plan->workers, plan->threads, tiles);
     gpc_page_add(&page, "memory   %s on the host", gpc_bytes_text((double)plan->host_bytes).text);
-    if (run->backend->ops->upload)
+    if (run->backend->is_gpu)
         gpc_page_add(&page, ", %s on the device", gpc_bytes_text((double)plan->device_bytes).text);
     gpc_page_add(&page, "\n");
     describe_scratch(&run->plan, env, io, &page);

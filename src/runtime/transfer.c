@@ -9,7 +9,7 @@ static int take_buffer(gpc_worker *worker) {
 }
 
 static size_t items_in_step(const gpc_worker *worker, size_t item_bytes) {
-    return gpc_max((worker->ops->upload ? worker->staging_bytes : HOST_STEP_BYTES) / item_bytes, 1);
+    return gpc_max((worker->backend->is_gpu ? worker->staging_bytes : HOST_STEP_BYTES) / item_bytes, 1);
 }
 
 gpc_status gpc_worker_fill(gpc_worker *worker, void *to, uint64_t first, size_t count, size_t item_bytes,
@@ -18,7 +18,7 @@ gpc_status gpc_worker_fill(gpc_worker *worker, void *to, uint64_t first, size_t 
         size_t part = gpc_min(step, count - done);
         char *place = (char *)to + done * item_bytes;
         GPC_TRY(gpc_worker_check(worker, err));
-        if (!worker->ops->upload) {
+        if (!worker->backend->is_gpu) {
             GPC_TRY(produce(context, worker->threads, first + done, part, place, err));
             continue;
         }
@@ -44,7 +44,7 @@ gpc_status gpc_worker_upload_by(gpc_worker *worker, const gpc_rows *source, uint
 
 gpc_status gpc_worker_upload(gpc_worker *worker, gpc_rows *source, uint64_t first, size_t rows, void *to,
                              gpc_error *err) {
-    const void *on_gpu = worker->ops->upload ? gpc_rows_on_device(source, first, NULL) : NULL;
+    const void *on_gpu = worker->backend->is_gpu ? gpc_rows_on_device(source, first, NULL) : NULL;
     size_t row_bytes = gpc_rows_row_bytes(source);
     if (!on_gpu) return gpc_worker_upload_by(worker, source, first, rows, row_bytes, to, read_rows, source, err);
     *source->bytes_read += rows * row_bytes;
@@ -62,7 +62,7 @@ typedef struct delivery {
 static void start_download(const delivery *d, size_t part) {
     size_t first = part * d->step;
     int buffer = (int)(part % GPC_STAGING_BUFFERS);
-    if (!d->worker->ops->download || first >= d->count) return;
+    if (!d->worker->backend->is_gpu || first >= d->count) return;
     d->worker->ops->download(d->worker->stream, d->worker->staging[buffer], d->from + first * d->item_bytes,
                              gpc_min(d->step, d->count - first) * d->item_bytes, buffer);
 }
@@ -75,7 +75,7 @@ gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count
     for (size_t part = 0, first = 0; first < count; part++, first += d.step) {
         const char *items = d.from + first * item_bytes;
         GPC_TRY(gpc_worker_check(worker, err));
-        if (worker->ops->download) {
+        if (worker->backend->is_gpu) {
             GPC_TRY(worker->ops->await_transfer(worker->stream, (int)(part % GPC_STAGING_BUFFERS), err));
             items = worker->staging[part % GPC_STAGING_BUFFERS];
         }

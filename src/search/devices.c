@@ -73,7 +73,8 @@ static void describe_side(gpc_page *page, const char *role, const gpc_input *inp
 
 static void describe_plan(const gpc_search *s, const gpc_search_plan *plan, gpc_page *page) {
     const gpc_problem *problem = &plan->problem;
-    gpc_page_add(page, "method   %s, for %s", gpc_method_names[problem->method], gpc_metric_names[problem->metric.id]);
+    gpc_page_add(page, "method   %s, for %s", gpc_method_names[plan->variant->method],
+                 gpc_metric_names[problem->metric.id]);
     if (problem->goal == GPC_NEAREST) gpc_page_add(page, " with k = %u", s->request.problem.k);
     if (problem->limit.limited) gpc_page_add(page, " within %g", problem->limit.distance);
     gpc_page_add(page, "\n");
@@ -145,7 +146,7 @@ static gpc_status add_device(gpc_search *s, gpc_error *err) {
     bool splits_ref = s->split_side == GPC_REF;
     double rows = (double)gpc_max(splits_ref ? s->request.ref.rows : s->request.obs.rows, 1);
     gpc_work_queue_add_device(&s->queue, (splits_ref ? device->plan.ref : device->plan.obs).tile_rows,
-                              best_seconds(s, device->run.backend->ops->upload != NULL) / rows);
+                              best_seconds(s, device->run.backend->is_gpu) / rows);
     if (!device->run.plan.spills_pairs || s->env->dry_run) return GPC_OK;
     device->pair_runs = gpc_sorted_runs_new(device->plan.spill_bytes, s->env->scratch);
     return device->pair_runs ? GPC_OK : GPC_NO_MEMORY(err);
@@ -167,7 +168,7 @@ gpc_status gpc_open_devices(gpc_search *s, gpc_error *err) {
     gpc_work_queue_init(&s->queue);
     GPC_TRY(add_device(s, err));
     const gpc_search_plan *plan = &s->devices[0].plan;
-    s->stats->method = gpc_method_names[plan->problem.method];
+    s->stats->method = gpc_method_names[plan->variant->method];
     s->stats->obs_tiles = plan->obs.tiles;
     s->stats->ref_tiles = plan->ref.tiles;
     bool uses_cells = plan->cell_levels;

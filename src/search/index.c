@@ -14,9 +14,9 @@ void gpc_plan_index_cache(const gpc_search *search, const gpc_search_plan *plan,
                               ref->dtype,
                               problem->metric.id,
                               problem->metric.radians,
-                              problem->method,
+                              (uintptr_t)plan->variant,
                               plan->ref.kept_bytes,
-                              problem->method == GPC_TREE && problem->k == 1};
+                              plan->variant->method == GPC_TREE && problem->k == 1};
     XXH128_hash_t key = XXH3_128bits(facts, sizeof facts);
     for (const gpc_file_id *file = ref->files; device_plan->caches_ref && file < ref->files + ref->file_count; file++) {
         const uint64_t more[] = {key.low64,

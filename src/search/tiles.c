@@ -47,7 +47,7 @@ gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gp
 gpc_status gpc_build_index(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
                            gpc_device_tile ref, gpc_ref_index *index, gpc_error *err) {
     GPC_TRY(gpc_load_tile(search, device, worker, source, &ref.tile, err));
-    worker->ops->index(worker->stream, &device->plan.problem, &ref.tile, ref.kept, ref.work);
+    worker->ops->index(worker->stream, device->plan.variant, &device->plan.problem, &ref.tile, ref.kept, ref.work);
     GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
     *index = (gpc_ref_index){
         .tile = ref.tile, .data = ref.kept, .ready = true, .beyond_radians = worker->counters.beyond_radians};
@@ -67,23 +67,24 @@ static gpc_tile_pair pair_tiles(const gpc_search_device *device, gpc_device_tile
         .window = {ref->tile.first_row, ref->tile.first_row + ref->tile.rows, device->plan.pair_capacity}};
 }
 
-static gpc_status run_search(gpc_worker *worker, const gpc_tile_pair *tiles, gpc_error *err) {
-    worker->ops->search(worker->stream, tiles);
+static gpc_status run_search(gpc_worker *worker, const gpc_variant *variant, const gpc_tile_pair *tiles,
+                             gpc_error *err) {
+    worker->ops->search(worker->stream, variant, tiles);
     return gpc_worker_synchronize(worker, NULL, err);
 }
 
 gpc_status gpc_search_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,
                            const gpc_ref_index *ref, gpc_topk_use use, gpc_error *err) {
     gpc_tile_pair tiles = pair_tiles(device, obs, ref, use);
-    return run_search(worker, &tiles, err);
+    return run_search(worker, device->plan.variant, &tiles, err);
 }
 
 /* If the pairs overflow the buffer, the tiles are searched again in parts, which are cut as if the pairs were spread
  * evenly: by OBS rows, or for a single row by REF rows. */
-static gpc_status collect(gpc_worker *worker, const gpc_tile_pair *tiles, gpc_pair_handler *handle, void *context,
-                          gpc_error *err) {
+static gpc_status collect(gpc_worker *worker, const gpc_variant *variant, const gpc_tile_pair *tiles,
+                          gpc_pair_handler *handle, void *context, gpc_error *err) {
     uint64_t before = worker->counters.pairs_found;
-    GPC_TRY(run_search(worker, tiles, err));
+    GPC_TRY(run_search(worker, variant, tiles, err));
     uint64_t found = worker->counters.pairs_found - before;
     if (found <= tiles->window.capacity) return handle(context, worker, tiles->lists, found, err);
 
@@ -98,7 +99,7 @@ static gpc_status collect(gpc_worker *worker, const gpc_tile_pair *tiles, gpc_pa
             part.obs = gpc_tile_part(&tiles->problem, &tiles->obs, (uint32_t)first, (uint32_t)rows);
         else
             part.window = (gpc_pair_window){first, first + rows, tiles->window.capacity};
-        GPC_TRY(collect(worker, &part, handle, context, err));
+        GPC_TRY(collect(worker, variant, &part, handle, context, err));
     }
     return GPC_OK;
 }
@@ -106,5 +107,5 @@ static gpc_status collect(gpc_worker *worker, const gpc_tile_pair *tiles, gpc_pa
 gpc_status gpc_collect_pairs(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,
                              const gpc_ref_index *ref, gpc_pair_handler *handle, void *context, gpc_error *err) {
     gpc_tile_pair tiles = pair_tiles(device, obs, ref, (gpc_topk_use){.first = true});
-    return collect(worker, &tiles, handle, context, err);
+    return collect(worker, device->plan.variant, &tiles, handle, context, err);
 }

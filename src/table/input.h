@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/thread_pool.h"
-#include "core/key.h"
+#include "core/metric.h"
 #include "formats/layout.h"
 #include "formats/names.h"
 #include "formats/text/lines.h"

@@ -49,7 +49,8 @@ static gpc_topk_entry best_case(const gpc_cell_map *map, uint32_t node, const do
     double gaps[GPC_TREE_MAX_COLUMNS] = {0};
     for (int c = 0; c < map->columns; c++)
         gaps[c] = point[c] - gpc_lesser(gpc_greater(point[c], box->low[c]), box->high[c]);
-    return gpc_make_entry(box->lowest_row, gpc_lesser(gpc_key_of_gaps(gaps, GPC_TREE_MAX_COLUMNS), map->ceiling));
+    return gpc_make_entry(box->lowest_row,
+                          gpc_lesser(gpc_sum_squares_of_gaps(gaps, GPC_TREE_MAX_COLUMNS), map->ceiling));
 }
 
 /* Where a plane is too far off, that is enough, and cheaper than a box. */

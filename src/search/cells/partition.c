@@ -27,6 +27,7 @@ gpc_status gpc_cells_load_on_host(const gpc_cells_search *c, const gpc_tile *til
 typedef struct sampling {
     const gpc_cells_search *c;
     gpc_problem problem;
+    const gpc_variant *tree;
     gpc_tile tile;
     void *index, *work;
     size_t first; /* of the samples being read */
@@ -36,9 +37,8 @@ static size_t layout_sample(sampling *s, void *memory) {
     uint32_t samples = (uint32_t)s->c->position.samples;
     gpc_arena arena = gpc_arena_at(memory);
     s->tile = gpc_tile_layout(&arena, &s->problem, s->c->search->ref->dtype, samples);
-    s->index = gpc_arena_take(&arena, gpc_cpu_footprint.index(&s->problem, samples));
-    s->work =
-        gpc_arena_take(&arena, gpc_cpu_footprint.index_work(&s->problem, samples, s->c->search->env->threads.count));
+    s->index = gpc_arena_take(&arena, s->tree->index_bytes(&s->problem, samples));
+    s->work = gpc_arena_take(&arena, s->tree->index_work_bytes(&s->problem, samples, s->c->search->env->threads.count));
     return arena.used;
 }
 
@@ -75,7 +75,7 @@ static gpc_status map_sample(gpc_cells_search *c, sampling *s, gpc_error *err) {
     gpc_backend *cpu;
     gpc_stream *stream;
     GPC_TRY(open_host_stream(c, &cpu, &stream, err));
-    cpu->ops->index(stream, &s->problem, &s->tile, s->index, s->work);
+    cpu->ops->index(stream, s->tree, &s->problem, &s->tile, s->index, s->work);
     cpu->ops->close_stream(stream);
     gpc_arena arena = gpc_arena_at(s->index);
     gpc_tree tree = gpc_tree_layout(&arena, &s->problem, s->tile.rows);
@@ -90,7 +90,10 @@ static gpc_status make_map(gpc_cells_search *c, gpc_error *err) {
     uint64_t preferred = (uint64_t)SAMPLES_IN_CELL << c->plan->cell_levels;
     c->position.samples = gpc_clamp(gpc_min(preferred, gpc_cells_room(c, GPC_EIGHTHS_SAMPLE) / SAMPLE_BYTES), 1,
                                     gpc_min(search->ref->rows, GPC_MAX_TILE_ROWS));
-    sampling s = {c, {search->request.problem.metric, GPC_TREE, search->request.problem.columns, 1}};
+    sampling s = {
+        .c = c,
+        .problem = {.metric = search->request.problem.metric, .columns = search->request.problem.columns, .k = 1}};
+    s.tree = gpc_choose_variant(&gpc_cpu_variants, GPC_TREE, (gpc_device_traits){0}, &s.problem);
     size_t bytes = layout_sample(&s, NULL);
     void *memory = gpc_pages_new(bytes);
     if (!memory) return GPC_NO_MEMORY(err);

@@ -31,7 +31,7 @@ static void generate(const gpc_random_params *params, uint64_t first, size_t cou
 }
 
 /* Draws for the steps after `done`, and returns for how many. */
-static uint32_t draw_normals(const gpc_brownian_chunk *s, const gpc_walker *w, uint32_t done, double normals[BATCH]) {
+static uint32_t draw_normals(const gpc_brownian_chunk *s, const gpc_particle *w, uint32_t done, double normals[BATCH]) {
     uint32_t count = (uint32_t)gpc_min(w->moves - done, BATCH), in_block = gpc_values_in_block(s->dtype),
              words[BATCH / 2][4];
     uint64_t first = (s->steps_before + done) / in_block, blocks = gpc_ceil_div(count, in_block);
@@ -43,13 +43,13 @@ static uint32_t draw_normals(const gpc_brownian_chunk *s, const gpc_walker *w, u
     return count;
 }
 
-static void scout(const gpc_brownian_chunk *s, size_t index, double normals[BATCH]) {
-    gpc_walker w = gpc_walker_begin(s, index);
+static void find_absorption(const gpc_brownian_chunk *s, size_t index, double normals[BATCH]) {
+    gpc_particle w = gpc_particle_begin(s, index);
     uint32_t done = 0;
     bool met = fabs(w.position) >= s->half_box;
     while (!met && done < w.moves)
         for (uint32_t i = 0, count = draw_normals(s, &w, done, normals); i < count && !met; i++, done++)
-            met = gpc_scout_step(&w, s, normals[i]);
+            met = gpc_absorption_step(&w, s, normals[i]);
     if (met) s->absorbed_at[index / s->columns] = gpc_min(s->absorbed_at[index / s->columns], s->steps_before + done);
 }
 
@@ -59,13 +59,13 @@ static void brownian_chunk(const gpc_brownian_chunk *asked, size_t particle) {
     size_t first = particle * s.columns;
     if (!s.steps_before) s.absorbed_at[particle] = GPC_NOT_ABSORBED;
     for (size_t index = first; s.boundary == GPC_STICKY && index < first + s.columns; index++)
-        scout(&s, index, normals);
+        find_absorption(&s, index, normals);
     for (size_t index = first; index < first + s.columns; index++) {
-        gpc_walker w = gpc_walker_begin(&s, index);
+        gpc_particle w = gpc_particle_begin(&s, index);
         for (uint32_t done = 0; done < w.moves;)
             for (uint32_t i = 0, count = draw_normals(&s, &w, done, normals); i < count; i++)
-                gpc_walker_step(&w, &s, ++done, normals[i]);
-        gpc_walker_end(&w, &s, index);
+                gpc_particle_step(&w, &s, ++done, normals[i]);
+        gpc_particle_end(&w, &s, index);
     }
 }
 
@@ -88,4 +88,4 @@ static void filter(const gpc_image_filter *asked, size_t begin, size_t end) {
     GPC_WITH_FILTER_SHAPE(&f, FILTER);
 }
 
-const gpc_fill_kernels GPC_FILL_KERNELS = {generate, brownian_chunk, filter};
+const gpc_op_kernels GPC_OP_KERNELS = {generate, brownian_chunk, filter};

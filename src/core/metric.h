@@ -1,0 +1,118 @@
+/* The table of metrics. A metric says what stored rows become, which key ranks them, and what distance users see.
+ * Code outside src/core asks for these properties, and never for a metric by name. */
+#pragma once
+
+#include "core/key.h"
+#include "core/maths.h"
+
+GPC_C_BEGIN
+
+#define GPC_EARTH_KM 6371.0088
+
+/* How a stored row becomes the point that the key compares. */
+typedef enum gpc_row_transform {
+    GPC_AS_STORED,
+    GPC_UNIT_LENGTH, /* It is scaled to length 1, so a row of zeros is invalid. */
+    GPC_ON_SPHERE    /* It is a latitude and a longitude, and becomes a unit vector of 3 columns. */
+} gpc_row_transform;
+
+/* How a key becomes the number that users see. */
+typedef enum gpc_distance_rule {
+    GPC_KEY_ITSELF,
+    GPC_SQRT_OF_KEY,
+    GPC_HALF_OF_KEY,
+    GPC_NEGATED_KEY,
+    GPC_GREAT_CIRCLE
+} gpc_distance_rule;
+
+/* Users also read of each row in GPC_METRICS_HELP, below, and in the man page. */
+/* clang-format off */
+#define GPC_METRICS(X)                                                        \
+    /* id          name           key          rows become  distance       */ \
+    X(L2,          "l2",          SUM_SQUARES, AS_STORED,   SQRT_OF_KEY)      \
+    X(SQEUCLIDEAN, "sqeuclidean", SUM_SQUARES, AS_STORED,   KEY_ITSELF)       \
+    X(COSINE,      "cosine",      SUM_SQUARES, UNIT_LENGTH, HALF_OF_KEY)      \
+    X(IP,          "ip",          DOT,         AS_STORED,   NEGATED_KEY)      \
+    X(HAVERSINE,   "haversine",   SUM_SQUARES, ON_SPHERE,   GREAT_CIRCLE)     \
+    /* A new row goes above this line. */
+/* clang-format on */
+
+#define GPC_METRIC_ID(id, ...) GPC_##id,
+typedef enum gpc_metric { GPC_METRICS(GPC_METRIC_ID) } gpc_metric;
+
+#define GPC_DEFAULT_METRIC GPC_L2
+#define GPC_METRICS_HELP "l2 (default), sqeuclidean, cosine, ip or haversine"
+
+/* The metrics' names, in the table's order and ended by NULL. */
+extern const char *const gpc_metric_names[];
+
+/* A metric with its settings. */
+typedef struct gpc_metric_params {
+    gpc_metric id;
+    bool radians; /* For GPC_ON_SPHERE: coordinates and distances are in radians, not degrees and kilometres. */
+} gpc_metric_params;
+
+/* The kind of key that ranks the metric's pairs. */
+GPC_INLINE gpc_key_kind gpc_metric_key_kind(gpc_metric metric) {
+#define GPC_METRIC_KEY(id, name, key, ...) metric == GPC_##id ? GPC_KEY_##key:
+    return GPC_METRICS(GPC_METRIC_KEY)(gpc_key_kind) 0;
+}
+
+/* The form of the metric's key. */
+GPC_INLINE gpc_key_form gpc_metric_form(gpc_metric metric) {
+#define GPC_METRIC_FORM(id, name, key, ...) metric == GPC_##id ? (gpc_key_form)GPC_FORM_OF_##key:
+    return GPC_METRICS(GPC_METRIC_FORM)(gpc_key_form) 0;
+}
+
+/* What the metric makes of a stored row. */
+GPC_INLINE gpc_row_transform gpc_metric_transform(gpc_metric metric) {
+#define GPC_METRIC_TRANSFORM(id, name, key, transform, ...) metric == GPC_##id ? GPC_##transform:
+    return GPC_METRICS(GPC_METRIC_TRANSFORM)(gpc_row_transform) 0;
+}
+
+/* How the metric's key becomes its distance. */
+GPC_INLINE gpc_distance_rule gpc_metric_distance_rule(gpc_metric metric) {
+#define GPC_METRIC_RULE(id, name, key, transform, rule) metric == GPC_##id ? GPC_##rule:
+    return GPC_METRICS(GPC_METRIC_RULE)(gpc_distance_rule) 0;
+}
+
+/* Whether users see a distance, where less is nearer. Otherwise they see an inner product, where more is nearer. */
+GPC_INLINE bool gpc_metric_is_distance(gpc_metric metric) { return gpc_metric_form(metric) != GPC_INNER_PRODUCT; }
+
+/* Whether a row is a latitude and a longitude. */
+GPC_INLINE bool gpc_metric_takes_lat_lon(gpc_metric metric) { return gpc_metric_transform(metric) == GPC_ON_SPHERE; }
+
+/* Whether a row of finite values can be invalid, so that even integer rows need checking. */
+GPC_INLINE bool gpc_metric_restricts_rows(gpc_metric metric) { return gpc_metric_transform(metric) != GPC_AS_STORED; }
+
+/* The largest key. Rounding can put two unit vectors a little more than 2 apart, so their keys are clamped to 4. */
+GPC_INLINE double gpc_key_ceiling(gpc_metric metric) {
+    return gpc_metric_form(metric) == GPC_EUCLIDEAN && gpc_metric_transform(metric) != GPC_AS_STORED ? 4.0
+                                                                                                     : (double)INFINITY;
+}
+
+/* The key of two points. This is its definition; the kernels give the same bits faster. */
+GPC_INLINE double gpc_key(gpc_metric metric, const double *a, const double *b, uint32_t columns) {
+    gpc_key_kind kind = gpc_metric_key_kind(metric);
+    double sums[GPC_KEY_SUMS] = {0};
+    for (uint32_t c = 0; c < columns; c++)
+        sums[c % GPC_KEY_SUMS] = gpc_key_step(kind, sums[c % GPC_KEY_SUMS], a[c], b[c]);
+    return gpc_key_finish(kind, gpc_key_total(kind, sums), gpc_key_ceiling(metric));
+}
+
+/* The distance that users see for a key. A missing neighbour's infinite key gives inf, or -inf for an inner product. */
+GPC_INLINE double gpc_key_to_distance(gpc_metric_params metric, double key) {
+    switch (gpc_metric_distance_rule(metric.id)) {
+    case GPC_KEY_ITSELF: break;
+    case GPC_SQRT_OF_KEY: return sqrt(key);
+    case GPC_HALF_OF_KEY: return key * 0.5;
+    case GPC_NEGATED_KEY: return 0 - key;
+    case GPC_GREAT_CIRCLE: return key > 4 ? key : gpc_asin(sqrt(key) * 0.5) * (metric.radians ? 2 : 2 * GPC_EARTH_KM);
+    }
+    return key;
+}
+
+/* The unit to print after a distance, with its leading space, or "". */
+const char *gpc_metric_unit(gpc_metric_params metric);
+
+GPC_C_END

@@ -1,0 +1,59 @@
+/* The measured speeds behind the cost model. */
+#pragma once
+
+#include "base/portable.h"
+
+#define GPC_USUAL_CARD 3.0 /* A usual card is taken to be this many times as slow as the one that was measured. */
+
+/* The device that a time is estimated for. */
+typedef struct gpc_processor {
+    bool gpu;
+    unsigned threads;
+} gpc_processor;
+
+/* Seconds for each unit of work, fitted to scripts/bench's sweep on one AVX2 core and on an H100. */
+typedef struct gpc_rates {
+    double scan_step, scan_start;     /* One column of one pair; and a pair's fixed cost, counted in columns. */
+    double screen_step, screen_start; /* The same for the screen. */
+    double survivor, survivor_step;   /* A pair that beats a threshold, and each of its columns. */
+    double list;                      /* Starting and finishing one OBS row, in the scan or the screen. */
+    double tree_step;                 /* One column of one point that a tree walk meets. */
+    double tree_level;                /* One level of one point, built or descended. */
+    double tree_growth;               /* How many times more points a walk meets for each further column. */
+    double heap;                      /* One level of one neighbour in a walk's heap. */
+    double value;                     /* One value read, moved and checked. */
+} gpc_rates;
+
+/* The rates of one core, or of the card that was measured. */
+static inline const gpc_rates *gpc_rates_of(gpc_processor processor) {
+    static const gpc_rates core = {.scan_step = 1.2e-10,
+                                   .scan_start = 8,
+                                   .screen_step = 3.7e-11,
+                                   .screen_start = 8,
+                                   .survivor = 1.3e-7,
+                                   .survivor_step = 8e-11,
+                                   .list = 3e-7,
+                                   .tree_step = 4.5e-9,
+                                   .tree_level = 9e-9,
+                                   .tree_growth = 1.7,
+                                   .heap = 1.4e-8,
+                                   .value = 1.1e-9};
+    static const gpc_rates card = {.scan_step = 1.7e-13,
+                                   .scan_start = 2,
+                                   .screen_step = 3.1e-15,
+                                   .screen_start = 58,
+                                   .survivor = 1.5e-10,
+                                   .survivor_step = 7.5e-13,
+                                   .list = 1.3e-8,
+                                   .tree_step = 1.1e-12,
+                                   .tree_level = 2.8e-11,
+                                   .tree_growth = 2.7,
+                                   .heap = 1.1e-10,
+                                   .value = 4.1e-11};
+    return processor.gpu ? &card : &core;
+}
+
+/* The factor from a time at those rates to the time on all of the processor's threads, or on a usual card. */
+static inline double gpc_time_factor(gpc_processor processor) {
+    return processor.gpu ? GPC_USUAL_CARD : 1.0 / processor.threads;
+}
