@@ -29,14 +29,16 @@ dependencies = [dependency('threads'), cc.find_library('m'), dependency('libzstd
 subdir('cuda')
 subdir('src')
 
-gpucomp = executable('gpucomp', cli_main, cli_sources, dependencies: core, install: true)
+# Both programs and the tests share these, so that they are compiled and linted once.
+cli = declare_dependency(link_with: static_library('cli', cli_sources, dependencies: core), dependencies: core)
+gpucomp = executable('gpucomp', cli_main, dependencies: cli, install: true)
 if wheel
   subdir_done()
 endif
 
 programs = [gpucomp]
 if mpi.found()
-  programs += executable('gpucomp-mpi', mpi_sources, cli_sources, dependencies: [core, mpi], install: true)
+  programs += executable('gpucomp-mpi', mpi_sources, dependencies: [cli, mpi], install: true)
 endif
 completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   command: executable('print-completion', cli_completion, dependencies: core),

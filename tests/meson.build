@@ -25,13 +25,12 @@ test_program = executable('gpucomp-tests',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_binary.c', 'test_released.c',
   'test_resume.c', 'test_safety.c', 'test_screen.c', 'test_search.c', 'test_text.c',
-  cli_sources,
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   ],
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename', 'open64']),
-  dependencies: [core, criterion])
+  dependencies: [cli, criterion])
 
 # A test for each suite, so that they run side by side. The last takes 'cpu' and any suite that is not listed.
 suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'crew', 'faults', 'filter', 'gen', 'info', 'labels', 'lines',

@@ -130,6 +130,7 @@ static void gather_both(const void *own, void *all, size_t bytes) {
     pthread_barrier_wait(&meeting);
     for (size_t rank = 0; rank < 2; rank++) memcpy((char *)all + rank * bytes, offered[rank], bytes);
     pthread_barrier_wait(&meeting);
+    offered[own_rank] = NULL;
 }
 
 static uint64_t lower_of_both(uint64_t value) {
