@@ -1,5 +1,6 @@
 subdir('fuzz')
 test('layers', find_program('check-layers'), args: meson.project_source_root())
+test('cycles', find_program('check-cycles'), args: core_library)
 test('nvcc', find_program('check-nvcc'), args: meson.project_source_root(), timeout: 300)
 
 criterion = dependency('criterion', required: get_option('tests'))
