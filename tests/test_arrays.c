@@ -1,7 +1,7 @@
 /* Binary inputs, and every output. */
 #include "support.h"
 
-#include "formats/encoding.h"
+#include "formats/format.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -185,10 +185,10 @@ Test(arrays, ids_that_cannot_fit_are_refused_before_the_search) {
 Test(arrays, rows_past_32_bits_keep_their_numbers) {
     const gpc_table table = {(uint64_t)1 << 40, 2, GPC_NEIGHBOUR_LISTS, .filled = 2};
     const gpc_neighbour found[] = {{5000000000, 1}, {6000000000, 2}};
-    gpc_encoding encoding;
+    gpc_encoder encoder;
     gpc_error err;
     char text[256];
-    cr_assert_eq(gpc_encoding_for(&encoding, "o.csv", gpc_format_named("csv"), &table, &err), GPC_OK);
-    *encoding.sections[0].encode(text, (gpc_items){found, 2 * 7000000000 + 1, 2, 2, &table}) = 0;
+    cr_assert_eq(gpc_format_encoder(gpc_format_named("csv"), "o.csv", &table, &encoder, &err), GPC_OK);
+    *encoder.sections[0].encode(text, (gpc_items){found, 2 * 7000000000 + 1, 2, 2, &table}) = 0;
     cr_expect_str_eq(text, "7000000000,2,5000000000,1\n7000000001,1,6000000000,2\n");
 }

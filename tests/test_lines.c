@@ -179,13 +179,14 @@ Test(lines, names_decide_the_order_of_columns) {
 static uint64_t hash_of(const char *path, gpc_read_options options) {
     const gpc_callbacks nobody = {0};
     options.header = GPC_UNSET;
+    options.check_values = true;
     options.memory = 64 * GPC_MIB;
     options.threads = (gpc_threads){NULL, 1};
     options.callbacks = &nobody;
     gpc_input *reader;
     gpc_error err;
     cr_assert_eq(gpc_input_open(&reader, path, &options, &err), GPC_OK, "%s", err.message);
-    uint64_t hash = reader->reading_hash;
+    uint64_t hash = reader->metadata.reading_hash;
     gpc_input_close(&reader);
     return hash;
 }

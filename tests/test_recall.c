@@ -1,7 +1,7 @@
 /* gpucomp recall. */
 #include "support.h"
 
-#include "formats/layout.h"
+#include "formats/npy.h"
 
 #include <stdio.h>
 

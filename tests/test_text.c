@@ -130,6 +130,7 @@ Test(text, long_files_cross_blocks_exactly) {
     const gpc_callbacks nobody = {0};
     gpc_read_options options = {.columns = "3,1",
                                 .header = GPC_UNSET,
+                                .check_values = true,
                                 .scratch = ".",
                                 .memory = GPC_MIB / 2,
                                 .threads = {context->pool, 3},
@@ -137,7 +138,7 @@ Test(text, long_files_cross_blocks_exactly) {
     gpc_input *reader;
     gpc_error err;
     cr_assert_eq(gpc_input_open(&reader, "t.csv", &options, &err), GPC_OK, "%s", err.message);
-    cr_assert(reader->rows == ROWS && reader->columns == 2 && gpc_input_streams(reader));
+    cr_assert(reader->rows == ROWS && reader->columns == 2 && gpc_input_rows(reader)->sequential);
     cr_assert_eq(gpc_input_read(reader, options.threads, 0, ROWS, found, &err), GPC_OK);
     cr_expect_arr_eq(found, wanted, sizeof found);
     cr_expect_eq(files_in_folder(), 1);

@@ -4,47 +4,37 @@
 #include <stdlib.h>
 
 static gpc_status add(gpc_job *job, gpc_operand array) {
-    if (gpc_layout_bytes(&array.layout) > PTRDIFF_MAX || (!array.values && array.layout.rows && array.layout.columns))
-        return GPC_FAIL(&job->error, GPC_EINPUT, "the array is NULL, or larger than any memory");
+    GPC_TRY(gpc_view_check(&array.view, array.gpu != GPC_HOST, &job->error));
     GPC_TRY(gpc_job_make_room(job, "an array"));
     job->operands[job->operand_count++] = array;
     return GPC_OK;
 }
 
 gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows, uint64_t columns) {
-    gpc_operand array = {NULL, values, {.rows = rows, .columns = columns}, GPC_HOST};
-    GPC_TRY(gpc_parse_word("dtype", dtype, gpc_dtype_names, &array.layout.type, &job->error));
-    return add(job, array);
+    int type;
+    GPC_TRY(gpc_parse_word("dtype", dtype, gpc_dtype_names, &type, &job->error));
+    gpc_view view = {.values = values, .shape = {rows, columns}, .dtype = (gpc_dtype)type};
+    return add(job, (gpc_operand){.view = view, .gpu = GPC_HOST});
 }
 
-static gpc_status check_place(gpc_job *job, int gpu) {
+static gpc_status check_gpu_number(gpc_job *job, int gpu) {
     return gpu >= GPC_HOST ? GPC_OK : GPC_FAIL(&job->error, GPC_EINPUT, "%d is not GPC_HOST or a GPU's number", gpu);
 }
 
 gpc_status gpc_job_add_view(gpc_job *job, const void *values, const char *type, const uint64_t shape[2],
                             const int64_t strides[2], int gpu) {
-    gpc_operand array = {NULL, values, {.rows = shape[0], .columns = shape[1]}, gpu};
-    gpc_layout *layout = &array.layout;
-    GPC_TRY(check_place(job, gpu));
-    if (strlen(type) != 3 || !gpc_npy_type(type, layout))
-        return GPC_FAIL(&job->error, GPC_EINPUT, "the array's type is '%.20s'; convert it to real numbers", type);
-    /* A stride means nothing where there is no next item. */
-    uint64_t size = gpc_type_size(layout->type), across = shape[1] > 1 && shape[0] ? (uint64_t)strides[1] : size;
-    uint64_t down = shape[0] > 1 && shape[1] ? (uint64_t)strides[0] : shape[1] * across;
-    layout->by_column = shape[1] > 1 && down == size && across == shape[0] * size;
-    uint64_t max_padding = gpu == GPC_HOST ? UINT32_MAX : 0;
-    if (layout->by_column) return add(job, array);
-    if (across - size > max_padding || down - shape[1] * across > max_padding)
-        return GPC_FAIL(&job->error, GPC_EINPUT, "the array's strides cannot be read; make a contiguous copy");
-    layout->value_padding = (uint32_t)(across - size);
-    layout->row_padding = (uint32_t)(down - shape[1] * across);
-    return add(job, array);
+    gpc_view view = {.values = values, .shape = {shape[0], shape[1]}};
+    GPC_TRY(check_gpu_number(job, gpu));
+    GPC_TRY(gpc_view_set_type(&view, type, &job->error));
+    if (shape[0] > 1 && shape[1]) view.strides[0] = strides[0];
+    if (shape[1] > 1 && shape[0]) view.strides[1] = strides[1];
+    return add(job, (gpc_operand){.view = view, .gpu = gpu});
 }
 
 static gpc_status set_output(gpc_job *job, const char *field, gpc_array array) {
     if (!array.memory && array.room) return GPC_FAIL(&job->error, GPC_EINPUT, "the output array is NULL");
     int slot = GPC_FIELD_COUNT;
-    GPC_TRY(check_place(job, array.gpu));
+    GPC_TRY(check_gpu_number(job, array.gpu));
     if (field) GPC_TRY(gpc_parse_word("the field", field, gpc_field_names, &slot, &job->error));
     if (job->arrays[slot].grows) free(job->arrays[slot].memory);
     job->arrays[slot] = array;
@@ -53,11 +43,11 @@ static gpc_status set_output(gpc_job *job, const char *field, gpc_array array) {
 }
 
 gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes) {
-    return set_output(job, NULL, (gpc_array){.memory = memory, bytes, .gpu = GPC_HOST});
+    return set_output(job, NULL, (gpc_array){.memory = memory, .room = bytes, .gpu = GPC_HOST});
 }
 
 gpc_status gpc_job_set_output_field(gpc_job *job, const char *field, void *memory, size_t bytes, int gpu) {
-    return set_output(job, field, (gpc_array){.memory = memory, bytes, .gpu = gpu});
+    return set_output(job, field, (gpc_array){.memory = memory, .room = bytes, .gpu = gpu});
 }
 
 gpc_status gpc_job_collect_field(gpc_job *job, const char *field) {
@@ -95,7 +85,7 @@ gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *other, uint
     return GPC_OK;
 }
 
-void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *cells, size_t count) {
+void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *items, size_t count) {
     gpc_metric_params metric = {(gpc_metric)job->settings.metric, job->settings.radians};
-    for (size_t i = 0; i < count; i++) cells[i].distance = gpc_key_to_distance(metric, cells[i].distance);
+    for (size_t i = 0; i < count; i++) items[i].distance = gpc_key_to_distance(metric, items[i].distance);
 }

@@ -34,7 +34,7 @@ gpc_status gpc_check_brownian(const gpc_job *job, gpc_dtype dtype, gpc_error *er
 static gpc_status open_start(brownian *b, gpc_error *err) {
     const gpc_settings *settings = &b->command.run.job->settings;
     GPC_TRY(gpc_run_open_operand(&b->command.run, &(gpc_operand){settings->start}, 0, settings->both,
-                                 (gpc_read_options){0}, err));
+                                 (gpc_read_options){.check_values = true}, err));
     const gpc_input *start = b->command.run.io.inputs[0];
     if ((settings->has_rows && settings->rows != start->rows) || (settings->dim && settings->dim != start->columns) ||
         !start->columns)

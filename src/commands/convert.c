@@ -88,8 +88,8 @@ static gpc_status prepare(void *context, gpc_error *err) {
     gpc_run *run = &c->command.run;
     const gpc_job *job = run->job;
     char *out = job->operands[1].text;
-    GPC_TRY(gpc_run_open_input(run, 0, gpc_input_overlay(job->settings.obs, job->settings.both),
-                               (gpc_read_options){.purpose = GPC_TO_CONVERT}, err));
+    GPC_TRY(gpc_run_open_input(run, 0, gpc_input_overlay(job->settings.obs, job->settings.both), (gpc_read_options){0},
+                               err));
     const gpc_input *in = run->io.inputs[0];
     c->may_round = job->settings.both.dtype != GPC_UNSET;
     c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : gpc_format_dtype_for(out, in->dtype);

@@ -182,9 +182,10 @@ static gpc_status prepare(void *context, gpc_error *err) {
     const gpc_settings *settings = &run->job->settings;
     gpc_input_settings weights =
         gpc_input_overlay(settings->ref, (gpc_input_settings){settings->both.dtype, GPC_UNSET});
-    GPC_TRY(gpc_run_open_input(run, 0, settings->both, (gpc_read_options){.purpose = GPC_TO_CONVERT}, err));
-    GPC_TRY(gpc_run_open_input(run, 1, weights,
-                               (gpc_read_options){.purpose = GPC_TO_WEIGH, .hints.dim = settings->filters_dim}, err));
+    GPC_TRY(gpc_run_open_input(run, 0, settings->both, (gpc_read_options){0}, err));
+    GPC_TRY(gpc_run_open_input(
+        run, 1, weights,
+        (gpc_read_options){.accept_grids = true, .hints = {.dim = settings->filters_dim, .prefix = "filters-"}}, err));
     f->image = run->io.inputs[0];
     f->filters = run->io.inputs[1];
     GPC_TRY(check_shapes(f, err));

@@ -32,7 +32,7 @@ static void identify_input(const char *role, gpc_input *input, gpc_page *page) {
     gpc_page_add(page, "%s: %" PRIu64 " %lld.%09ld %lld.%09ld\n", role, file->bytes, (long long)file->modified.tv_sec,
                  file->modified.tv_nsec, (long long)file->changed.tv_sec, file->changed.tv_nsec);
     gpc_page_add(page, "how %s is read: %" PRIu64 " x %u %s, %016" PRIx64 "\n", role, input->rows, input->columns,
-                 gpc_dtype_names[input->dtype], input->reading_hash);
+                 gpc_dtype_names[input->dtype], input->metadata.reading_hash);
 }
 
 size_t gpc_identify_search(const gpc_run *run, gpc_page *page) {

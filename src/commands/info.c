@@ -8,12 +8,12 @@
 enum { BATCH_BYTES = 1 << 20, SAMPLED_BATCHES = 1024, SHOWN_VALUES = 6, SHOWN_WIDTHS = 20, WIDEST_LIKELY = 4096 };
 
 typedef struct range {
-    double least, most;
+    double min, max;
     uint64_t others; /* values that are no finite number */
 } range;
 
 typedef struct survey {
-    gpc_input *reader;
+    gpc_input *input;
     gpc_preview preview;
     range ranges[GPC_PREVIEWED_COLUMNS + 1]; /* the last is of all further columns */
     uint64_t rows;                           /* that were looked at */
@@ -56,61 +56,59 @@ static gpc_status list_layouts(const gpc_source *source, gpc_page *page, gpc_err
 }
 
 static void take_batch(survey *s, const void *values, size_t rows) {
-    const gpc_input *reader = s->reader;
+    const gpc_input *input = s->input;
     for (size_t row = 0; row < rows; row++, s->rows++) {
-        for (uint32_t c = 0; c < reader->columns; c++) {
-            double value = gpc_value(values, reader->dtype, row * reader->columns + c);
+        for (uint32_t c = 0; c < input->columns; c++) {
+            double value = gpc_value(values, input->dtype, row * input->columns + c);
             range *r = &s->ranges[gpc_min(c, GPC_PREVIEWED_COLUMNS)];
-            *r = isfinite(value) ? (range){gpc_lesser(value, r->least), gpc_greater(value, r->most), r->others}
-                                 : (range){r->least, r->most, r->others + 1};
+            *r = isfinite(value) ? (range){gpc_lesser(value, r->min), gpc_greater(value, r->max), r->others}
+                                 : (range){r->min, r->max, r->others + 1};
             if (s->rows < GPC_PREVIEWED_ROWS && c < GPC_PREVIEWED_COLUMNS && !s->preview.separator)
-                s->preview.cells[s->rows][c] = value_text(value, reader->dtype);
+                s->preview.fields[s->rows][c] = value_text(value, input->dtype);
         }
     }
 }
 
 /* A large file that can be read in any order is sampled. */
 static gpc_status find_ranges(survey *s, gpc_run *run, gpc_error *err) {
-    gpc_input *reader = s->reader;
+    gpc_input *input = s->input;
     for (size_t i = 0; i < GPC_COUNT(s->ranges); i++) s->ranges[i] = (range){INFINITY, -INFINITY};
-    if (!reader->rows) return GPC_OK;
-    size_t batch = gpc_max(gpc_ceil_div(BATCH_BYTES, gpc_input_row_bytes(reader)), GPC_PREVIEWED_ROWS);
-    uint64_t step = gpc_input_streams(reader) ? batch : gpc_max(batch, reader->rows / SAMPLED_BATCHES);
-    void *values = malloc(batch * gpc_input_row_bytes(reader));
+    if (!input->rows) return GPC_OK;
+    size_t batch = gpc_max(gpc_ceil_div(BATCH_BYTES, gpc_input_row_bytes(input)), GPC_PREVIEWED_ROWS);
+    uint64_t step = gpc_input_rows(input)->sequential ? batch : gpc_max(batch, input->rows / SAMPLED_BATCHES);
+    void *values = malloc(batch * gpc_input_row_bytes(input));
     if (!values) return GPC_NO_MEMORY(err);
     gpc_status status = GPC_OK;
-    for (uint64_t first = 0; first < reader->rows && status == GPC_OK; first += step) {
-        size_t rows = gpc_min(batch, reader->rows - first);
+    for (uint64_t first = 0; first < input->rows && status == GPC_OK; first += step) {
+        size_t rows = gpc_min(batch, input->rows - first);
         status =
-            gpc_report_progress(&run->job->callbacks, "surveying", (double)first, (double)reader->rows, "rows", err);
-        if (status == GPC_OK) status = gpc_input_read(reader, run->env.threads, first, rows, values, err);
+            gpc_report_progress(&run->job->callbacks, "surveying", (double)first, (double)input->rows, "rows", err);
+        if (status == GPC_OK) status = gpc_input_read(input, run->env.threads, first, rows, values, err);
         if (status == GPC_OK) take_batch(s, values, rows);
     }
     free(values);
     return status;
 }
 
-static void describe_format(const gpc_input *reader, gpc_page *page) {
-    static const char *const wide_types[] = {"u32", "scaled i32", "i64", "u64"};
+static void describe_format(const gpc_input *input, gpc_page *page) {
     static const char *const separators[128] = {
         [','] = "commas", [';'] = "semicolons", ['\t'] = "tabs", ['|'] = "bars", [' '] = "spaces"};
-    const gpc_layout *layout = &reader->layout;
-    char separator = reader->preview.separator;
+    const gpc_metadata *metadata = &input->metadata;
+    char separator = metadata->preview.separator;
     const char quoted[] = {'\'', isprint((unsigned char)separator) ? separator : '?', '\'', 0};
     if (separator)
         gpc_page_add(page, "  format   text, separated by %s%s",
                      separators[(int)separator] ? separators[(int)separator] : quoted,
-                     reader->preview.decimal_comma ? ", with decimal commas" : "");
+                     metadata->preview.decimal_comma ? ", with decimal commas" : "");
     else
-        gpc_page_add(page, "  format   %s%s", reader->format ? reader->format->extension : "text",
-                     layout->neighbours ? ", of neighbours; these are their ids" : "");
-    if (reader->unpacked.decompressor)
-        gpc_page_add(page, ", in %s zstd", reader->unpacked.decompressor->frame_bytes ? "seekable" : "plain");
+        gpc_page_add(page, "  format   %s%s", metadata->format ? metadata->format->extension : "text",
+                     metadata->holds_ids ? ", of neighbours; these are their ids" : "");
+    if (metadata->compression) gpc_page_add(page, ", in %s", metadata->compression);
     gpc_page_add(page, "; %s\n  rows     %" PRIu64 "\n  columns  %u\n  type     ",
-                 gpc_bytes_text((double)reader->file.bytes).text, reader->rows, reader->columns);
-    if (layout->type >= GPC_DTYPE_COUNT) gpc_page_add(page, "%s, read as ", wide_types[layout->type - GPC_DTYPE_COUNT]);
-    gpc_page_add(page, "%s%s%s\n", gpc_dtype_names[reader->dtype], layout->swapped ? ", big-endian" : "",
-                 layout->by_column ? ", in Fortran order" : "");
+                 gpc_bytes_text((double)metadata->file_bytes).text, input->rows, input->columns);
+    if (metadata->stored_type) gpc_page_add(page, "%s, read as ", metadata->stored_type);
+    gpc_page_add(page, "%s%s%s\n", gpc_dtype_names[input->dtype], metadata->big_endian ? ", big-endian" : "",
+                 metadata->column_major ? ", in Fortran order" : "");
 }
 
 static void describe_lines(const gpc_line_counters *counters, gpc_page *page) {
@@ -122,21 +120,21 @@ static void describe_lines(const gpc_line_counters *counters, gpc_page *page) {
 }
 
 static void describe_range(const survey *s, range r, gpc_page *page) {
-    if (r.least > r.most)
+    if (r.min > r.max)
         gpc_page_add(page, "no numbers");
     else
-        gpc_page_add(page, "%s to %s", value_text(r.least, s->reader->dtype).text,
-                     value_text(r.most, s->reader->dtype).text);
-    if (r.others && r.least <= r.most) gpc_page_add(page, ", and %" PRIu64 " missing or no finite number", r.others);
+        gpc_page_add(page, "%s to %s", value_text(r.min, s->input->dtype).text,
+                     value_text(r.max, s->input->dtype).text);
+    if (r.others && r.min <= r.max) gpc_page_add(page, ", and %" PRIu64 " missing or no finite number", r.others);
     gpc_page_add(page, "\n");
 }
 
 static void describe_values(const survey *s, gpc_page *page) {
-    uint32_t columns = s->reader->columns, shown = (uint32_t)gpc_min(columns, GPC_PREVIEWED_COLUMNS);
+    uint32_t columns = s->input->columns, shown = (uint32_t)gpc_min(columns, GPC_PREVIEWED_COLUMNS);
     int name_width = 0;
     for (uint32_t c = 0; c < shown; c++)
         name_width = (int)gpc_max((size_t)name_width, strlen(s->preview.names[c].text));
-    gpc_page_add(page, s->rows < s->reader->rows ? "  ranges, in a sample of %" PRIu64 " rows\n" : "  ranges\n",
+    gpc_page_add(page, s->rows < s->input->rows ? "  ranges, in a sample of %" PRIu64 " rows\n" : "  ranges\n",
                  s->rows);
     for (uint32_t c = 0; c < shown; c++) {
         gpc_page_add(page, "    %2u %-*s ", c + 1, name_width, s->preview.names[c].text);
@@ -149,22 +147,25 @@ static void describe_values(const survey *s, gpc_page *page) {
     gpc_page_add(page, "  first rows\n");
     for (uint64_t row = 0; row < gpc_min(s->rows, GPC_PREVIEWED_ROWS); row++) {
         for (uint32_t c = 0; c < shown; c++)
-            gpc_page_add(page, "%s%s", c ? " | " : "    ", s->preview.cells[row][c].text);
+            gpc_page_add(page, "%s%s", c ? " | " : "    ", s->preview.fields[row][c].text);
         gpc_page_add(page, columns > shown ? " | ...\n" : "\n");
     }
 }
 
 static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *page, gpc_error *err) {
-    GPC_TRY(gpc_run_open_operand(run, operand, 0, run->job->settings.both,
-                                 (gpc_read_options){.purpose = GPC_TO_DESCRIBE}, err));
-    survey s = {run->io.inputs[0], run->io.inputs[0]->preview};
-    gpc_page_add(page, "%s\n", s.reader->name);
-    if (s.reader->layout.unknown) return list_layouts(s.reader->values, page, err);
-    for (uint32_t c = 0; s.reader->layout.type == GPC_SCALED && c < gpc_min(s.reader->columns, GPC_PREVIEWED_COLUMNS);
-         c++)
-        s.preview.names[c].text[0] = "xyz"[s.reader->picks.count ? s.reader->picks.columns[c] : c];
+    const gpc_read_options anything = {.accept_ids = true,
+                                       .accept_grids = true,
+                                       .accept_unknown = true,
+                                       .words_are_nan = true,
+                                       .keep_index = true,
+                                       .omit_line_notes = true};
+    GPC_TRY(gpc_run_open_operand(run, operand, 0, run->job->settings.both, anything, err));
+    const gpc_metadata *metadata = &run->io.inputs[0]->metadata;
+    survey s = {.input = run->io.inputs[0], .preview = metadata->preview};
+    gpc_page_add(page, "%s\n", s.input->name);
+    if (metadata->shape_unknown) return list_layouts(metadata->source, page, err);
     GPC_TRY(find_ranges(&s, run, err));
-    describe_format(s.reader, page);
+    describe_format(s.input, page);
     describe_lines(&s.preview.lines, page);
     if (s.rows) describe_values(&s, page);
     return GPC_OK;

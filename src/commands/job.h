@@ -3,14 +3,14 @@
 
 #include "base/strbuf.h"
 #include "commands/command.h"
-#include "formats/encoding.h"
 #include "io/array.h"
 #include "runtime/env.h"
+#include "table/array_input.h"
+#include "table/array_output.h"
 
 typedef struct gpc_operand {
     char *text; /* or NULL, for an array */
-    const void *values;
-    gpc_layout layout;
+    gpc_view view;
     int gpu; /* or GPC_HOST */
 } gpc_operand;
 

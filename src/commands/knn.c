@@ -6,18 +6,18 @@
 static gpc_status name_outputs(gpc_search_command *c, gpc_content content, uint64_t columns, gpc_error *err) {
     const gpc_settings *settings = &c->run.job->settings;
     const gpc_input *obs = c->search.obs, *ref = c->search.ref;
-    gpc_table table = {
-        obs->rows + obs->skips.count,
-        columns,
-        content,
-        .filled = gpc_min(columns, ref->rows),
-        .ref_rows = ref->rows + ref->skips.count,
-        .missing = {-1, c->search.request.problem.keeps_keys
-                            ? INFINITY
-                            : gpc_key_to_distance(c->search.request.problem.metric, INFINITY)},
-        .obs_skips = obs->skips.count ? &obs->skips : NULL,
-        .ref_skips = ref->skips.count ? &ref->skips : NULL,
-        .labels = {settings->labels[0] ? &obs->labels[0] : NULL, settings->labels[1] ? &ref->labels[1] : NULL}};
+    gpc_table table = {obs->rows + obs->skipped.count,
+                       columns,
+                       content,
+                       .filled = gpc_min(columns, ref->rows),
+                       .ref_rows = ref->rows + ref->skipped.count,
+                       .missing = {-1, c->search.request.problem.keeps_keys
+                                           ? INFINITY
+                                           : gpc_key_to_distance(c->search.request.problem.metric, INFINITY)},
+                       .obs_skipped = obs->skipped.count ? &obs->skipped : NULL,
+                       .ref_skipped = ref->skipped.count ? &ref->skipped : NULL,
+                       .labels = {settings->labels[0] ? &obs->metadata.labels[0] : NULL,
+                                  settings->labels[1] ? &ref->metadata.labels[1] : NULL}};
     return gpc_run_name_outputs(&c->run, &settings->outputs, table, err);
 }
 

@@ -17,8 +17,6 @@ static const char *const method_words[] = {"auto", "scan", "tree", "screen", NUL
 static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
 static const char *const yes_no_words[] = {"yes", "no", NULL};
 static const char *const mark_words[] = {"auto", "none", NULL}; /* in the order of gpc_mark_use */
-static const char *const format_words[] = {"text",  "raw",   "npy",   "bin", "fbin", "ibin", "u8bin",
-                                           "fvecs", "ivecs", "bvecs", "las", "gt",   NULL};
 
 typedef enum kind {
     SWITCH,
@@ -91,7 +89,7 @@ static const option options[] = {
     {{"boundary", 0, "B", "beyond the edges: zero (default), clamp, reflect or periodic", edge_words}, GPC_FILTER, WORD, AT(boundary)},
     {{"filters-dim", 0, "D", "weights for each pixel, in a headerless FILTERS"}, GPC_FILTER, COUNT, AT(filters_dim), 1, GPC_MAX_COLUMNS},
     {{"filters-dtype", 0, "T", "--dtype for FILTERS only", gpc_dtype_names}, GPC_FILTER, WORD, AT(ref.dtype)},
-    {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", format_words}, GPC_FILTER, FORMAT, AT(ref.format)},
+    {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", gpc_format_names}, GPC_FILTER, FORMAT, AT(ref.format)},
     {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words}, GPC_FILTER, YES_NO, AT(ref.header)},
     TEXT_OPTIONS_FOR(ref, "filters", "FILTERS", GPC_FILTER),
     {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
@@ -101,7 +99,7 @@ static const option options[] = {
     {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
     {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, WORD, AT(both.dtype)},
     {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, WORD, AT(obs.dtype)},
-    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", format_words}, READS | GPC_GEN, FORMAT, AT(both.format)},
+    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", gpc_format_names}, READS | GPC_GEN, FORMAT, AT(both.format)},
     {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS | GPC_GEN, YES_NO, AT(both.header)},
     {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, INPUT_TEXT, AT(both.columns)},
     {{"skip-invalid", 0, NULL, "leave out rows with a missing, non-finite or fill value"}, SEARCHES, SWITCH, AT(skip_invalid)},
@@ -111,16 +109,16 @@ static const option options[] = {
     {{"skip-lines", 0, "N", "pass over a text's first N lines"}, READS | GPC_GEN, SKIPPED_LINES, AT(both.text.first_line), 0, MAX_STEPS},
     {{"missing", 0, "VALUE", "a number or word that marks a missing value, such as -999"}, READS | GPC_GEN, INPUT_TEXT, AT(both.text.missing)},
     {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, WORD, AT(obs.dtype)},
-    {{"obs-format", 0, "F", "--format for OBS only", format_words}, SEARCHES, FORMAT, AT(obs.format)},
+    {{"obs-format", 0, "F", "--format for OBS only", gpc_format_names}, SEARCHES, FORMAT, AT(obs.format)},
     {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
     {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns)},
     TEXT_OPTIONS_FOR(obs, "obs", "OBS", SEARCHES),
     {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, WORD, AT(ref.dtype)},
-    {{"ref-format", 0, "F", "--format for REF only", format_words}, SEARCHES, FORMAT, AT(ref.format)},
+    {{"ref-format", 0, "F", "--format for REF only", gpc_format_names}, SEARCHES, FORMAT, AT(ref.format)},
     {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
     {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns)},
     TEXT_OPTIONS_FOR(ref, "ref", "REF", SEARCHES),
-    {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", format_words}, GPC_RECALL, FORMAT, AT(found.format)},
+    {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", gpc_format_names}, GPC_RECALL, FORMAT, AT(found.format)},
     {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words}, GPC_RECALL, YES_NO, AT(found.header)},
     TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
     {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, INPUT_TEXT, AT(labels[0])},

@@ -15,7 +15,7 @@ typedef struct score {
 typedef struct scoring {
     gpc_result_sink sink;
     gpc_search *search;
-    gpc_found found;
+    gpc_recall_input found;
     uint64_t k, wanted; /* ids for each row, and true neighbours */
     uint64_t right, imperfect_rows;
     score worst[WORST_ROWS + 1];
@@ -62,7 +62,7 @@ static gpc_status score_row(const scoring *s, size_t i, int64_t *true_ids, doubl
     for (size_t j = 0; j < s->k; j++) {
         uint64_t index = GPC_SKIPPED;
         if (ids[j] >= 0 && (j == 0 || ids[j] != ids[j - 1]))
-            GPC_TRY(gpc_skipped_rows_index_of(&search->ref->skips, (uint64_t)ids[j], &index, err));
+            GPC_TRY(gpc_skipped_rows_index_of(&search->ref->skipped, (uint64_t)ids[j], &index, err));
         if (index == GPC_SKIPPED || (search->request.problem.self && index == s->first + i)) continue;
         bool right = bsearch(&index, true_ids, s->wanted, sizeof *true_ids, by_id);
         if (!right) GPC_TRY(is_as_near(s, i, index, room, &right, err));
@@ -100,8 +100,8 @@ static gpc_status score_batch(scoring *s, gpc_threads threads, gpc_error *err) {
     GPC_TRY(gpc_input_read(obs, threads, s->first, rows, s->obs_values, err));
     for (size_t i = 0; i < rows; i++) {
         s->scores[i].right = 0;
-        GPC_TRY(gpc_skipped_rows_row_at(&obs->skips, s->first + i, &s->scores[i].row, err));
-        GPC_TRY(gpc_found_take(&s->found, s->scores[i].row, s->k, s->ids + i * s->k, err));
+        GPC_TRY(gpc_skipped_rows_row_at(&obs->skipped, s->first + i, &s->scores[i].row, err));
+        GPC_TRY(gpc_recall_input_take(&s->found, s->scores[i].row, s->k, s->ids + i * s->k, err));
     }
     GPC_TRY(gpc_parallel_try(threads, rows, gpc_ceil_div(SPAN_ITEMS, s->k), score_span, s, err));
     for (size_t i = 0; i < rows; i++) add_score(s, s->scores[i]);
@@ -148,13 +148,13 @@ static gpc_status report(const scoring *s, gpc_job *job, gpc_error *err) {
 
 static gpc_status choose_k(scoring *s, const gpc_settings *settings, gpc_error *err) {
     const gpc_search *search = s->search;
-    const gpc_input *found = s->found.reader;
+    const gpc_input *found = s->found.input;
     s->k = settings->k ? settings->k : gpc_max(s->found.width, 1);
     s->wanted = gpc_min(s->k, search->ref->rows - settings->self);
     if (!search->obs->rows || !s->wanted)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it has too few rows to score; name the points that were searched",
                         search->obs->name);
-    if (s->k > (found->preview.ranked ? GPC_MAX_K : s->found.width))
+    if (s->k > (found->metadata.preview.ranked ? GPC_MAX_K : s->found.width))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: it has %" PRIu64 " ids for each row, and k is %" PRIu64 "; give a lower -k", found->name,
                         s->found.width, s->k);
@@ -164,7 +164,7 @@ static gpc_status choose_k(scoring *s, const gpc_settings *settings, gpc_error *
 static gpc_status score_all(gpc_search_command *c, scoring *s, gpc_error *err) {
     gpc_run *run = &c->run;
     gpc_job *job = run->job;
-    GPC_TRY(gpc_found_open(&s->found, &job->callbacks, err));
+    GPC_TRY(gpc_recall_input_open(&s->found, &job->callbacks, err));
     GPC_TRY(choose_k(s, &job->settings, err));
     s->capacity = gpc_ceil_div(BATCH_ITEMS, s->k + c->search.request.problem.columns);
     size_t bytes = layout_batch(s, NULL);
@@ -182,13 +182,17 @@ static gpc_status score_found(gpc_search_command *c, gpc_error *err) {
     gpc_run *run = &c->run;
     const gpc_input *obs = c->search.obs, *ref = c->search.ref;
     size_t last = run->job->operand_count - 1;
-    GPC_TRY(gpc_run_open_input(run, last, run->job->settings.found, (gpc_read_options){.purpose = GPC_TO_SCORE}, err));
+    GPC_TRY(gpc_run_open_input(run, last, run->job->settings.found,
+                               (gpc_read_options){.accept_ids = true, .prefer_ids = true}, err));
     scoring s = {{.put = take_truth},
                  &c->search,
-                 {run->io.inputs[last], run->env.threads, obs->rows + obs->skips.count, ref->rows + ref->skips.count}};
+                 {.input = run->io.inputs[last],
+                  .threads = run->env.threads,
+                  .obs_rows = obs->rows + obs->skipped.count,
+                  .ref_rows = ref->rows + ref->skipped.count}};
     gpc_status status = score_all(c, &s, err);
     free(s.truth);
-    gpc_found_close(&s.found);
+    gpc_recall_input_close(&s.found);
     return status;
 }
 

@@ -3,18 +3,21 @@
 
 #include "table/input.h"
 
-typedef struct gpc_found {
-    gpc_input *reader;
+typedef struct gpc_recall_input {
+    gpc_input *input;
     gpc_threads threads;
     uint64_t obs_rows, ref_rows; /* of the whole files */
     uint64_t width;              /* the longest list */
     uint64_t first, count, next; /* the file's rows in the buffer, and the next to be taken */
     size_t capacity;
     void *buffer;
-} gpc_found;
+} gpc_recall_input;
 
-/* Needs the first four fields, and checks the file's shape. It must be closed. */
-gpc_status gpc_found_open(gpc_found *found, const gpc_callbacks *callbacks, gpc_error *err);
-void gpc_found_close(gpc_found *found);
-/* The first k ids of a row, with -1 for none. Rows must rise. */
-gpc_status gpc_found_take(gpc_found *found, uint64_t row, uint64_t k, int64_t *ids, gpc_error *err);
+/* Checks the file's shape, and finds `width`. The caller sets the first four fields, and closes it in any case. */
+gpc_status gpc_recall_input_open(gpc_recall_input *found, const gpc_callbacks *callbacks, gpc_error *err);
+
+/* Frees the buffer. */
+void gpc_recall_input_close(gpc_recall_input *found);
+
+/* Gives the first k ids of an OBS row, with -1 for none. Rows must be asked for in rising order. */
+gpc_status gpc_recall_input_take(gpc_recall_input *found, uint64_t row, uint64_t k, int64_t *ids, gpc_error *err);

@@ -98,10 +98,10 @@ gpc_status gpc_run_name_outputs(gpc_run *run, const gpc_texts *paths, gpc_table 
     bool has_text = false;
     for (size_t i = 0; i < writer->count; i++) {
         GPC_TRY(gpc_io_check_output(&run->io, &writer->outputs[i].file, i, err));
-        run->env.budget.compressed_outputs += writer->outputs[i].compressed;
-        has_text |= writer->outputs[i].encoding.text;
+        run->env.budget.compressed_outputs += writer->outputs[i].codec != NULL;
+        has_text |= writer->outputs[i].encoder.text;
     }
-    if (gpc_table_skips(&table)) run->env.budget.held_bytes += GPC_RENUMBERING_BYTES;
+    if (gpc_table_has_skipped(&table)) run->env.budget.held_bytes += GPC_RENUMBERING_BYTES;
     if ((table.labels[0] || table.labels[1]) && !has_text)
         return GPC_FAIL(err, GPC_EINPUT, "only CSV has room for labels; add -o FILE.csv, or leave them out");
     return gpc_run_name_stats(run, err);

@@ -36,7 +36,7 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
 static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_metric metric, gpc_error *err) {
     if (ref->rows == 0)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it has no %srows to search; name a file with at least one", ref->name,
-                        ref->skips.count ? "valid " : "");
+                        ref->skipped.count ? "valid " : "");
     const gpc_input *odd = ref->columns == 2 ? obs : ref;
     if (gpc_metric_takes_lat_lon(metric) && odd->columns && odd->columns != 2)
         return GPC_FAIL(err, GPC_EINPUT,
@@ -53,16 +53,17 @@ static gpc_status open_input(gpc_search_command *c, size_t index, gpc_input_sett
     const gpc_job *job = c->run.job;
     const gpc_settings *settings = &job->settings;
     gpc_read_options wanted = {.metric = c->search.request.problem.metric,
+                               .check_values = true,
                                .skip_invalid = settings->skip_invalid,
                                .may_skip = true,
-                               .order = index ? &c->run.io.inputs[0]->names : NULL};
+                               .order = index ? &c->run.io.inputs[0]->metadata.names : NULL};
     for (size_t role = 0; role < GPC_LABEL_ROLES; role++)
         if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
     GPC_TRY(gpc_run_open_input(&c->run, index, gpc_input_overlay(own, settings->both), wanted, err));
     const gpc_input *input = c->run.io.inputs[index];
-    if (input->skips.count && settings->skip_invalid)
+    if (input->skipped.count && settings->skip_invalid)
         gpc_note(&job->callbacks, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
-                 input->name, input->skips.count, input->rows + input->skips.count,
+                 input->name, input->skipped.count, input->rows + input->skipped.count,
                  gpc_other_skip_reasons(wanted.metric.id));
     return GPC_OK;
 }

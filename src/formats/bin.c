@@ -1,58 +1,8 @@
-/* .bin and its typed relatives, headerless files, and .fvecs and its relatives. */
-#include "formats/layout.h"
+/* .bin and its typed relatives: the rows and the columns as uint32, and then the values. Plain .bin may also lack that
+ * header, or hold ground truth. */
+#include "formats/ann.h"
 
-#include "core/key.h"
-
-#include <inttypes.h>
-
-enum { HEADER_BYTES = 8, SHOWN_VALUES = 8, SAMPLED_WORDS = 1024 };
-
-gpc_status gpc_layout_check_size(const gpc_source *source, const gpc_layout *layout, gpc_error *err) {
-    uint64_t wanted = gpc_layout_bytes(layout);
-    if (wanted == source->bytes) return GPC_OK;
-    gpc_error_set(err, "%s: the header says %" PRIu64 " rows of %" PRIu64 " columns, which take ", source->name,
-                  layout->rows, layout->columns);
-    if (wanted == UINT64_MAX)
-        gpc_error_append(err, "more than 2^64");
-    else
-        gpc_error_append(err, "%" PRIu64, wanted);
-    gpc_error_append(err, " bytes, but the file has %" PRIu64 "; %s", source->bytes,
-                     wanted > source->bytes ? "it is cut short or of another format: copy it again, or give --format"
-                                            : "correct the header, or give --format if it is of another format");
-    return GPC_EINPUT;
-}
-
-static gpc_status ask_for_dim(const gpc_source *source, gpc_dtype dtype, gpc_layout_hints hints, gpc_error *err) {
-    double first[SHOWN_VALUES];
-    size_t size = gpc_dtype_size(dtype), count = gpc_min(SHOWN_VALUES, source->bytes / size);
-    GPC_TRY(gpc_source_read(source, first, count * size, 0, err));
-    gpc_error_set(err, "%s: no header agrees with its %" PRIu64 " bytes, so its columns are unknown. As %s it starts",
-                  source->name, source->bytes, gpc_dtype_names[dtype]);
-    for (size_t i = 0; i < count; i++) gpc_error_append(err, " %.7g", gpc_value(first, dtype, i));
-    gpc_error_append(err,
-                     "\n'gpucomp info' lists the layouts that fit. Give the number of columns, and --dtype if those "
-                     "values look wrong:\n  %s --%sdim COLUMNS",
-                     hints.command_line, hints.prefix ? hints.prefix : "");
-    return GPC_EINPUT;
-}
-
-static gpc_status raw_layout(const gpc_source *source, gpc_layout_hints hints, gpc_layout *layout, gpc_error *err) {
-    gpc_dtype dtype = hints.dtype == GPC_UNSET ? GPC_F32 : (gpc_dtype)hints.dtype;
-    *layout = (gpc_layout){.columns = hints.dim, .type = (int)dtype};
-    if (source->bytes == 0) return GPC_OK;
-    if (!hints.dim && !hints.command_line) {
-        *layout = (gpc_layout){.rows = source->bytes, .columns = 1, .type = GPC_U8, .unknown = true};
-        return GPC_OK;
-    }
-    if (!hints.dim) return ask_for_dim(source, dtype, hints, err);
-    uint64_t row_bytes = hints.dim * gpc_dtype_size(dtype);
-    layout->rows = source->bytes / row_bytes;
-    if (source->bytes % row_bytes == 0) return GPC_OK;
-    return GPC_FAIL(err, GPC_EINPUT,
-                    "%s: row %" PRIu64 ": the file ends mid-row, as its %" PRIu64 " bytes are no multiple of %" PRIu64
-                    " %s values; check --dim and --dtype, or copy it again",
-                    source->name, layout->rows, source->bytes, hints.dim, gpc_dtype_names[dtype]);
-}
+enum { SAMPLED_WORDS = 1024 };
 
 static bool fits_as(const gpc_source *source, gpc_layout *layout, int dtype) {
     layout->type = dtype;
@@ -85,17 +35,18 @@ static bool look_like_distances(const float *values, size_t count, uint64_t k) {
 }
 
 /* Ground truth has the header and the size of a float64 array, so only the values tell the two apart. */
-static gpc_status tell_truth_from_float64(const gpc_source *source, gpc_layout_hints hints, gpc_layout *layout,
-                                          gpc_error *err) {
+static gpc_status tell_truth_from_float64(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
+    const gpc_source *source = request->source;
     uint32_t ids[SAMPLED_WORDS];
     float distances[SAMPLED_WORDS];
-    uint64_t cells = layout->rows * layout->columns;
-    size_t count = gpc_min(cells, SAMPLED_WORDS);
-    GPC_TRY(gpc_source_read(source, ids, count * sizeof *ids, HEADER_BYTES, err));
+    uint64_t items = layout->rows * layout->columns;
+    size_t count = gpc_min(items, SAMPLED_WORDS);
+    GPC_TRY(gpc_source_read(source, ids, count * sizeof *ids, GPC_BIN_HEADER_BYTES, err));
     if (!look_like_ids(ids, count)) return GPC_OK;
-    GPC_TRY(gpc_source_read(source, distances, count * sizeof *distances, HEADER_BYTES + cells * sizeof *ids, err));
+    GPC_TRY(
+        gpc_source_read(source, distances, count * sizeof *distances, GPC_BIN_HEADER_BYTES + items * sizeof *ids, err));
     if (!look_like_distances(distances, count, layout->columns)) return GPC_OK;
-    if (!hints.command_line) return gpc_truth_layout(source, layout, err);
+    if (request->options->accept_ids) return gpc_truth_layout(request, layout, err);
     return GPC_FAIL(err, GPC_EINPUT,
                     "%s: it holds ground truth (neighbours' ids, then distances), not points; name the points' file, "
                     "or give --dtype f64 if these really are float64 points",
@@ -103,60 +54,61 @@ static gpc_status tell_truth_from_float64(const gpc_source *source, gpc_layout_h
 }
 
 /* Plain .bin has a header only if that agrees with the file's size. */
-static gpc_status untyped_layout(const gpc_source *source, gpc_layout_hints hints, gpc_layout *layout, gpc_error *err) {
-    if (layout->columns == 0 || layout->columns > GPC_MAX_COLUMNS) return raw_layout(source, hints, layout, err);
+static gpc_status untyped_layout(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
+    const gpc_source *source = request->source;
+    gpc_raw_hints hints = request->options->hints;
+    if (layout->columns == 0 || layout->columns > GPC_MAX_COLUMNS) return gpc_raw_layout(request, layout, err);
     if (hints.dtype != GPC_UNSET && fits_as(source, layout, hints.dtype)) return GPC_OK;
     if (fits_as(source, layout, GPC_F32) || fits_as(source, layout, GPC_F16)) return GPC_OK;
-    if (fits_as(source, layout, GPC_F64)) return tell_truth_from_float64(source, hints, layout, err);
+    if (fits_as(source, layout, GPC_F64)) return tell_truth_from_float64(request, layout, err);
     if (fits_as(source, layout, GPC_U8))
         return GPC_FAIL(err, GPC_EINPUT, "%s: its values take 1 byte each; give --dtype u8 or --dtype i8",
                         source->name);
-    if (layout->columns != hints.dim) return raw_layout(source, hints, layout, err);
+    if (layout->columns != hints.dim) return gpc_raw_layout(request, layout, err);
     layout->type = hints.dtype == GPC_UNSET ? GPC_F32 : hints.dtype;
     gpc_status status = gpc_layout_check_size(source, layout, err);
     gpc_error_append(err, " (--format raw if it has no header)");
     return status;
 }
 
-gpc_status gpc_bin_layout(const gpc_source *source, const gpc_format *format, gpc_layout_hints hints,
-                          gpc_layout *layout, gpc_error *err) {
+static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
+    const gpc_source *source = request->source;
+    const gpc_format *format = request->format;
     bool typed = format->dtype != GPC_UNSET;
-    if (format->container == GPC_RAW || (!typed && source->bytes < HEADER_BYTES))
-        return raw_layout(source, hints, layout, err);
-    if (source->bytes < HEADER_BYTES)
+    if (!typed && request->options->prefer_ids) return gpc_truth_layout(request, layout, err);
+    if (!typed && source->bytes < GPC_BIN_HEADER_BYTES) return gpc_raw_layout(request, layout, err);
+    if (source->bytes < GPC_BIN_HEADER_BYTES)
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: the file has %" PRIu64 " bytes, but its header alone takes 8; copy it again", source->name,
                         source->bytes);
     uint32_t header[2];
     GPC_TRY(gpc_source_read(source, header, sizeof header, 0, err));
-    *layout = (gpc_layout){.offset = HEADER_BYTES, .rows = header[0], .columns = header[1], .type = format->dtype};
-    return typed ? gpc_layout_check_size(source, layout, err) : untyped_layout(source, hints, layout, err);
+    *layout =
+        (gpc_layout){.offset = GPC_BIN_HEADER_BYTES, .rows = header[0], .columns = header[1], .type = format->dtype};
+    return typed ? gpc_layout_check_size(source, layout, err) : untyped_layout(request, layout, err);
 }
 
-gpc_status gpc_truth_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err) {
-    uint32_t header[2];
-    GPC_TRY(gpc_source_read(source, header, sizeof header, 0, err));
-    *layout = (gpc_layout){HEADER_BYTES, header[0], header[1], GPC_U32, .neighbours = true};
-    gpc_layout with_distances = *layout;
-    with_distances.value_padding = sizeof(float);
-    return gpc_layout_bytes(layout) == source->bytes ? GPC_OK : gpc_layout_check_size(source, &with_distances, err);
+static gpc_status open_bin(const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
+    return gpc_strided_open(request, parse_header, rows, err);
 }
 
-gpc_status gpc_vecs_layout(const gpc_source *source, const gpc_format *format, gpc_layout *layout, gpc_error *err) {
-    int32_t columns = 0;
-    *layout = (gpc_layout){.type = format->dtype, .prefix = sizeof columns};
-    if (source->bytes == 0) return GPC_OK;
-    if (source->bytes >= sizeof columns) GPC_TRY(gpc_source_read(source, &columns, sizeof columns, 0, err));
-    if (columns <= 0 || columns > GPC_MAX_COLUMNS)
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "%s: row 0: a count of %d columns shows that this is no .%s file; give --format", source->name,
-                        columns, format->extension);
-    layout->columns = (uint64_t)columns;
-    uint64_t row_bytes = layout->prefix + layout->columns * gpc_type_size(layout->type);
-    layout->rows = source->bytes / row_bytes;
-    if (source->bytes % row_bytes == 0) return GPC_OK;
-    return GPC_FAIL(err, GPC_EINPUT,
-                    "%s: row %" PRIu64 ": the file ends mid-row, as its %" PRIu64 " bytes are no multiple of %" PRIu64
-                    "; copy it again",
-                    source->name, layout->rows, source->bytes, row_bytes);
+static gpc_status bin_encoder(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
+                              gpc_error *err) {
+    if (table->content == GPC_NEIGHBOUR_LISTS) return gpc_ann_neighbours(encoder, format, name, table, false, err);
+    GPC_TRY(gpc_ann_set_header(encoder, name, table, err));
+    gpc_encoder_add_items(encoder, table);
+    return GPC_OK;
 }
+
+#define BIN_FORMAT(name, type, contents)                                                                               \
+    {                                                                                                                  \
+        .extension = (name), .dtype = (type), .floats_only = (int)(type) == GPC_UNSET, .open = open_bin,               \
+        .writes = (contents), .encoder = bin_encoder                                                                   \
+    }
+
+const gpc_format gpc_bin_format = BIN_FORMAT("bin", GPC_UNSET, GPC_WRITES_VALUES | GPC_WRITES_NEIGHBOURS);
+const gpc_format gpc_fbin_format = BIN_FORMAT("fbin", GPC_F32, GPC_WRITES_VALUES | GPC_WRITES_NEIGHBOURS);
+const gpc_format gpc_ibin_format = BIN_FORMAT("ibin", GPC_I32, GPC_WRITES_VALUES | GPC_WRITES_NEIGHBOURS);
+const gpc_format gpc_f16bin_format = BIN_FORMAT("f16bin", GPC_F16, GPC_WRITES_VALUES);
+const gpc_format gpc_u8bin_format = BIN_FORMAT("u8bin", GPC_U8, GPC_WRITES_VALUES);
+const gpc_format gpc_i8bin_format = BIN_FORMAT("i8bin", GPC_I8, GPC_WRITES_VALUES);

@@ -17,30 +17,30 @@ static bool same_word(gpc_span a, gpc_span b) {
 
 bool gpc_span_is(gpc_span span, const char *word) { return same_word(span, (gpc_span){word, word + strlen(word)}); }
 
-void gpc_column_selection_free(gpc_column_selection *picks) {
-    free(picks->columns);
-    *picks = (gpc_column_selection){0};
+void gpc_column_selection_free(gpc_column_selection *selection) {
+    free(selection->columns);
+    *selection = (gpc_column_selection){0};
 }
 
 /* From `first` to `last`, upwards or downwards. */
-static gpc_status append(gpc_column_selection *picks, uint32_t first, uint32_t last, gpc_error *err) {
+static gpc_status append(gpc_column_selection *selection, uint32_t first, uint32_t last, gpc_error *err) {
     size_t count = (size_t)(first < last ? last - first : first - last) + 1;
-    if (picks->count + count > GPC_MAX_COLUMNS)
+    if (selection->count + count > GPC_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "more than %d columns are chosen, which is the limit", GPC_MAX_COLUMNS);
-    uint32_t *grown = realloc(picks->columns, (picks->count + count) * sizeof *grown);
+    uint32_t *grown = realloc(selection->columns, (selection->count + count) * sizeof *grown);
     if (!grown) return GPC_NO_MEMORY(err);
-    picks->columns = grown;
-    for (uint32_t i = 0; i < count; i++) grown[picks->count++] = first < last ? first + i : first - i;
+    selection->columns = grown;
+    for (uint32_t i = 0; i < count; i++) grown[selection->count++] = first < last ? first + i : first - i;
     return GPC_OK;
 }
 
-gpc_status gpc_column_selection_range(gpc_column_selection *picks, uint32_t first, uint32_t end, gpc_error *err) {
-    picks->count = 0;
-    return first < end ? append(picks, first, end - 1, err) : GPC_OK;
+gpc_status gpc_column_selection_range(gpc_column_selection *selection, uint32_t first, uint32_t end, gpc_error *err) {
+    selection->count = 0;
+    return first < end ? append(selection, first, end - 1, err) : GPC_OK;
 }
 
-gpc_status gpc_column_selection_add(gpc_column_selection *picks, uint32_t column, gpc_error *err) {
-    return append(picks, column, column, err);
+gpc_status gpc_column_selection_add(gpc_column_selection *selection, uint32_t column, gpc_error *err) {
+    return append(selection, column, column, err);
 }
 
 static bool parse_range(gpc_span item, uint64_t *first, uint64_t *last) {
@@ -62,14 +62,14 @@ static gpc_status unknown_name(gpc_span item, gpc_heading heading, gpc_error *er
     return GPC_EINPUT;
 }
 
-static gpc_status pick_item(gpc_column_selection *picks, gpc_span item, gpc_heading heading, gpc_error *err) {
+static gpc_status choose_item(gpc_column_selection *selection, gpc_span item, gpc_heading heading, gpc_error *err) {
     if (item.begin == item.end)
         return GPC_FAIL(err, GPC_EINPUT, "%s: the list of columns has an empty item; write it as x,y or 1-3",
                         heading.file);
     uint64_t first = 0, last = 0;
     bool numbered = parse_range(item, &first, &last);
     if (numbered && gpc_min(first, last) >= 1 && gpc_max(first, last) <= heading.width)
-        return append(picks, (uint32_t)first - 1, (uint32_t)last - 1, err);
+        return append(selection, (uint32_t)first - 1, (uint32_t)last - 1, err);
     uint32_t matches = 0, match = 0;
     /* A column named 0 stays out of reach, or 0,1 would mean the first column twice. */
     for (uint32_t c = 0; heading.names && (!numbered || first > 0) && c < heading.width; c++) {
@@ -77,7 +77,7 @@ static gpc_status pick_item(gpc_column_selection *picks, gpc_span item, gpc_head
         matches++;
         match = c;
     }
-    if (matches == 1) return append(picks, match, match, err);
+    if (matches == 1) return append(selection, match, match, err);
     if (matches > 1)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %u columns are named '%s'; choose by number, from 1", heading.file,
                         matches, gpc_excerpt(item.begin, item.end).text);
@@ -86,12 +86,12 @@ static gpc_status pick_item(gpc_column_selection *picks, gpc_span item, gpc_head
                     gpc_excerpt(item.begin, item.end).text, heading.width);
 }
 
-gpc_status gpc_column_selection_parse(gpc_column_selection *picks, const char *list, gpc_heading heading,
+gpc_status gpc_column_selection_parse(gpc_column_selection *selection, const char *list, gpc_heading heading,
                                       gpc_error *err) {
-    picks->count = 0;
+    selection->count = 0;
     for (;; list++) {
         const char *end = strchrnul(list, ',');
-        GPC_TRY(pick_item(picks, gpc_span_trim((gpc_span){list, end}), heading, err));
+        GPC_TRY(choose_item(selection, gpc_span_trim((gpc_span){list, end}), heading, err));
         list = end;
         if (!*list) return GPC_OK;
     }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+/* A piece of text that need not end in a zero byte. */
 typedef struct gpc_span {
     const char *begin, *end;
 } gpc_span;
@@ -19,18 +20,20 @@ typedef struct gpc_heading {
     uint32_t width;
 } gpc_heading;
 
-/* Each replaces what `picks` held. */
-gpc_status gpc_column_selection_parse(gpc_column_selection *picks, const char *list, gpc_heading heading,
+/* Replaces the selection by the columns of a list of names, numbers and ranges, as --columns takes it. */
+gpc_status gpc_column_selection_parse(gpc_column_selection *selection, const char *list, gpc_heading heading,
                                       gpc_error *err);
-gpc_status gpc_column_selection_range(gpc_column_selection *picks, uint32_t first, uint32_t end, gpc_error *err);
+/* Replaces the selection by the columns from `first` up to, but not including, `end`. */
+gpc_status gpc_column_selection_range(gpc_column_selection *selection, uint32_t first, uint32_t end, gpc_error *err);
 /* Adds one column after the others. */
-gpc_status gpc_column_selection_add(gpc_column_selection *picks, uint32_t column, gpc_error *err);
-/* Leaves `picks` empty. */
-void gpc_column_selection_free(gpc_column_selection *picks);
+gpc_status gpc_column_selection_add(gpc_column_selection *selection, uint32_t column, gpc_error *err);
+/* Frees the selection, and leaves it empty. */
+void gpc_column_selection_free(gpc_column_selection *selection);
 
-/* Ignoring letter case. */
+/* Whether a span is that word, in any letter case. */
 bool gpc_span_is(gpc_span span, const char *word);
 
+/* A span without the spaces and tabs at its ends. */
 static inline gpc_span gpc_span_trim(gpc_span span) {
     while (span.begin < span.end && (*span.begin == ' ' || *span.begin == '\t')) span.begin++;
     while (span.begin < span.end && (span.end[-1] == ' ' || span.end[-1] == '\t')) span.end--;

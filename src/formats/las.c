@@ -14,14 +14,6 @@ enum { BLOCK_BYTES = 128 << 10, MAX_BLOCKS = 2048 };   /* read to count withheld
 _Static_assert(offsetof(gpc_las_header, waveform_offset) == MIN_HEADER_BYTES && offsetof(gpc_las_header, points) == 247,
                "LAS 1.4");
 
-gpc_status gpc_las_read_header(const gpc_source *source, gpc_las_header *h, gpc_error *err) {
-    *h = (gpc_las_header){0};
-    GPC_TRY(gpc_source_read(source, h, gpc_min(sizeof *h, source->bytes), 0, err));
-    if (h->minor < 3 || h->header_bytes < offsetof(gpc_las_header, evlr_offset)) h->waveform_offset = 0;
-    if (h->minor < 4 || h->header_bytes < sizeof *h) h->points = h->evlr_offset = h->evlr_count = 0;
-    return GPC_OK;
-}
-
 /* Where the points must end: at the waveform data, the first extended record (EVLR), or the end of the file. */
 static uint64_t end_of_points(const gpc_las_header *h, uint64_t file_bytes) {
     int format = h->point_format;
@@ -51,7 +43,10 @@ static gpc_status check_count(const gpc_source *source, const gpc_las_header *h,
                     source->name, layout->rows, (end - h->points_offset) / h->point_bytes);
 }
 
-gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err) {
+static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
+    static const char axes[] = "xyz";
+    static const gpc_span axis_names[] = {{axes, axes + 1}, {axes + 1, axes + 2}, {axes + 2, axes + 3}};
+    const gpc_source *source = request->source;
     gpc_las_header h;
     GPC_TRY(gpc_las_read_header(source, &h, err));
     if (memcmp(h.signature, "LASF", sizeof h.signature) != 0)
@@ -64,7 +59,12 @@ gpc_status gpc_las_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
     if (h.major != 1 || h.minor > 4)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it is LAS %u.%u, and only 1.0 to 1.4 can be read; export it as 1.4",
                         source->name, h.major, h.minor);
-    *layout = (gpc_layout){h.points_offset, h.points ? h.points : h.legacy_points, 3, GPC_SCALED,
+    *layout = (gpc_layout){.offset = h.points_offset,
+                           .rows = h.points ? h.points : h.legacy_points,
+                           .columns = 3,
+                           .type = GPC_SCALED,
+                           .names = axis_names,
+                           .has_trailer = true,
                            .row_padding = h.point_bytes - 3U * (uint32_t)sizeof(int32_t)};
     bool sound = source->bytes >= MIN_HEADER_BYTES && h.points_offset >= gpc_max(h.header_bytes, MIN_HEADER_BYTES) &&
                  h.point_bytes >= MIN_POINT_BYTES;
@@ -104,8 +104,10 @@ static gpc_status count_block(void *context, size_t block, size_t end, gpc_error
     return status;
 }
 
-gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_threads threads,
-                                 const gpc_callbacks *callbacks, gpc_error *err) {
+/* Gives a note if any points are marked as withheld. It reads 256 MiB at most: a larger file is sampled, and the note
+ * says so. */
+static gpc_status note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_threads threads,
+                                const gpc_callbacks *callbacks, gpc_error *err) {
     if (!callbacks || !callbacks->note || !layout->rows) return GPC_OK;
     gpc_las_header h;
     GPC_TRY(gpc_las_read_header(source, &h, err));
@@ -130,3 +132,20 @@ gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *lay
                  source->name, c.withheld, c.seen < layout->rows ? "a sample of " : "", c.seen);
     return GPC_OK;
 }
+
+static gpc_status open_las(const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
+    gpc_layout layout;
+    GPC_TRY(gpc_layout_find(request, parse_header, &layout, err));
+    GPC_TRY(note_withheld(request->source, &layout, request->options->threads, request->options->callbacks, err));
+    return gpc_strided_rows(request, &layout, rows, err);
+}
+
+#define LAS_FORMAT(name)                                                                                               \
+    {                                                                                                                  \
+        .extension = (name), .dtype = GPC_UNSET,                                                                       \
+        .signature = GPC_SIGNATURE("LASF", "a LAS or LAZ file; give --format las"), .open = open_las,                  \
+        .compare = gpc_las_compare_crs                                                                                 \
+    }
+
+const gpc_format gpc_las_format = LAS_FORMAT("las");
+const gpc_format gpc_laz_format = LAS_FORMAT("laz"); /* Its header is read, to say how to decompress it. */

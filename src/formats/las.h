@@ -1,8 +1,7 @@
 /* The LAS header, and what a LAS file says of its points besides their coordinates. */
 #pragma once
 
-#include "base/thread_pool.h"
-#include "formats/layout.h"
+#include "formats/strided.h"
 
 typedef struct __attribute__((packed)) gpc_las_header {
     char signature[4];
@@ -23,13 +22,14 @@ typedef struct __attribute__((packed)) gpc_las_header {
 } gpc_las_header;
 
 /* Reads the header without checking it. Fields that the file's version lacks are zero. */
-gpc_status gpc_las_read_header(const gpc_source *source, gpc_las_header *header, gpc_error *err);
+static inline gpc_status gpc_las_read_header(const gpc_source *source, gpc_las_header *h, gpc_error *err) {
+    *h = (gpc_las_header){0};
+    GPC_TRY(gpc_source_read(source, h, gpc_min(sizeof *h, source->bytes), 0, err));
+    if (h->minor < 3 || h->header_bytes < offsetof(gpc_las_header, evlr_offset)) h->waveform_offset = 0;
+    if (h->minor < 4 || h->header_bytes < sizeof *h) h->points = h->evlr_offset = h->evlr_count = 0;
+    return GPC_OK;
+}
 
-/* Counts the withheld points of a file that gpc_las_layout accepted, in a note if there are any. It reads 256 MiB at
- * most: a larger file is sampled, and the note says so. */
-gpc_status gpc_las_note_withheld(const gpc_source *source, const gpc_layout *layout, gpc_threads threads,
-                                 const gpc_callbacks *callbacks, gpc_error *err);
-
-/* Warns if two files that gpc_las_layout accepted state different coordinate systems. */
+/* Warns if two opened files state different coordinate systems. */
 gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_callbacks *callbacks,
                                gpc_error *err);

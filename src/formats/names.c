@@ -23,13 +23,13 @@ void gpc_names_free(gpc_names *names) {
     *names = (gpc_names){0};
 }
 
-gpc_status gpc_names_of(gpc_names *names, const gpc_column_selection *picks, gpc_heading heading, gpc_error *err) {
+gpc_status gpc_names_of(gpc_names *names, const gpc_column_selection *selection, gpc_heading heading, gpc_error *err) {
     gpc_names_free(names);
-    if (!heading.names || !picks->count) return GPC_OK;
-    names->hashes = malloc(picks->count * sizeof *names->hashes);
+    if (!heading.names || !selection->count) return GPC_OK;
+    names->hashes = malloc(selection->count * sizeof *names->hashes);
     if (!names->hashes) return GPC_NO_MEMORY(err);
-    names->count = picks->count;
-    for (uint32_t i = 0; i < picks->count; i++) names->hashes[i] = hash_name(heading.names[picks->columns[i]]);
+    names->count = selection->count;
+    for (uint32_t i = 0; i < selection->count; i++) names->hashes[i] = hash_name(heading.names[selection->columns[i]]);
     return GPC_OK;
 }
 
@@ -43,8 +43,8 @@ static int compare_names(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_column_selection *picks, bool *differs,
-                           gpc_error *err) {
+gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_column_selection *selection,
+                           bool *differs, gpc_error *err) {
     size_t count = names->count;
     *differs =
         count && count == wanted->count && memcmp(names->hashes, wanted->hashes, count * sizeof *names->hashes) != 0;
@@ -53,14 +53,14 @@ gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_
     if (!own) return GPC_NO_MEMORY(err);
     named_column *other = own + count;
     for (uint32_t i = 0; i < count; i++) {
-        own[i] = (named_column){names->hashes[i], picks ? picks->columns[i] : i};
+        own[i] = (named_column){names->hashes[i], selection ? selection->columns[i] : i};
         other[i] = (named_column){wanted->hashes[i], i};
     }
     qsort(own, count, sizeof *own, compare_names);
     qsort(other, count, sizeof *other, compare_names);
     for (size_t i = 0; i < count; i++)
         *differs &= own[i].hash == other[i].hash && !(i && own[i].hash == own[i - 1].hash);
-    for (size_t i = 0; *differs && picks && i < count; i++) picks->columns[other[i].column] = own[i].column;
+    for (size_t i = 0; *differs && selection && i < count; i++) selection->columns[other[i].column] = own[i].column;
     free(own);
     return GPC_OK;
 }
@@ -95,12 +95,13 @@ static uint32_t find_named(gpc_heading heading, const word_list *lists, size_t l
     return matches;
 }
 
-gpc_status gpc_column_selection_lat_lon(gpc_column_selection *picks, gpc_heading heading, bool axes, gpc_error *err) {
+gpc_status gpc_column_selection_lat_lon(gpc_column_selection *selection, gpc_heading heading, bool axes,
+                                        gpc_error *err) {
     size_t lists = axes ? GPC_COUNT(latitudes) : 1;
     uint32_t latitude = 0, longitude = 0;
     uint32_t north = find_named(heading, latitudes, lists, &latitude);
     uint32_t east = find_named(heading, longitudes, lists, &longitude);
-    picks->count = 0;
+    selection->count = 0;
     if (heading.width == 2 && north + east == 1) { /* then the other is the other */
         latitude = north ? latitude : 1 - longitude;
         longitude = 1 - latitude;
@@ -110,8 +111,8 @@ gpc_status gpc_column_selection_lat_lon(gpc_column_selection *picks, gpc_heading
     if (north > 1 || east > 1)
         return GPC_FAIL(err, GPC_EINPUT, "%s: several columns could be the %s; choose with --columns LAT,LON",
                         heading.file, north > 1 ? "latitude" : "longitude");
-    GPC_TRY(gpc_column_selection_add(picks, latitude, err));
-    return gpc_column_selection_add(picks, longitude, err);
+    GPC_TRY(gpc_column_selection_add(selection, latitude, err));
+    return gpc_column_selection_add(selection, longitude, err);
 }
 
 bool gpc_name_is_coordinate(gpc_span name) {

@@ -9,19 +9,20 @@ typedef struct gpc_names {
     uint32_t count;
 } gpc_names;
 
-/* Replaces `names` by those of `picks`. */
-gpc_status gpc_names_of(gpc_names *names, const gpc_column_selection *picks, gpc_heading heading, gpc_error *err);
-/* Leaves `names` empty. */
+/* Replaces `names` by those of `selection`. */
+gpc_status gpc_names_of(gpc_names *names, const gpc_column_selection *selection, gpc_heading heading, gpc_error *err);
+/* Frees the names, and leaves them empty. */
 void gpc_names_free(gpc_names *names);
 
-/* Sets `differs` if `names` are the `wanted` ones in another order, with none twice. Then `picks`, unless it is NULL,
- * is put in the wanted order. */
-gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_column_selection *picks, bool *differs,
-                           gpc_error *err);
+/* Sets `differs` if `names` are the `wanted` ones in another order, with none twice. Then `selection`, unless it is
+ * NULL, is put in the wanted order. */
+gpc_status gpc_names_match(const gpc_names *names, const gpc_names *wanted, gpc_column_selection *selection,
+                           bool *differs, gpc_error *err);
 
-/* Picks latitude, then longitude; or nothing, if the names lack either. With `axes`, dec and y are latitudes too, and
+/* Chooses latitude, then longitude; or nothing, if the names lack either. With `axes`, dec and y are latitudes too, and
  * ra and x longitudes, where no column has a plainer name. */
-gpc_status gpc_column_selection_lat_lon(gpc_column_selection *picks, gpc_heading heading, bool axes, gpc_error *err);
+gpc_status gpc_column_selection_lat_lon(gpc_column_selection *selection, gpc_heading heading, bool axes,
+                                        gpc_error *err);
 
-/* As "x", "POINT_Y", "Latitude (deg)" and "easting". */
+/* Whether a name is that of a coordinate, such as "x", "POINT_Y", "Latitude (deg)" and "easting". */
 bool gpc_name_is_coordinate(gpc_span name);

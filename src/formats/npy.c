@@ -1,5 +1,5 @@
-/* NumPy's .npy header: a magic word, a version, a length, and a Python dictionary. */
-#include "formats/layout.h"
+/* NumPy's .npy. Its header is a magic word, a version, a length, and a Python dictionary. */
+#include "formats/npy.h"
 
 #include "base/numbers.h"
 
@@ -8,14 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char magic[] = "\x93NUMPY";
+#define MAGIC "\x93NUMPY"
+#define NEIGHBOUR_DESCR "[('ref', '<i8'), ('distance', '<f8')]"
+#define PAIR_DESCR "[('obs', '<i8'), ('ref', '<i8'), ('distance', '<f8')]"
+
+static const char magic[] = MAGIC;
 enum { MAGIC_BYTES = 6, MAX_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64, MAX_DIMENSIONS = 5 };
 
 /* In the order of gpc_dtype and the types that follow it. */
 static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'", "'<i2'",
                                      "'<u2'", "'<i4'", "'<u4'", "'   '", "'<i8'", "'<u8'"};
-
-const char *gpc_npy_descr(gpc_dtype dtype) { return descrs[dtype]; }
 
 size_t gpc_npy_header(char header[GPC_MAX_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns) {
     enum { START = MAGIC_BYTES + 4 };
@@ -55,10 +57,10 @@ bool gpc_npy_type(const char *text, gpc_layout *layout) {
 }
 
 static bool parse_descr(const char *text, gpc_layout *layout) {
-    if (strncmp(text, GPC_NEIGHBOUR_DESCR, strlen(GPC_NEIGHBOUR_DESCR)) == 0 && !layout->by_column) {
+    if (strncmp(text, NEIGHBOUR_DESCR, strlen(NEIGHBOUR_DESCR)) == 0 && !layout->by_column) {
         layout->type = GPC_I64;
         layout->value_padding = sizeof(double);
-        return layout->neighbours = true;
+        return layout->holds_ids = true;
     }
     return strlen(text) >= 5 && (*text == '\'' || *text == '"') && text[4] == *text && gpc_npy_type(text + 1, layout);
 }
@@ -76,6 +78,7 @@ static int parse_shape(const char *text, uint64_t sizes[MAX_DIMENSIONS]) {
     return *text == ')' ? dimensions : -1;
 }
 
+/* Takes a shape that ends in (H, W, F, F) as rows of F * F values. False if it is no such shape. */
 static bool flatten_filters(uint64_t *sizes, int dimensions, gpc_layout *layout) {
     const uint64_t *last = sizes + dimensions - 4, side = last[3];
     uint64_t rows = dimensions > 4 ? sizes[0] : 1;
@@ -112,7 +115,8 @@ static gpc_status parse_dictionary(const gpc_source *source, const char *text, g
     return gpc_layout_check_size(source, layout, err);
 }
 
-gpc_status gpc_npy_layout(const gpc_source *source, gpc_layout *layout, gpc_error *err) {
+static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
+    const gpc_source *source = request->source;
     unsigned char start[MAGIC_BYTES + 6] = {0};
     GPC_TRY(gpc_source_read(source, start, gpc_min(sizeof start, source->bytes), 0, err));
     if (memcmp(start, magic, MAGIC_BYTES) != 0)
@@ -130,3 +134,39 @@ gpc_status gpc_npy_layout(const gpc_source *source, gpc_layout *layout, gpc_erro
     *layout = (gpc_layout){.offset = begin + length};
     return parse_dictionary(source, text, layout, err);
 }
+
+static gpc_status open_npy(const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
+    return gpc_strided_open(request, parse_header, rows, err);
+}
+
+/* The number of pairs is known only at the end. */
+static gpc_status count_pairs(gpc_encoder *encoder, uint64_t count, const gpc_encoder_output *output, gpc_error *err) {
+    gpc_npy_header(encoder->header, PAIR_DESCR, count, GPC_ONE_DIMENSION);
+    return GPC_OK;
+}
+
+static size_t write_header(char *header, const gpc_table *table) {
+    switch (table->content) {
+    case GPC_VALUES: return gpc_npy_header(header, descrs[table->dtype], table->rows, table->columns);
+    case GPC_NEIGHBOUR_LISTS: return gpc_npy_header(header, NEIGHBOUR_DESCR, table->rows, table->columns);
+    case GPC_PAIR_LIST: return gpc_npy_header(header, PAIR_DESCR, 0, GPC_ONE_DIMENSION);
+    case GPC_ROW_COUNTS: return gpc_npy_header(header, "'<i8'", table->rows, GPC_ONE_DIMENSION);
+    }
+    __builtin_unreachable();
+}
+
+static gpc_status npy_encoder(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
+                              gpc_error *err) {
+    encoder->header_bytes = write_header(encoder->header, table);
+    encoder->late_header = table->content == GPC_PAIR_LIST;
+    if (encoder->late_header) encoder->finish = count_pairs;
+    gpc_encoder_add_items(encoder, table);
+    return GPC_OK;
+}
+
+const gpc_format gpc_npy_format = {.extension = "npy",
+                                   .dtype = GPC_UNSET,
+                                   .signature = GPC_SIGNATURE(MAGIC, "a NumPy file; give --format npy"),
+                                   .open = open_npy,
+                                   .writes = GPC_WRITES_ALL,
+                                   .encoder = npy_encoder};

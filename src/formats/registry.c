@@ -1,45 +1,89 @@
+/* The table of formats, and the ways to find one in it. */
 #include "formats/format.h"
+
+#include "io/codec.h"
 
 #include <stdio.h>
 #include <strings.h>
 
-static const gpc_format formats[] = {
-    {"text", GPC_TEXT, GPC_UNSET}, {"csv", GPC_TEXT, GPC_UNSET}, {"tsv", GPC_TEXT, GPC_UNSET},
-    {"txt", GPC_TEXT, GPC_UNSET},  {"xyz", GPC_TEXT, GPC_UNSET}, {"npy", GPC_NPY, GPC_UNSET},
-    {"bin", GPC_BIN, GPC_UNSET},   {"fbin", GPC_BIN, GPC_F32},   {"f16bin", GPC_BIN, GPC_F16},
-    {"u8bin", GPC_BIN, GPC_U8},    {"i8bin", GPC_BIN, GPC_I8},   {"ibin", GPC_BIN, GPC_I32},
-    {"fvecs", GPC_VECS, GPC_F32},  {"bvecs", GPC_VECS, GPC_U8},  {"ivecs", GPC_VECS, GPC_I32},
-    {"raw", GPC_RAW, GPC_UNSET},   {"gt", GPC_TRUTH, GPC_UNSET}, {"las", GPC_LAS, GPC_UNSET},
-    {"laz", GPC_LAS, GPC_UNSET},   {"pgm", GPC_PGM, GPC_UNSET},
-};
+/* A row X(abc) stands for the extension .abc, and for gpc_abc_format, which the format's own file defines. */
+// clang-format off
+#define FORMATS(X) \
+    X(text) \
+    X(raw) \
+    X(npy) \
+    X(bin) \
+    X(fbin) \
+    X(ibin) \
+    X(u8bin) \
+    X(fvecs) \
+    X(ivecs) \
+    X(bvecs) \
+    X(las) \
+    X(gt) \
+    X(csv) \
+    X(tsv) \
+    X(txt) \
+    X(xyz) \
+    X(f16bin) \
+    X(i8bin) \
+    X(laz) \
+    X(pgm)
+// clang-format on
+
+#define DECLARATION(extension) extern const gpc_format gpc_##extension##_format;
+#define ADDRESS(extension) &gpc_##extension##_format,
+#define NAME(extension) #extension,
+
+FORMATS(DECLARATION)
+static const gpc_format *const formats[] = {FORMATS(ADDRESS) NULL};
+const char *const gpc_format_names[] = {FORMATS(NAME) NULL};
+
+const gpc_format *gpc_format_at(size_t index) { return index < GPC_COUNT(formats) ? formats[index] : NULL; }
 
 const gpc_format *gpc_format_named(const char *extension) {
     extension += *extension == '.';
-    for (size_t i = 0; i < GPC_COUNT(formats); i++)
-        if (strcasecmp(extension, formats[i].extension) == 0) return &formats[i];
+    for (const gpc_format *const *format = formats; *format; format++)
+        if (strcasecmp(extension, (*format)->extension) == 0) return *format;
     return NULL;
 }
 
-static const char packed_suffix[] = ".zst";
-
-bool gpc_is_compressed(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, packed_suffix) == 0;
-}
-
 const gpc_format *gpc_format_of_path(const char *path) {
-    size_t length = strlen(path) - (gpc_is_compressed(path) ? strlen(packed_suffix) : 0);
+    const gpc_codec *codec = gpc_codec_of_path(path);
+    size_t length = strlen(path) - (codec ? strlen(codec->suffix) : 0);
     const char *dot = memrchr(path, '.', length);
-    char extension[16];
+    char extension[32];
     if (!dot) return NULL;
     snprintf(extension, sizeof extension, "%.*s", (int)(path + length - dot), dot);
     return gpc_format_named(extension);
 }
 
-/* Plain .bin holds only floats. */
 gpc_dtype gpc_format_dtype_for(const char *path, gpc_dtype input) {
     const gpc_format *format = gpc_format_of_path(path);
     if (format && format->dtype != GPC_UNSET) return (gpc_dtype)format->dtype;
-    if (!format || format->container != GPC_BIN || gpc_dtype_is_float(input)) return input;
+    if (!format || !format->floats_only || gpc_dtype_is_float(input)) return input;
     return input == GPC_I32 ? GPC_F64 : GPC_F32;
+}
+
+gpc_status gpc_format_encoder(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
+                              gpc_error *err) {
+    static const char *const usual_formats[] = {[GPC_VALUES] = ".npy, .bin, .fbin, .fvecs or .csv",
+                                                [GPC_NEIGHBOUR_LISTS] =
+                                                    ".csv, .npy, .ivecs, .ibin, .fvecs, .fbin, .gt or .bin",
+                                                [GPC_PAIR_LIST] = ".csv or .npy",
+                                                [GPC_ROW_COUNTS] = ".csv or .npy"};
+    *encoder = (gpc_encoder){0};
+    if ((double)table->rows * (double)table->columns > 0x1p56)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: %" PRIu64 " rows of %" PRIu64 " are past the limit of 2^56 values", name,
+                        table->rows, table->columns);
+    if (!format || !(format->writes & 1U << table->content))
+        return GPC_FAIL(err, GPC_EINPUT, "%s: the extension picks the format; use %s", name,
+                        usual_formats[table->content]);
+    if (table->content == GPC_VALUES && format->dtype != GPC_UNSET && format->dtype != (int)table->dtype)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: .%s holds only %s, not %s; change --dtype, or write .npy", name,
+                        format->extension, gpc_dtype_names[format->dtype], gpc_dtype_names[table->dtype]);
+    if (table->content == GPC_VALUES && format->floats_only && !gpc_dtype_is_float(table->dtype))
+        return GPC_FAIL(err, GPC_EINPUT, "%s: .%s cannot tell that it holds %s; write .npy, .u8bin, .i8bin or .ibin",
+                        name, format->extension, gpc_dtype_names[table->dtype]);
+    return format->encoder(format, name, table, encoder, err);
 }

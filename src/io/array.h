@@ -6,13 +6,13 @@
 enum { GPC_WHOLE_ITEMS = -1 };
 
 typedef struct gpc_array {
-    int field; /* which 8 bytes of each cell, or GPC_WHOLE_ITEMS */
+    int field; /* Which 8-byte field of each item it takes, or GPC_WHOLE_ITEMS. */
     char *memory;
     size_t room, used;
-    bool grows; /* the memory is from malloc, and ours */
-    int gpu;    /* or GPC_HOST */
+    bool grows; /* The memory is ours, from malloc, and is enlarged as needed. */
+    int gpu;    /* The GPU that holds the memory, or GPC_HOST. */
     gpc_copier copier;
 } gpc_array;
 
-/* Makes or checks the room for so many bytes in all. */
+/* Makes the array `bytes` long. It fails if the caller's memory is too small for that. */
 gpc_status gpc_array_extend(gpc_array *array, uint64_t bytes, gpc_error *err);

@@ -3,6 +3,7 @@
 
 #include "base/thread_pool.h"
 #include "io/output_file.h"
+#include "io/spill_buffer.h"
 
 #include <xxhash.h>
 

@@ -11,22 +11,33 @@
 
 typedef struct gpc_rows gpc_rows;
 
-/* Only `read` is required. */
+/* Only `read` is required. A wrapper's functions deal with its own state alone, since the calls below visit `inner`. */
 typedef struct gpc_rows_ops {
     /* Reads `count` rows from `first` on, row after row, in the source's dtype. */
     gpc_status (*read)(gpc_rows *rows, gpc_threads threads, uint64_t first, size_t count, void *to, gpc_error *err);
     /* See gpc_rows_on_device. */
     const void *(*on_device)(gpc_rows *rows, uint64_t first, const void *device);
-    /* See gpc_rows_fail_at. It is needed where the user knows a row by another number. */
+    /* See gpc_rows_fail_at. It is for a wrapper whose rows the user knows by other numbers. */
     gpc_status (*fail_at)(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err);
+    /* See gpc_rows_verify. */
+    gpc_status (*verify)(const gpc_rows *rows, gpc_error *err);
+    /* See gpc_rows_held_bytes. */
+    size_t (*held_bytes)(const gpc_rows *rows);
+    /* See gpc_rows_scratch_bytes. */
+    uint64_t (*scratch_bytes)(const gpc_rows *rows);
+    /* See gpc_rows_end_reading. */
+    void (*end_reading)(gpc_rows *rows);
+    /* Frees the source and its state. */
+    void (*close)(gpc_rows *rows);
 } gpc_rows_ops;
 
 /* A source's own state follows these fields. */
 struct gpc_rows {
     const gpc_rows_ops *ops;
+    gpc_rows *inner; /* The source that this one wraps and owns, or NULL. */
     const char *name;
     uint64_t count;
-    uint32_t columns;
+    uint32_t columns; /* 0 only for an empty file that does not state them. */
     gpc_dtype dtype;
     bool sequential; /* It must be read by one thread at a time, and going back is slow. */
 
@@ -34,6 +45,14 @@ struct gpc_rows {
     size_t file_count;
     _Atomic uint64_t *bytes_read; /* The input's count, for --stats. */
 };
+
+/* The start of a wrapper around `inner`, with the same name, shape and files. */
+static inline gpc_rows gpc_rows_wrapping(gpc_rows *inner, const gpc_rows_ops *ops) {
+    gpc_rows rows = *inner;
+    rows.ops = ops;
+    rows.inner = inner;
+    return rows;
+}
 
 /* The size of one row, as it is read. */
 static inline size_t gpc_rows_row_bytes(const gpc_rows *rows) { return rows->columns * gpc_dtype_size(rows->dtype); }
@@ -51,7 +70,19 @@ static inline const void *gpc_rows_on_device(gpc_rows *rows, uint64_t first, con
 }
 
 /* Gives GPC_EINPUT, with a message that says where the user finds this row, and then the cause. */
-static inline gpc_status gpc_rows_fail_at(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err) {
-    if (rows->ops->fail_at) return rows->ops->fail_at(rows, row, cause, err);
-    return GPC_FAIL(err, GPC_EINPUT, "%s: row %" PRIu64 ": %s", rows->name, row, cause);
-}
+gpc_status gpc_rows_fail_at(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err);
+
+/* Fails if a file has changed since it was opened, or if its end shows it to be damaged. */
+gpc_status gpc_rows_verify(const gpc_rows *rows, gpc_error *err);
+
+/* The memory that the source keeps beyond an input's usual share of --memory. */
+size_t gpc_rows_held_bytes(const gpc_rows *rows);
+
+/* The bytes that the source keeps in scratch files. */
+uint64_t gpc_rows_scratch_bytes(const gpc_rows *rows);
+
+/* Frees the buffers of a source that will not be read again. All the other calls still work. */
+void gpc_rows_end_reading(gpc_rows *rows);
+
+/* Closes a source and those that it wraps, and clears the pointer, which may be NULL already. */
+void gpc_rows_close(gpc_rows **rows);

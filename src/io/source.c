@@ -67,7 +67,8 @@ gpc_status gpc_source_open_input(gpc_source *source, const char *path, const cha
     int from = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (from < 0) return gpc_file_error(err, source->name, "open");
     if (fstat(from, &file) == 0 && S_ISREG(file.st_mode) && lseek(from, 0, SEEK_CUR) == 0) {
-        *source = (gpc_source){source->name, from, .bytes = (uint64_t)file.st_size, .opened = file, .is_stdin = true};
+        *source = (gpc_source){
+            .name = source->name, .fd = from, .bytes = (uint64_t)file.st_size, .opened = file, .is_stdin = true};
         return hash_samples(source, &source->sample_hash, err);
     }
     gpc_status status = copy_stream(from, source, scratch, callbacks, err);
@@ -116,7 +117,7 @@ gpc_file_id gpc_source_id(const gpc_source *source) {
 static bool same_time(struct timespec a, struct timespec b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
 
 /* Moving, linking or deleting a file, chmod and chown also set its change time, and leave its content as it was. */
-static bool was_handled(const gpc_source *source, const struct stat *now) {
+static bool only_metadata_changed(const gpc_source *source, const struct stat *now) {
     const struct stat *then = &source->opened;
     struct stat named;
     bool moved = !source->is_stdin && (stat(source->name, &named) != 0 || named.st_ino != then->st_ino);
@@ -132,48 +133,8 @@ gpc_status gpc_source_verify(const gpc_source *source, gpc_error *err) {
     uint64_t hash;
     if (fstat(source->fd, &now) != 0) return gpc_file_error(err, source->name, "check");
     if (now.st_size != then->st_size || !same_time(now.st_mtim, then->st_mtim) ||
-        (!same_time(now.st_ctim, then->st_ctim) && !was_handled(source, &now)))
+        (!same_time(now.st_ctim, then->st_ctim) && !only_metadata_changed(source, &now)))
         return gpc_source_changed(source, err);
     GPC_TRY(hash_samples(source, &hash, err));
     return hash == source->sample_hash ? GPC_OK : gpc_source_changed(source, err);
-}
-
-gpc_spill_buffer gpc_spill_buffer_new(const char *folder, size_t limit) {
-    return (gpc_spill_buffer){
-        .source = {.name = gpc_scratch_folder(folder), .fd = -1}, .limit = limit, .folder = folder};
-}
-
-static gpc_status spill(gpc_spill_buffer *spool, gpc_error *err) {
-    gpc_source *source = &spool->source;
-    GPC_TRY(gpc_scratch_open(spool->folder, &source->fd, err));
-    GPC_TRY(gpc_write_at(source->fd, source->name, spool->heap, source->bytes, 0, err));
-    free(spool->heap);
-    source->memory = spool->heap = NULL;
-    return GPC_OK;
-}
-
-gpc_status gpc_spill_buffer_append(gpc_spill_buffer *spool, const void *from, size_t bytes, gpc_error *err) {
-    gpc_source *source = &spool->source;
-    if (source->fd < 0 && source->bytes + bytes > spool->capacity) {
-        size_t capacity = gpc_min(2 * (source->bytes + bytes), spool->limit);
-        char *grown = source->bytes + bytes <= capacity ? realloc(spool->heap, capacity) : NULL;
-        if (grown) {
-            source->memory = spool->heap = grown;
-            spool->capacity = capacity;
-        } else {
-            GPC_TRY(spill(spool, err));
-        }
-    }
-    if (source->fd >= 0)
-        GPC_TRY(gpc_write_at(source->fd, source->name, from, bytes, source->bytes, err));
-    else if (spool->heap)
-        memcpy(spool->heap + source->bytes, from, bytes);
-    source->bytes += bytes;
-    return GPC_OK;
-}
-
-void gpc_spill_buffer_close(gpc_spill_buffer *spool) {
-    gpc_source_close(&spool->source);
-    free(spool->heap);
-    *spool = gpc_spill_buffer_new(spool->folder, spool->limit);
 }

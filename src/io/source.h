@@ -1,4 +1,4 @@
-/* The bytes of an input: in a file, in memory, or unpacked from another source. Any number of threads may read. */
+/* The bytes of an input: in a file, in memory, or decompressed from another source. Any number of threads may read. */
 #pragma once
 
 #include "base/error.h"
@@ -10,18 +10,20 @@
 
 typedef struct gpc_decompressor gpc_decompressor;
 
-/* An unpacker's own state follows these fields. */
+/* What a codec gives for reading. Its own state follows these fields. */
 struct gpc_decompressor {
-    /* Gives fewer bytes than asked for only at the end. */
+    /* Reads decompressed bytes. It gives fewer than were asked for only at the end. */
     gpc_status (*read)(gpc_decompressor *decompressor, void *to, size_t bytes, uint64_t offset, size_t *got,
                        gpc_error *err);
+    /* Frees the decompressor. */
     void (*close)(gpc_decompressor *decompressor);
-    size_t frame_bytes;   /* what it decodes at a time; 0 if it goes back only by starting again */
-    size_t window_bytes;  /* memory beyond a reader's share */
-    uint64_t likely_size; /* or GPC_UNKNOWN_SIZE */
+    const char *description; /* For `info`, such as "seekable zstd". */
+    size_t frame_bytes;      /* How much it decodes at a time, or 0 if it can go back only by starting again. */
+    size_t window_bytes;     /* The memory that it takes beyond an input's usual share. */
+    uint64_t likely_size;    /* The decompressed size that the file's start suggests, or GPC_UNKNOWN_SIZE. */
 };
 
-/* For memory on a GPU; else zeros. It copies either way, and waits. */
+/* Copies to or from memory on a GPU, and waits for the copy. It is all zeros for host memory. */
 typedef struct gpc_copier {
     gpc_status (*copy)(void *device, void *to, const void *from, size_t bytes, gpc_error *err);
     void *device;
@@ -29,47 +31,52 @@ typedef struct gpc_copier {
 
 typedef struct gpc_source {
     const char *name;
-    int fd; /* or -1 */
+    int fd; /* Or -1. */
     const char *memory;
     gpc_decompressor *decompressor;
-    uint64_t bytes; /* a packed stream's may be GPC_UNKNOWN_SIZE */
-    struct stat opened;
-    uint64_t sample_hash; /* of an input file: a few pieces of its content, as it was opened */
-    bool is_stdin;        /* so `name` is no path */
+    uint64_t bytes;       /* A compressed stream's size may be GPC_UNKNOWN_SIZE. */
+    struct stat opened;   /* A named file's status when it was opened; else zeros. */
+    uint64_t sample_hash; /* Of a few pieces of an input file, as it was opened. */
+    bool is_stdin;        /* Then `name` is not a path. */
     gpc_copier copier;
 } gpc_source;
 
 #define GPC_NO_SOURCE ((gpc_source){.fd = -1})
 
+/* Opens a regular file. The source must be closed, even after a failure. */
 gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err);
-/* Also takes a pipe, and "-" for standard input. Those are copied to a scratch file, and have no `opened`. */
+
+/* Opens a regular file, a pipe, or "-" for standard input. A pipe is first copied to a scratch file. */
 gpc_status gpc_source_open_input(gpc_source *source, const char *path, const char *scratch,
                                  const gpc_callbacks *callbacks, gpc_error *err);
+
+/* Closes the file or the decompressor. Closing twice does no harm. */
 void gpc_source_close(gpc_source *source);
+
+/* Reads exactly `bytes`, and fails if the source ends before that. */
 gpc_status gpc_source_read(const gpc_source *source, void *to, size_t bytes, uint64_t offset, gpc_error *err);
+
+/* Reads up to `bytes`. `got` is smaller only at the end of the source. */
 gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes, uint64_t offset, size_t *got,
                                 gpc_error *err);
-/* Of an input file, as it was opened; zeros for any other source. */
+
+/* Whether it is a compressed stream, which can go back only by starting again. */
+static inline bool gpc_source_is_sequential(const gpc_source *source) {
+    return source->decompressor && !source->decompressor->frame_bytes;
+}
+
+/* The identity of an input file, as it was opened; zeros for any other source. */
 gpc_file_id gpc_source_id(const gpc_source *source);
+
 /* Fails if an input file was written since it was opened. */
 gpc_status gpc_source_verify(const gpc_source *source, gpc_error *err);
 
+/* Gives the error for an input that changed during the run. */
+static inline gpc_status gpc_file_changed(const char *name, gpc_error *err) {
+    return GPC_FAIL(err, GPC_EIO, "%s: the file changed while it was read; run again", name);
+}
+
+/* Gives that error for a source. */
 static inline gpc_status gpc_source_changed(const gpc_source *source, gpc_error *err) {
-    return GPC_FAIL(err, GPC_EIO, "%s: the file changed while it was read; run again", source->name);
+    return gpc_file_changed(source->name, err);
 }
-
-/* Bytes that become a source: in memory up to a limit, then in a scratch file. */
-typedef struct gpc_spill_buffer {
-    gpc_source source;
-    char *heap;
-    size_t capacity, limit;
-    const char *folder;
-} gpc_spill_buffer;
-
-gpc_spill_buffer gpc_spill_buffer_new(const char *folder, size_t limit);
-gpc_status gpc_spill_buffer_append(gpc_spill_buffer *spool, const void *from, size_t bytes, gpc_error *err);
-static inline size_t gpc_spill_buffer_held_bytes(const gpc_spill_buffer *spool) {
-    return spool->heap ? spool->source.bytes : 0;
-}
-/* Leaves it empty, and usable. */
-void gpc_spill_buffer_close(gpc_spill_buffer *spool);

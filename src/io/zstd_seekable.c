@@ -7,16 +7,16 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-enum { FRAMES_IN_MARK = 256, MAX_DECODERS = 256, DECODER_BYTES = 160 << 10, MAX_FRAME_BYTES = 64 << 20 };
+enum { FRAMES_PER_START = 256, MAX_DECODERS = 256, DECODER_BYTES = 160 << 10, MAX_FRAME_BYTES = 64 << 20 };
 
-/* Where a frame starts. Only every FRAMES_IN_MARK-th is kept, so that memory stays flat. */
-typedef struct mark {
-    uint64_t packed, plain;
-} mark;
+/* Where a frame starts. Only every FRAMES_PER_START-th is kept, so that memory stays flat. */
+typedef struct frame_start {
+    uint64_t compressed, plain;
+} frame_start;
 
 typedef struct decoder {
     ZSTD_DCtx *context;
-    char *bytes;         /* the plain frame, then the packed one */
+    char *bytes;         /* the plain frame, then the compressed one */
     uint64_t first, end; /* of the plain bytes that it holds or is decoding */
     uint64_t last_use;
     bool busy;
@@ -24,10 +24,10 @@ typedef struct decoder {
 
 typedef struct seekable {
     gpc_decompressor base;
-    const gpc_source *packed;
+    const gpc_source *compressed;
     uint64_t table_offset, plain_bytes;
-    uint32_t frames, entry_bytes, max_packed;
-    mark *marks;
+    uint32_t frames, entry_bytes, max_compressed;
+    frame_start *starts;
     pthread_mutex_t lock;
     pthread_cond_t freed;
     uint64_t uses;
@@ -37,47 +37,49 @@ typedef struct seekable {
 
 static gpc_status read_entries(const seekable *s, size_t number, gpc_seek_entry *entries, size_t *count,
                                gpc_error *err) {
-    char table[FRAMES_IN_MARK * sizeof *entries];
-    size_t first = number * FRAMES_IN_MARK;
-    *count = gpc_min(FRAMES_IN_MARK, s->frames - first);
-    GPC_TRY(gpc_source_read(s->packed, table, *count * s->entry_bytes, s->table_offset + first * s->entry_bytes, err));
+    char table[FRAMES_PER_START * sizeof *entries];
+    size_t first = number * FRAMES_PER_START;
+    *count = gpc_min(FRAMES_PER_START, s->frames - first);
+    GPC_TRY(
+        gpc_source_read(s->compressed, table, *count * s->entry_bytes, s->table_offset + first * s->entry_bytes, err));
     for (size_t i = 0; i < *count; i++) memcpy(&entries[i], table + i * s->entry_bytes, s->entry_bytes);
     return GPC_OK;
 }
 
-static gpc_status find_frame(const seekable *s, uint64_t offset, mark *start, gpc_seek_entry *entry, gpc_error *err) {
+static gpc_status find_frame(const seekable *s, uint64_t offset, frame_start *start, gpc_seek_entry *entry,
+                             gpc_error *err) {
     size_t low = 0, count;
-    for (size_t high = gpc_ceil_div(s->frames, FRAMES_IN_MARK); low + 1 < high;) {
+    for (size_t high = gpc_ceil_div(s->frames, FRAMES_PER_START); low + 1 < high;) {
         size_t middle = (low + high) / 2;
-        *(s->marks[middle].plain <= offset ? &low : &high) = middle;
+        *(s->starts[middle].plain <= offset ? &low : &high) = middle;
     }
-    gpc_seek_entry entries[FRAMES_IN_MARK] = {0};
+    gpc_seek_entry entries[FRAMES_PER_START] = {0};
     GPC_TRY(read_entries(s, low, entries, &count, err));
-    *start = s->marks[low];
-    for (size_t i = 0; i < count && entries[i].plain <= s->base.frame_bytes && entries[i].packed <= s->max_packed;
-         i++) {
+    *start = s->starts[low];
+    for (size_t i = 0;
+         i < count && entries[i].plain <= s->base.frame_bytes && entries[i].compressed <= s->max_compressed; i++) {
         *entry = entries[i];
         if (offset - start->plain < entry->plain) return GPC_OK;
-        *start = (mark){start->packed + entry->packed, start->plain + entry->plain};
+        *start = (frame_start){start->compressed + entry->compressed, start->plain + entry->plain};
     }
-    return gpc_source_changed(s->packed, err);
+    return gpc_source_changed(s->compressed, err);
 }
 
-static gpc_status decode(const seekable *s, decoder *d, mark start, gpc_seek_entry entry, gpc_error *err) {
+static gpc_status decode(const seekable *s, decoder *d, frame_start start, gpc_seek_entry entry, gpc_error *err) {
     if (!d->context) d->context = ZSTD_createDCtx();
-    if (!d->bytes) d->bytes = malloc(s->base.frame_bytes + s->max_packed);
+    if (!d->bytes) d->bytes = malloc(s->base.frame_bytes + s->max_compressed);
     if (!d->context || !d->bytes) return GPC_NO_MEMORY(err);
-    char *packed = d->bytes + s->base.frame_bytes;
-    GPC_TRY(gpc_source_read(s->packed, packed, entry.packed, start.packed, err));
-    size_t size = ZSTD_decompressDCtx(d->context, d->bytes, entry.plain, packed, entry.packed);
-    if (ZSTD_isError(size)) return gpc_zstd_damaged(s->packed, start.packed, ZSTD_getErrorName(size), err);
+    char *compressed = d->bytes + s->base.frame_bytes;
+    GPC_TRY(gpc_source_read(s->compressed, compressed, entry.compressed, start.compressed, err));
+    size_t size = ZSTD_decompressDCtx(d->context, d->bytes, entry.plain, compressed, entry.compressed);
+    if (ZSTD_isError(size)) return gpc_zstd_damaged(s->compressed, start.compressed, ZSTD_getErrorName(size), err);
     if (size != entry.plain || (s->entry_bytes == sizeof entry && (uint32_t)XXH64(d->bytes, size, 0) != entry.checksum))
-        return gpc_zstd_damaged(s->packed, start.packed, "a frame disagrees with the seek table", err);
+        return gpc_zstd_damaged(s->compressed, start.compressed, "a frame disagrees with the seek table", err);
     return GPC_OK;
 }
 
 /* The decoder that has this frame, or else the one that has been idle longest. Under the lock; NULL means wait. */
-static decoder *choose(seekable *s, mark start) {
+static decoder *choose(seekable *s, frame_start start) {
     decoder *oldest = NULL;
     for (decoder *d = s->decoders; d < s->decoders + s->decoder_count; d++) {
         if (d->first == start.plain && d->end > d->first) return d->busy ? NULL : d;
@@ -87,7 +89,7 @@ static decoder *choose(seekable *s, mark start) {
 }
 
 static gpc_status read_in_frame(seekable *s, char *to, size_t bytes, uint64_t offset, size_t *got, gpc_error *err) {
-    mark start;
+    frame_start start;
     gpc_seek_entry entry;
     GPC_TRY(find_frame(s, offset, &start, &entry, err));
     pthread_mutex_lock(&s->lock);
@@ -127,53 +129,54 @@ static void close_frames(gpc_decompressor *decompressor) {
         ZSTD_freeDCtx(s->decoders[i].context);
         free(s->decoders[i].bytes);
     }
-    free(s->marks);
+    free(s->starts);
     free(s);
 }
 
 /* Leaves `decoder_count` at 0 unless the table covers the whole file, with frames that fit. */
 static gpc_status read_table(seekable *s, uint64_t memory, gpc_error *err) {
-    size_t marks = gpc_ceil_div(s->frames, FRAMES_IN_MARK), count;
-    s->marks = malloc((marks + 1) * sizeof *s->marks);
-    if (!s->marks) return GPC_NO_MEMORY(err);
-    mark next = {0};
-    for (size_t number = 0; number < marks; number++) {
-        gpc_seek_entry entries[FRAMES_IN_MARK];
+    size_t starts = gpc_ceil_div(s->frames, FRAMES_PER_START), count;
+    s->starts = malloc((starts + 1) * sizeof *s->starts);
+    if (!s->starts) return GPC_NO_MEMORY(err);
+    frame_start next = {0};
+    for (size_t number = 0; number < starts; number++) {
+        gpc_seek_entry entries[FRAMES_PER_START];
         GPC_TRY(read_entries(s, number, entries, &count, err));
-        s->marks[number] = next;
+        s->starts[number] = next;
         for (size_t i = 0; i < count; i++) {
-            next = (mark){next.packed + entries[i].packed, next.plain + entries[i].plain};
+            next = (frame_start){next.compressed + entries[i].compressed, next.plain + entries[i].plain};
             s->base.frame_bytes = gpc_max(s->base.frame_bytes, entries[i].plain);
-            s->max_packed = (uint32_t)gpc_max(s->max_packed, entries[i].packed);
+            s->max_compressed = (uint32_t)gpc_max(s->max_compressed, entries[i].compressed);
         }
     }
     s->plain_bytes = next.plain;
-    if (next.packed + GPC_SEEK_HEADER_BYTES == s->table_offset && next.plain && s->base.frame_bytes <= MAX_FRAME_BYTES)
-        s->decoder_count = gpc_min(memory / 20 / (s->base.frame_bytes + s->max_packed + DECODER_BYTES), MAX_DECODERS);
+    if (next.compressed + GPC_SEEK_HEADER_BYTES == s->table_offset && next.plain &&
+        s->base.frame_bytes <= MAX_FRAME_BYTES)
+        s->decoder_count =
+            gpc_min(memory / 20 / (s->base.frame_bytes + s->max_compressed + DECODER_BYTES), MAX_DECODERS);
     return GPC_OK;
 }
 
-gpc_status gpc_zstd_open_seekable(gpc_source *plain, const gpc_source *packed, uint64_t memory, gpc_error *err) {
+gpc_status gpc_zstd_open_seekable(gpc_source *plain, const gpc_source *compressed, uint64_t memory, gpc_error *err) {
     unsigned char footer[GPC_SEEK_FOOTER_BYTES];
     uint32_t frames, magic, header[2];
-    if (packed->bytes < sizeof header + sizeof footer) return GPC_OK;
-    GPC_TRY(gpc_source_read(packed, footer, sizeof footer, packed->bytes - sizeof footer, err));
+    if (compressed->bytes < sizeof header + sizeof footer) return GPC_OK;
+    GPC_TRY(gpc_source_read(compressed, footer, sizeof footer, compressed->bytes - sizeof footer, err));
     memcpy(&frames, footer, sizeof frames);
     memcpy(&magic, footer + 5, sizeof magic);
     uint32_t entry_bytes = footer[4] & GPC_SEEK_HAS_CHECKSUMS ? 12 : 8;
     uint64_t table_bytes = (uint64_t)frames * entry_bytes + sizeof footer;
-    if (magic != GPC_SEEK_FOOTER_MAGIC || table_bytes + sizeof header > packed->bytes) return GPC_OK;
-    GPC_TRY(gpc_source_read(packed, header, sizeof header, packed->bytes - table_bytes - sizeof header, err));
+    if (magic != GPC_SEEK_FOOTER_MAGIC || table_bytes + sizeof header > compressed->bytes) return GPC_OK;
+    GPC_TRY(gpc_source_read(compressed, header, sizeof header, compressed->bytes - table_bytes - sizeof header, err));
     if (header[0] != GPC_SEEK_HEADER_MAGIC || header[1] != table_bytes) return GPC_OK;
 
     seekable *s = malloc(sizeof *s);
     if (!s) return GPC_NO_MEMORY(err);
-    *s = (seekable){{read_frames, close_frames},
-                    packed,
-                    packed->bytes - table_bytes,
-                    0,
-                    frames,
-                    entry_bytes,
+    *s = (seekable){.base = {.read = read_frames, .close = close_frames, .description = "seekable zstd"},
+                    .compressed = compressed,
+                    .table_offset = compressed->bytes - table_bytes,
+                    .frames = frames,
+                    .entry_bytes = entry_bytes,
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .freed = PTHREAD_COND_INITIALIZER};
     gpc_status status = read_table(s, memory, err);

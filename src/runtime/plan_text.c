@@ -20,8 +20,8 @@ static void describe_outputs(const gpc_writer *writer, gpc_page *page) {
             gpc_page_add(page, "output   %s, as long as the pairs are many\n", output->file.name);
         else
             gpc_page_add(page, "output   %s, %s%s\n", output->file.name,
-                         output->compressed ? "unpacked " : (output->encoding.text ? "about " : ""),
-                         gpc_bytes_text((double)output->encoding.bytes).text);
+                         output->codec ? "unpacked " : (output->encoder.text ? "about " : ""),
+                         gpc_bytes_text((double)output->encoder.bytes).text);
 }
 
 gpc_status gpc_show_plan(const gpc_device_run *run, const gpc_env *env, const char *tiles, const gpc_io *io,

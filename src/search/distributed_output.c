@@ -79,8 +79,8 @@ static gpc_status place_parts(gpc_search *s, gpc_output *output, gpc_status stat
         gpc_ranks_gather(s->ranks, secondary ? &output->held.source.bytes : &output->streams[0].end, sizeof *sizes);
     uint64_t offset = 0;
     for (unsigned rank = 0; rank < comm->rank; rank++) offset += sizes[rank];
-    if (output->holds && status == GPC_OK) status = gpc_part_place(&s->io->writer, output, offset, err);
-    for (gpc_output_stream *stream = output->streams; stream < output->streams + output->encoding.section_count;
+    if (output->holds && status == GPC_OK) status = gpc_part_write_held(&s->io->writer, output, offset, err);
+    for (gpc_output_stream *stream = output->streams; stream < output->streams + output->encoder.section_count;
          stream++) {
         gpc_segment own = secondary ? gpc_output_stream_segment(stream) : (gpc_segment){0};
         const gpc_segment *segments = gpc_ranks_gather(s->ranks, &own, sizeof own);

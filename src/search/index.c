@@ -8,7 +8,7 @@ void gpc_plan_index_cache(const gpc_search *search, const gpc_search_plan *plan,
     const gpc_rows *ref = gpc_input_rows(search->ref);
     device_plan->caches_ref =
         plan->ref_resident && !plan->cell_levels && ref->file_count && search->env->share.memory_pool->host_limit;
-    const uint64_t facts[] = {search->ref->reading_hash,
+    const uint64_t facts[] = {search->ref->metadata.reading_hash,
                               ref->count,
                               ref->columns,
                               ref->dtype,

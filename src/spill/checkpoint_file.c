@@ -110,7 +110,7 @@ static gpc_status save_output(gpc_checkpoint *c, gpc_output *output, gpc_threads
     GPC_TRY(gpc_output_file_keep(&output->file, true, err));
     output_record record = {.pending_bytes = compressor ? compressor->pending : 0,
                             .table_bytes = compressor ? compressor->table.source.bytes : 0};
-    for (size_t i = 0; i < output->encoding.section_count; i++) {
+    for (size_t i = 0; i < output->encoder.section_count; i++) {
         record.ends[i] = output->streams[i].end;
         record.hashes[i] = XXH3_64bits_digest(output->streams[i].hash);
         record.segments[i] = output->streams[i].earlier.source.bytes / sizeof(gpc_segment);
@@ -118,7 +118,7 @@ static gpc_status save_output(gpc_checkpoint *c, gpc_output *output, gpc_threads
     GPC_TRY(gpc_checkpoint_put(c, &record, sizeof record, err));
     if (compressor) GPC_TRY(gpc_checkpoint_put(c, compressor->plain, compressor->pending, err));
     if (compressor) GPC_TRY(put_spilled(c, &compressor->table, err));
-    for (size_t i = 0; i < output->encoding.section_count; i++)
+    for (size_t i = 0; i < output->encoder.section_count; i++)
         GPC_TRY(put_spilled(c, &output->streams[i].earlier, err));
     return GPC_OK;
 }
@@ -235,7 +235,7 @@ static gpc_status load_output(loading *l, gpc_output *output, gpc_error *err) {
     if (output->compressor) GPC_TRY(load_compressor(l, output->compressor, record, err));
     GPC_TRY(gpc_output_file_reopen(&output->file, &partial, err));
     if (partial.fd < 0) return damaged(partial.name, err);
-    for (size_t i = 0; i < output->encoding.section_count; i++) {
+    for (size_t i = 0; i < output->encoder.section_count; i++) {
         gpc_output_stream *stream = &output->streams[i];
         for (uint64_t left = record.segments[i]; left; left--) GPC_TRY(load_segment(l, &partial, stream, err));
         stream->end = record.ends[i];

@@ -2,6 +2,7 @@
 #include "spill/sorted_runs.h"
 
 #include "base/system.h"
+#include "io/spill_buffer.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,9 @@
-/* Turns the cells of a search that skipped rows into those of the whole files. */
+/* Renumbers the result of a search that skipped rows, so that it has the rows and row numbers of the whole files. */
 #pragma once
 
 #include "base/thread_pool.h"
-#include "formats/encoding.h"
+#include "formats/encoder.h"
+#include "table/skipped_rows.h"
 
 enum { GPC_RENUMBERING_BYTES = 1 << 20 };
 
@@ -10,10 +11,12 @@ typedef struct gpc_renumbering {
     const gpc_table *table;
     gpc_threads threads;
     void *buffer; /* of GPC_RENUMBERING_BYTES */
-    gpc_status (*put)(void *context, gpc_threads threads, gpc_items cells, gpc_error *err);
+    gpc_status (*put)(void *context, gpc_threads threads, gpc_items items, gpc_error *err);
     void *context;
 } gpc_renumbering;
 
-/* A skipped OBS row gets its empty cells just before the next kept row's. Those after the last come from the second. */
-gpc_status gpc_renumber(const gpc_renumbering *renumbering, gpc_items cells, gpc_error *err);
+/* Renumbers items, and hands them to `put`. A skipped OBS row gets its empty items just before the next kept row's. */
+gpc_status gpc_renumber(const gpc_renumbering *renumbering, gpc_items items, gpc_error *err);
+
+/* Adds the empty items of the skipped OBS rows after the last kept one. `none` is the empty run at the result's end. */
 gpc_status gpc_renumber_end(const gpc_renumbering *renumbering, gpc_items none, gpc_error *err);

@@ -21,17 +21,18 @@ gpc_status gpc_skipped_rows_add(gpc_skipped_rows *s, const uint64_t *rows, size_
     return GPC_OK;
 }
 
-/* How many of the entries first, first + step and so on have a measure of at most `most`. The measure is the entry
- * plus `slope` times its index, which with a slope of 1 is the skipped row. */
+/* A search of the list. It counts the entries for which the entry plus `slope` times its position is at most `max`.
+ * With a slope of 0 that sum is an index, and with 1 it is the skipped row. */
 typedef struct probe {
-    uint64_t slope, most;
+    uint64_t slope, max;
 } probe;
 
+/* Searches `entries`, which are those at the positions first, first + step and so on. */
 static uint64_t count_in(probe p, const uint64_t *entries, uint64_t count, uint64_t first, uint64_t step) {
     uint64_t low = 0;
     while (low < count) {
         uint64_t middle = (low + count) / 2;
-        if (entries[middle] + p.slope * (first + middle * step) <= p.most)
+        if (entries[middle] + p.slope * (first + middle * step) <= p.max)
             low = middle + 1;
         else
             count = middle;
@@ -55,17 +56,17 @@ static gpc_status count_all(const gpc_skipped_rows *s, probe p, uint64_t *count,
     return GPC_OK;
 }
 
-gpc_status gpc_skipped_rows_row_at(const gpc_skipped_rows *s, uint64_t place, uint64_t *row, gpc_error *err) {
+gpc_status gpc_skipped_rows_row_at(const gpc_skipped_rows *s, uint64_t index, uint64_t *row, gpc_error *err) {
     uint64_t before;
-    GPC_TRY(count_all(s, (probe){0, place}, &before, err));
-    *row = place + before;
+    GPC_TRY(count_all(s, (probe){0, index}, &before, err));
+    *row = index + before;
     return GPC_OK;
 }
 
-gpc_status gpc_skipped_rows_index_of(const gpc_skipped_rows *s, uint64_t row, uint64_t *place, gpc_error *err) {
+gpc_status gpc_skipped_rows_index_of(const gpc_skipped_rows *s, uint64_t row, uint64_t *index, gpc_error *err) {
     uint64_t through, before = 0;
     GPC_TRY(count_all(s, (probe){1, row}, &through, err));
     if (row) GPC_TRY(count_all(s, (probe){1, row - 1}, &before, err));
-    *place = through > before ? GPC_SKIPPED : row - before;
+    *index = through > before ? GPC_SKIPPED : row - before;
     return GPC_OK;
 }

@@ -1,18 +1,18 @@
 #include "table/writer.h"
 
+#include "table/array_output.h"
 #include "table/renumber.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { PIECE_BYTES = 1 << 20, MIN_PIECE_BYTES = 32 << 10, PADDED_CELLS = 4096, STRETCH_HEAP_BYTES = 64 << 10 };
+enum { PIECE_BYTES = 1 << 20, MIN_PIECE_BYTES = 32 << 10, PADDED_ITEMS = 4096, SEGMENT_HEAP_BYTES = 64 << 10 };
 
 static gpc_output *add_output(gpc_writer *writer) {
     gpc_output *grown = realloc(writer->outputs, (writer->count + 1) * sizeof *grown);
     if (!grown) return NULL;
     writer->outputs = grown;
-    grown[writer->count] = (gpc_output){GPC_NO_OUTPUT_FILE, .picture = {gpc_spill_buffer_new(NULL, 0)},
-                                        .held = gpc_spill_buffer_new(NULL, 0)};
+    grown[writer->count] = (gpc_output){.file = GPC_NO_OUTPUT_FILE, .held = gpc_spill_buffer_new(NULL, 0)};
     return &grown[writer->count++];
 }
 
@@ -22,16 +22,16 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *
     GPC_TRY(gpc_output_file_locate(&output->file, path, err));
     const gpc_format *format = gpc_format_of_path(path);
     if (!format && !output->file.seekable) format = gpc_format_named("csv");
-    GPC_TRY(gpc_encoding_for(&output->encoding, output->file.name, format, &writer->table, err));
-    output->compressed = gpc_is_compressed(path);
-    output->grows = output->compressed || output->encoding.text || writer->table.content == GPC_PAIR_LIST;
-    if (output->encoding.late_header && (output->compressed || !output->file.seekable) &&
+    GPC_TRY(gpc_format_encoder(format, output->file.name, &writer->table, &output->encoder, err));
+    output->codec = gpc_codec_of_path(path);
+    output->grows = output->codec || output->encoder.text || writer->table.content == GPC_PAIR_LIST;
+    if (output->encoder.late_header && (output->codec || !output->file.seekable) &&
         !S_ISCHR(output->file.older.st_mode))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: .npy counts the pairs at its start, so it cannot be packed or go to a pipe; write a plain "
                         "file, or .csv",
                         path);
-    if (output->encoding.section_count > 1 && (output->compressed || !output->file.seekable))
+    if (output->encoder.section_count > 1 && (output->codec || !output->file.seekable))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: this format cannot be packed or go to a pipe; write a plain file, or .npy", path);
     return GPC_OK;
@@ -41,32 +41,34 @@ gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char
     gpc_output *output = add_output(writer);
     if (!output) return GPC_NO_MEMORY(err);
     gpc_output_file_of_array(&output->file, array);
-    GPC_TRY(gpc_encoding_for(&output->encoding, output->file.name, gpc_format_named("raw"), &writer->table, err));
+    GPC_TRY(gpc_format_encoder(gpc_format_named("raw"), output->file.name, &writer->table, &output->encoder, err));
     array->field = GPC_WHOLE_ITEMS;
-    if (field) GPC_TRY(gpc_encoding_keep_field(&output->encoding, &writer->table, field, &array->field, err));
-    return array->grows ? GPC_OK : gpc_array_extend(array, output->encoding.bytes, err);
+    if (field) GPC_TRY(gpc_encoder_keep_field(&output->encoder, &writer->table, field, &array->field, err));
+    return array->grows ? GPC_OK : gpc_array_extend(array, output->encoder.bytes, err);
 }
 
 static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, bool is_secondary, gpc_error *err) {
-    for (size_t i = 0; i < output->encoding.section_count; i++) {
-        uint64_t begin = i || output->encoding.late_header ? output->encoding.sections[i].offset : 0;
-        output->streams[i] =
-            (gpc_output_stream){begin, begin, .earlier = gpc_spill_buffer_new(room.scratch, STRETCH_HEAP_BYTES)};
+    for (size_t i = 0; i < output->encoder.section_count; i++) {
+        uint64_t begin = i || output->encoder.late_header ? output->encoder.sections[i].offset : 0;
+        output->streams[i] = (gpc_output_stream){
+            .begin = begin, .end = begin, .earlier = gpc_spill_buffer_new(room.scratch, SEGMENT_HEAP_BYTES)};
         if (room.hashed) GPC_TRY(gpc_output_stream_reset_hash(&output->streams[i], err));
     }
     output->file.callbacks = room.callbacks;
-    output->picture.values = gpc_spill_buffer_new(room.scratch, 0);
     if (is_secondary) return GPC_OK;
-    if (output->compressed)
-        output->compressor = gpc_compressor_new(&output->file, output->streams, room.compression_bytes, room.scratch);
-    return output->compressed && !output->compressor ? GPC_NO_MEMORY(err) : gpc_output_file_lock(&output->file, err);
+    if (output->codec)
+        output->compressor =
+            output->codec->create(&output->file, output->streams, room.compression_bytes, room.scratch);
+    return output->codec && !output->compressor ? GPC_NO_MEMORY(err) : gpc_output_file_lock(&output->file, err);
 }
 
 gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_error *err) {
+    writer->scratch = room.scratch;
     writer->encoding_bytes = room.encoding_bytes;
     writer->encoding_buffer = malloc(room.encoding_bytes);
-    if (gpc_table_skips(&writer->table)) writer->renumbered = malloc(GPC_RENUMBERING_BYTES);
-    if (!writer->encoding_buffer || (gpc_table_skips(&writer->table) && !writer->renumbered)) return GPC_NO_MEMORY(err);
+    if (gpc_table_has_skipped(&writer->table)) writer->renumbered = malloc(GPC_RENUMBERING_BYTES);
+    if (!writer->encoding_buffer || (gpc_table_has_skipped(&writer->table) && !writer->renumbered))
+        return GPC_NO_MEMORY(err);
     for (size_t i = 0; i < writer->count; i++)
         GPC_TRY(prepare_output(&writer->outputs[i], room, writer->is_secondary, err));
     return GPC_OK;
@@ -75,8 +77,8 @@ gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_erro
 gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++)
         GPC_TRY(output->file.array
-                    ? gpc_array_extend(output->file.array, output->encoding.bytes, err)
-                    : gpc_output_file_create(&output->file, output->grows ? 0 : output->encoding.bytes, err));
+                    ? gpc_array_extend(output->file.array, output->encoder.bytes, err)
+                    : gpc_output_file_create(&output->file, output->grows ? 0 : output->encoder.bytes, err));
     return GPC_OK;
 }
 
@@ -91,26 +93,26 @@ gpc_status gpc_output_append(gpc_output *output, size_t section, gpc_threads thr
     return GPC_OK;
 }
 
-/* As many pieces as the staging memory holds: first all are encoded, which fixes their offsets, then written. */
+/* As many pieces as the encoding buffer holds. All are encoded first, which fixes their offsets, and then written. */
 typedef struct batch {
     const gpc_section *section;
-    gpc_items cells;
-    size_t item_bytes, piece_cells;
+    gpc_items items;
+    size_t item_bytes, piece_items;
     char *encoding_buffer;
     gpc_piece pieces[GPC_MAX_PIECES];
 } batch;
 
 static gpc_status encode_piece(void *context, size_t begin, size_t end, gpc_error *err) {
     batch *b = context;
-    gpc_items cells = b->cells;
-    cells.values = (const char *)cells.values + begin * b->item_bytes;
-    cells.first += begin;
-    cells.count = end - begin;
-    gpc_piece *piece = &b->pieces[begin / b->piece_cells];
-    *piece = (gpc_piece){cells.values, cells.count * b->item_bytes};
+    gpc_items items = b->items;
+    items.values = (const char *)items.values + begin * b->item_bytes;
+    items.first += begin;
+    items.count = end - begin;
+    gpc_piece *piece = &b->pieces[begin / b->piece_items];
+    *piece = (gpc_piece){items.values, items.count * b->item_bytes};
     if (!b->section->encode) return GPC_OK;
     char *to = b->encoding_buffer + begin * b->section->max_item_bytes;
-    char *after = b->section->encode(to, cells);
+    char *after = b->section->encode(to, items);
     if (!after)
         return GPC_FAIL(err, GPC_EIO,
                         "the labels: cannot read them back from scratch; name another folder with --scratch");
@@ -119,89 +121,104 @@ static gpc_status encode_piece(void *context, size_t begin, size_t end, gpc_erro
 }
 
 static gpc_status put_section(const gpc_writer *writer, gpc_threads threads, gpc_output *output, size_t number,
-                              gpc_items cells, gpc_error *err) {
-    const gpc_section *section = &output->encoding.sections[number];
+                              gpc_items items, gpc_error *err) {
+    const gpc_section *section = &output->encoder.sections[number];
     size_t room = section->encode ? writer->encoding_bytes : (size_t)GPC_MAX_PIECES * PIECE_BYTES;
     size_t piece_bytes = gpc_clamp(room / threads.count, MIN_PIECE_BYTES, PIECE_BYTES);
-    batch b = {section, cells, gpc_item_bytes(&writer->table), piece_bytes / section->max_item_bytes,
-               writer->encoding_buffer};
-    size_t batch_cells = gpc_min(room / piece_bytes, GPC_MAX_PIECES) * b.piece_cells;
-    for (size_t done = 0; done < cells.count; done += batch_cells) {
-        size_t count = gpc_min(batch_cells, cells.count - done);
-        b.cells.values = (const char *)cells.values + done * b.item_bytes;
-        b.cells.first = cells.first + done;
-        GPC_TRY(gpc_parallel_try(section->encode ? threads : (gpc_threads){NULL, 1}, count, b.piece_cells, encode_piece,
+    batch b = {.section = section,
+               .items = items,
+               .item_bytes = gpc_item_bytes(&writer->table),
+               .piece_items = piece_bytes / section->max_item_bytes,
+               .encoding_buffer = writer->encoding_buffer};
+    size_t batch_items = gpc_min(room / piece_bytes, GPC_MAX_PIECES) * b.piece_items;
+    for (size_t done = 0; done < items.count; done += batch_items) {
+        size_t count = gpc_min(batch_items, items.count - done);
+        b.items.values = (const char *)items.values + done * b.item_bytes;
+        b.items.first = items.first + done;
+        GPC_TRY(gpc_parallel_try(section->encode ? threads : (gpc_threads){NULL, 1}, count, b.piece_items, encode_piece,
                                  &b, err));
-        size_t pieces = gpc_ceil_div(count, b.piece_cells);
-        if (!output->encoding.picture) GPC_TRY(gpc_output_append(output, number, threads, b.pieces, pieces, err));
-        for (size_t i = 0; output->encoding.picture && i < pieces; i++)
-            GPC_TRY(gpc_picture_add(&output->picture, &b.pieces[i], err));
+        GPC_TRY(gpc_output_append(output, number, threads, b.pieces, gpc_ceil_div(count, b.piece_items), err));
     }
     return GPC_OK;
 }
 
-static gpc_status put_cells(const gpc_writer *writer, gpc_threads threads, gpc_output *output, gpc_items cells,
+static gpc_status write_for_encoder(const gpc_encoder_output *to, const void *bytes, size_t size, gpc_error *err) {
+    return gpc_output_append(to->context, 0, (gpc_threads){NULL, 1}, &(gpc_piece){bytes, size}, 1, err);
+}
+
+static gpc_status put_items(const gpc_writer *writer, gpc_threads threads, gpc_output *output, gpc_items items,
                             gpc_error *err) {
-    for (size_t i = 0; i < output->encoding.section_count; i++)
-        GPC_TRY(put_section(writer, threads, output, i, cells, err));
+    gpc_encoder_output to = {write_for_encoder, output, writer->scratch};
+    if (output->encoder.take) return output->encoder.take(&output->encoder, items, &to, err);
+    for (size_t i = 0; i < output->encoder.section_count; i++)
+        GPC_TRY(put_section(writer, threads, output, i, items, err));
     return GPC_OK;
 }
 
-/* Follows each row's filled cells with missing ones. */
-static gpc_status put_padded(const gpc_writer *writer, gpc_threads threads, gpc_output *output, gpc_items cells,
+/* Follows each row's filled items with missing ones. */
+static gpc_status put_padded(const gpc_writer *writer, gpc_threads threads, gpc_output *output, gpc_items items,
                              gpc_error *err) {
     const gpc_table *table = &writer->table;
-    const gpc_neighbour *next = cells.values;
-    uint64_t after = cells.first + cells.count, end = after / table->filled * table->columns + after % table->filled;
-    gpc_neighbour buffer[PADDED_CELLS];
-    gpc_items padded = {buffer, cells.first / table->filled * table->columns + cells.first % table->filled,
-                        table->columns, .table = table};
+    const gpc_neighbour *next = items.values;
+    uint64_t after = items.first + items.count, end = after / table->filled * table->columns + after % table->filled;
+    gpc_neighbour buffer[PADDED_ITEMS];
+    gpc_items padded = {.values = buffer,
+                        .first = items.first / table->filled * table->columns + items.first % table->filled,
+                        .columns = table->columns,
+                        .table = table};
     for (; padded.first < end; padded.first += padded.count) {
-        padded.count = gpc_min(PADDED_CELLS, end - padded.first);
+        padded.count = gpc_min(PADDED_ITEMS, end - padded.first);
         for (size_t i = 0; i < padded.count; i++)
             buffer[i] = (padded.first + i) % table->columns < table->filled ? *next++ : table->missing;
-        GPC_TRY(put_cells(writer, threads, output, padded, err));
+        GPC_TRY(put_items(writer, threads, output, padded, err));
     }
     return GPC_OK;
 }
 
-/* Headers wait for the first cells, so that a run that fails at once prints nothing. */
+/* Headers wait for the first items, so that a run that fails at once prints nothing. */
 static gpc_status put_headers(gpc_writer *writer, gpc_threads threads, gpc_error *err) {
     for (size_t i = 0; !writer->items_done && !writer->is_secondary && i < writer->count; i++) {
-        gpc_piece header = {writer->outputs[i].encoding.header, writer->outputs[i].encoding.header_bytes};
-        if (!writer->outputs[i].encoding.late_header)
+        gpc_piece header = {writer->outputs[i].encoder.header, writer->outputs[i].encoder.header_bytes};
+        if (!writer->outputs[i].encoder.late_header)
             GPC_TRY(gpc_output_append(&writer->outputs[i], 0, threads, &header, 1, err));
     }
     return GPC_OK;
 }
 
-static gpc_status put_everywhere(void *context, gpc_threads threads, gpc_items cells, gpc_error *err) {
+static gpc_status put_everywhere(void *context, gpc_threads threads, gpc_items items, gpc_error *err) {
     const gpc_writer *writer = context;
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         if (output->file.array && writer->table.content == GPC_PAIR_LIST)
             GPC_TRY(gpc_array_extend(output->file.array,
-                                     (cells.first + cells.count) * output->encoding.sections[0].max_item_bytes, err));
-        bool padded = cells.columns < writer->table.columns && !output->encoding.text;
-        GPC_TRY((padded ? put_padded : put_cells)(writer, threads, output, cells, err));
+                                     (items.first + items.count) * output->encoder.sections[0].max_item_bytes, err));
+        bool padded = items.columns < writer->table.columns && !output->encoder.text;
+        GPC_TRY((padded ? put_padded : put_items)(writer, threads, output, items, err));
     }
     return GPC_OK;
 }
 
-static gpc_items next_cells(const gpc_writer *writer, const void *values, size_t count) {
+static gpc_items next_items(const gpc_writer *writer, const void *values, size_t count) {
     const gpc_table *table = &writer->table;
-    return (gpc_items){values, writer->items_done, table->content == GPC_VALUES ? table->columns : table->filled, count,
-                       table};
+    return (gpc_items){.values = values,
+                       .first = writer->items_done,
+                       .columns = table->content == GPC_VALUES ? table->columns : table->filled,
+                       .count = count,
+                       .table = table};
 }
 
 static gpc_renumbering renumbering_of(gpc_writer *writer, gpc_threads threads) {
-    return (gpc_renumbering){&writer->table, threads, writer->renumbered, put_everywhere, writer};
+    return (gpc_renumbering){.table = &writer->table,
+                             .threads = threads,
+                             .buffer = writer->renumbered,
+                             .put = put_everywhere,
+                             .context = writer};
 }
 
 gpc_status gpc_writer_put(gpc_writer *writer, gpc_threads threads, const void *values, size_t count, gpc_error *err) {
-    gpc_items cells = next_cells(writer, values, count);
+    gpc_items items = next_items(writer, values, count);
     gpc_renumbering renumbering = renumbering_of(writer, threads);
     if (count) GPC_TRY(put_headers(writer, threads, err));
-    GPC_TRY(writer->renumbered ? gpc_renumber(&renumbering, cells, err) : put_everywhere(writer, threads, cells, err));
+    GPC_TRY(writer->renumbered ? gpc_renumber(&renumbering, items, err) : put_everywhere(writer, threads, items, err));
     writer->items_done += count;
     return GPC_OK;
 }
@@ -212,21 +229,16 @@ gpc_status gpc_writer_pass(gpc_writer *writer, gpc_threads threads, uint64_t cou
     return GPC_OK;
 }
 
-static gpc_status take_greys(void *output, gpc_piece greys, gpc_error *err) {
-    return gpc_output_append(output, 0, (gpc_threads){NULL, 1}, &greys, 1, err);
-}
-
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_threads threads, gpc_error *err) {
     gpc_renumbering renumbering = renumbering_of(writer, threads);
     GPC_TRY(put_headers(writer, threads, err));
-    GPC_TRY(gpc_renumber_end(&renumbering, next_cells(writer, NULL, 0), err));
+    GPC_TRY(gpc_renumber_end(&renumbering, next_items(writer, NULL, 0), err));
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
-        gpc_encoding *encoding = &output->encoding;
-        GPC_TRY(gpc_picture_develop(&output->picture, take_greys, output, err));
-        if (encoding->late_header) {
-            gpc_encoding_count_pairs(encoding, writer->items_done);
-            GPC_TRY(gpc_output_file_write(&output->file, encoding->header, encoding->header_bytes, 0, err));
-        }
+        gpc_encoder *encoder = &output->encoder;
+        gpc_encoder_output to = {write_for_encoder, output, writer->scratch};
+        if (encoder->finish) GPC_TRY(encoder->finish(encoder, writer->items_done, &to, err));
+        if (encoder->late_header)
+            GPC_TRY(gpc_output_file_write(&output->file, encoder->header, encoder->header_bytes, 0, err));
         if (output->compressor) GPC_TRY(gpc_compressor_finish(output->compressor, threads, err));
         GPC_TRY(gpc_output_file_flush(&output->file, err));
     }
@@ -234,7 +246,7 @@ gpc_status gpc_writer_flush(gpc_writer *writer, gpc_threads threads, gpc_error *
 }
 
 gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err) {
-    /* One that fails must not cost the others. */
+    /* If one file cannot be renamed, the others still are. */
     gpc_status status = GPC_OK;
     for (size_t i = 0; i < writer->count; i++) {
         gpc_error why;
@@ -248,7 +260,7 @@ gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err) {
 void gpc_writer_close(gpc_writer *writer) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         gpc_output_file_close(&output->file);
-        gpc_spill_buffer_close(&output->picture.values);
+        gpc_encoder_close(&output->encoder);
         gpc_spill_buffer_close(&output->held);
         gpc_compressor_free(output->compressor);
         for (size_t i = 0; i < GPC_COUNT(output->streams); i++) gpc_output_stream_close(&output->streams[i]);

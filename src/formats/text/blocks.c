@@ -1,7 +1,6 @@
 #include "formats/text/blocks.h"
 
 #include "base/numbers.h"
-#include "formats/text/read.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -48,7 +47,7 @@ static gpc_status refill(gpc_text_blocks *p, gpc_threads threads, gpc_error *err
     if (kept == p->capacity) GPC_TRY(grow(p, err));
     size_t bytes = gpc_min(p->capacity - kept, p->file->bytes - p->offset);
     const gpc_decompressor *decompressor = p->file->decompressor;
-    if (decompressor && !decompressor->frame_bytes)
+    if (gpc_source_is_sequential(p->file))
         GPC_TRY(gpc_source_read_some(p->file, p->block + kept, p->capacity - kept, p->offset, &bytes, err));
     else
         GPC_TRY(gpc_parallel_try(threads, bytes, decompressor ? decompressor->frame_bytes : READ_GRAIN, read_span,
@@ -61,7 +60,7 @@ static gpc_status refill(gpc_text_blocks *p, gpc_threads threads, gpc_error *err
     return GPC_OK;
 }
 
-/* The lines may hold anything, so quotes mean nothing in them. */
+/* Passes the lines of --skip-lines. They may hold anything, so quotes mean nothing in them. */
 static gpc_status skip_to_line(gpc_text_blocks *p, gpc_threads threads, uint64_t line, gpc_error *err) {
     gpc_syntax syntax = p->scanner.syntax;
     p->scanner.syntax.quote = 0;
@@ -107,7 +106,7 @@ gpc_status gpc_blocks_start(gpc_text_blocks *p, gpc_threads threads, gpc_syntax 
         p->block = malloc(p->capacity + GPC_TEXT_PADDING);
         if (!p->block) return GPC_NO_MEMORY(err);
     }
-    p->scanner = (gpc_scanner){p->block, p->block, .line = 1, .syntax = syntax};
+    p->scanner = (gpc_scanner){.at = p->block, .end = p->block, .line = 1, .syntax = syntax};
     p->counters = (gpc_line_counters){0};
     p->offset = p->next_part = p->part_count = 0;
     GPC_TRY(refill(p, threads, err));
@@ -165,8 +164,8 @@ static void cut_parts(gpc_text_blocks *p, gpc_threads threads, const gpc_dialect
     const char *end = p->scanner.end;
     size_t count = 0, bytes = gpc_max(MIN_PART_BYTES, gpc_ceil_div(p->capacity, GPC_MAX_TEXT_PARTS));
     for (gpc_scanner guess = p->scanner; guess.at < end; guess.at = p->parts[count++].cut)
-        p->parts[count] =
-            (gpc_text_part){guess, .cut = next_line(guess.at + gpc_min(bytes, (size_t)(end - guess.at)), end)};
+        p->parts[count] = (gpc_text_part){.scanner = guess,
+                                          .cut = next_line(guess.at + gpc_min(bytes, (size_t)(end - guess.at)), end)};
     gpc_parallel(threads, count, 1, count_part, &(counting){p->parts, dialect});
     for (p->next_part = p->part_count = 0; p->part_count < count;) {
         gpc_text_part *part = &p->parts[p->part_count++];
@@ -209,5 +208,5 @@ gpc_status gpc_blocks_find_rows(gpc_text_blocks *p, gpc_threads threads, const g
             cut_parts(p, threads, dialect);
         }
     }
-    return dialect->picks.count ? GPC_OK : stuck(p, GPC_OPEN_QUOTE, err); /* which is what left the sample empty */
+    return dialect->selection.count ? GPC_OK : stuck(p, GPC_OPEN_QUOTE, err); /* only that leaves the sample empty */
 }

@@ -5,9 +5,9 @@
 
 /* Whole records that one thread parses. */
 typedef struct gpc_text_part {
-    gpc_scanner scanner; /* at the first that has not been passed */
+    gpc_scanner scanner; /* At the first record that has not been taken. */
     size_t rows;
-    const char *cut; /* it ends with the record that reaches this */
+    const char *cut; /* The part ends with the record that reaches this point. */
     gpc_scanner after;
     gpc_scan_result stop;
     gpc_line_counters counters;
@@ -30,10 +30,10 @@ typedef struct gpc_text_blocks {
 /* Starts, or starts again, with a block that holds the text from `first_line` on. The caller frees `block`. */
 gpc_status gpc_blocks_start(gpc_text_blocks *blocks, gpc_threads threads, gpc_syntax syntax, uint64_t first_line,
                             gpc_error *err);
-/* Makes parts[next_part] one that has rows; at the end there is none. */
+/* Moves `next_part` to a part that has rows, reading on if need be. At the end of the text it equals `part_count`. */
 gpc_status gpc_blocks_find_rows(gpc_text_blocks *blocks, gpc_threads threads, const gpc_dialect *dialect,
                                 gpc_error *err);
-/* For a part that still has one. */
+/* Takes the next row of a part that still has one. */
 gpc_record gpc_part_take_row(gpc_text_part *part, const gpc_dialect *dialect);
 
 /* Puts the file and the line before the message. */

@@ -13,21 +13,21 @@ typedef struct finder {
     const char *name;
     const gpc_read_options *options;
     gpc_sample sample;
-    gpc_span *cells; /* the fields of one row; `width` of them, and a spare one */
+    gpc_span *fields; /* the fields of one row; `width` of them, and a spare one */
 } finder;
 
-/* Returns the number of fields up to the last that is not empty. */
+/* Splits a row into f->fields. Returns the number of fields up to the last that is not empty. */
 static uint32_t split(finder *f, gpc_span text) {
     uint32_t count = 0, width = 0;
-    for (uint32_t c = 0; c < f->dialect->width; c++) f->cells[c] = (gpc_span){text.end, text.end};
+    for (uint32_t c = 0; c < f->dialect->width; c++) f->fields[c] = (gpc_span){text.end, text.end};
     for (gpc_span field; gpc_next_field(&text, f->dialect->syntax, &field); count++) {
-        if (count < f->dialect->width) f->cells[count] = field;
+        if (count < f->dialect->width) f->fields[count] = field;
         if (field.begin < field.end) width = count + 1;
     }
     return width;
 }
 
-/* NumPy writes "# x,y,z", and CloudCompare "//X,Y,Z". */
+/* Splits a header, without a leading comment mark: NumPy writes "# x,y,z", and CloudCompare "//X,Y,Z". */
 static uint32_t split_names(finder *f, gpc_span text) {
     char separator = f->dialect->syntax.separator;
     text.begin += strspn(text.begin, " ");
@@ -36,32 +36,32 @@ static uint32_t split_names(finder *f, gpc_span text) {
     return split(f, text);
 }
 
-/* With `named`, f->cells holds the header. */
+/* With `named`, f->fields holds the header. */
 static gpc_heading heading_of(const finder *f, bool named) {
-    return (gpc_heading){f->name, named ? f->cells : NULL, f->dialect->width};
+    return (gpc_heading){f->name, named ? f->fields : NULL, f->dialect->width};
 }
 
-/* Whether the options can choose their columns from the names in f->cells. */
+/* Whether the options can choose their columns from the names in f->fields. */
 static bool names_serve(finder *f) {
     gpc_error ignored;
     return gpc_choose_columns(f->dialect, heading_of(f, true), f->options, &ignored) == GPC_OK;
 }
 
-static bool counts_from_zero(const gpc_span *cells, uint32_t count) {
+static bool counts_from_zero(const gpc_span *fields, uint32_t count) {
     for (uint32_t c = 0; c < count; c++) {
         char number[GPC_NUMBER_CHARS + 1];
         *gpc_write_integer(number, c) = 0;
-        if (!gpc_span_is(cells[c], number)) return false;
+        if (!gpc_span_is(fields[c], number)) return false;
     }
     return count > 0;
 }
 
 static bool lacks_all_values(const finder *f) {
-    const gpc_column_selection *picks = &f->dialect->picks;
+    const gpc_column_selection *selection = &f->dialect->selection;
     const char *missing = f->options->text.missing;
-    for (uint32_t i = 0; i < picks->count; i++) {
-        gpc_span cell = f->cells[picks->columns[i]];
-        if (!gpc_field_is_missing(cell) && !(missing && gpc_span_is(cell, missing))) return false;
+    for (uint32_t i = 0; i < selection->count; i++) {
+        gpc_span field = f->fields[selection->columns[i]];
+        if (!gpc_field_is_missing(field) && !(missing && gpc_span_is(field, missing))) return false;
     }
     return true;
 }
@@ -69,12 +69,13 @@ static bool lacks_all_values(const finder *f) {
 static bool looks_like_header(finder *f, const gpc_sampled *row) {
     split_names(f, row->record.text);
     if (!row->counts.numbers) return !names_serve(f) || !lacks_all_values(f);
-    if (gpc_has_index_column(heading_of(f, true)) && counts_from_zero(f->cells + 1, f->dialect->width - 1)) return true;
+    if (gpc_has_index_column(heading_of(f, true)) && counts_from_zero(f->fields + 1, f->dialect->width - 1))
+        return true;
     if (!names_serve(f)) return false;
-    for (uint32_t i = 0; i < f->dialect->picks.count; i++)
-        if (gpc_field_is_number(f->cells[f->dialect->picks.columns[i]])) return false;
+    for (uint32_t i = 0; i < f->dialect->selection.count; i++)
+        if (gpc_field_is_number(f->fields[f->dialect->selection.columns[i]])) return false;
     /* Empty values in the first row do not make it a header. */
-    return !gpc_span_is(f->cells[f->dialect->picks.columns[0]], "") && !lacks_all_values(f);
+    return !gpc_span_is(f->fields[f->dialect->selection.columns[0]], "") && !lacks_all_values(f);
 }
 
 /* --header yes makes a header of the table's top row, unless that is like the next one and a line above may be meant.
@@ -88,7 +89,7 @@ static bool is_header(finder *f, uint32_t top) {
     bool has_line_above = top > 0 || row->comment.line || (s->count_line && s->count_line < row->record.line);
     bool like_next =
         top + 1 == s->count || row->counts.numbers >= row[1].counts.numbers || !gpc_sample_fits(s, row + 1);
-    bool numbered = !s->count_line && counts_from_zero(f->cells, s->width);
+    bool numbered = !s->count_line && counts_from_zero(f->fields, s->width);
     return !has_line_above || !row->counts.numbers || !like_next || numbered;
 }
 
@@ -110,7 +111,7 @@ static bool heads_row_names(finder *f, uint32_t header) {
         const gpc_sampled *row = &s->rows[i];
         double number = 0;
         split(f, row->record.text);
-        bool counts = gpc_field_number(f->cells[0], false, &number) && number == i - header && s->count > header + 2;
+        bool counts = gpc_field_number(f->fields[0], false, &number) && number == i - header && s->count > header + 2;
         bool quoted = *row->record.text.begin == '"' && *s->rows[header].record.text.begin == '"';
         if (!row->counts.numbers || !(quoted || (names.width > 1 && (counts || !row->counts.starts_with_number))))
             return false;
@@ -123,9 +124,9 @@ static bool heads_ragged_rows(finder *f, uint32_t header) {
     const gpc_sample *s = &f->sample;
     if (s->rows[header].counts.numbers || header + 1 == s->count || !s->rows[header + 1].counts.numbers) return false;
     uint32_t names = split_names(f, s->rows[header].record.text);
-    if ((names < s->width && s->syntax.separator != ' ') || !names_serve(f) || f->dialect->picks_all) return false;
-    for (uint32_t i = 0; i < f->dialect->picks.count; i++)
-        if (f->dialect->picks.columns[i] >= names) return false;
+    if ((names < s->width && s->syntax.separator != ' ') || !names_serve(f) || f->dialect->selects_all) return false;
+    for (uint32_t i = 0; i < f->dialect->selection.count; i++)
+        if (f->dialect->selection.columns[i] >= names) return false;
     return find_odd_row(s, header) != NULL;
 }
 
@@ -150,11 +151,11 @@ static gpc_status check_numbered_header(finder *f, uint32_t first, gpc_error *er
     const gpc_sample *s = &f->sample;
     uint32_t width = f->dialect->width;
     split(f, s->rows[first].record.text);
-    if (f->options->header != GPC_UNSET || first + 1 == s->count || !counts_from_zero(f->cells, width)) return GPC_OK;
+    if (f->options->header != GPC_UNSET || first + 1 == s->count || !counts_from_zero(f->fields, width)) return GPC_OK;
     bool floats = width > 1;
     for (uint32_t i = first + 1; floats && i < s->count; i++) {
         split(f, s->rows[i].record.text);
-        for (uint32_t c = 0; c < width; c++) floats &= holds(f->cells[c], ".,eE");
+        for (uint32_t c = 0; c < width; c++) floats &= holds(f->fields[c], ".,eE");
     }
     uint64_t line = s->rows[first].record.line;
     if (floats)
@@ -186,7 +187,7 @@ static gpc_status check_lone_column(finder *f, uint32_t first, gpc_error *err) {
 static bool comment_names_columns(finder *f, gpc_record comment) {
     if (f->options->header == false || !comment.line || split_names(f, comment.text) != f->dialect->width) return false;
     for (uint32_t c = 0; c < f->dialect->width; c++)
-        if (gpc_field_is_number(f->cells[c])) return false;
+        if (gpc_field_is_number(f->fields[c])) return false;
     return !gpc_has_index_column(heading_of(f, true));
 }
 
@@ -207,7 +208,7 @@ static gpc_status pass_titles(finder *f, uint32_t *first, gpc_error *err) {
     return GPC_OK;
 }
 
-/* Sets `first` to the first row of data. If it sets the dialect's header_line, f->cells holds the names. */
+/* Sets `first` to the first row of data. If it sets the dialect's header_line, f->fields holds the names. */
 static gpc_status find_header(finder *f, uint32_t *first, gpc_error *err) {
     const gpc_sample *s = &f->sample;
     uint32_t top = 0, above = 0;
@@ -219,8 +220,8 @@ static gpc_status find_header(finder *f, uint32_t *first, gpc_error *err) {
     uint32_t header = above;
     if (may_be_above && heads_row_names(f, above)) {
         split(f, s->rows[above].record.text);
-        memmove(f->cells + 1, f->cells, s->width * sizeof *f->cells);
-        f->cells[0].end = f->cells[0].begin;
+        memmove(f->fields + 1, f->fields, s->width * sizeof *f->fields);
+        f->fields[0].end = f->fields[0].begin;
         if (f->options->columns)
             gpc_note(f->options->callbacks,
                      "%s: the header has one name too few, so column 1 is taken for row names, as R "
@@ -250,15 +251,15 @@ static gpc_status find_decimal_mark(finder *f, uint32_t first, gpc_error *err) {
     gpc_span example = {0};
     for (const gpc_sampled *row = f->sample.rows + first; row < f->sample.rows + f->sample.count; row++) {
         split(f, row->record.text);
-        for (uint32_t i = 0; i < f->dialect->picks.count; i++) {
-            gpc_span cell = f->cells[f->dialect->picks.columns[i]];
-            if (!holds(cell, ".,") || !gpc_field_is_number(cell)) continue;
-            if (holds(cell, ".")) return GPC_OK;
-            f->dialect->decimal_comma = f->dialect->syntax.separator == ';' || !could_group_thousands(cell);
+        for (uint32_t i = 0; i < f->dialect->selection.count; i++) {
+            gpc_span field = f->fields[f->dialect->selection.columns[i]];
+            if (!holds(field, ".,") || !gpc_field_is_number(field)) continue;
+            if (holds(field, ".")) return GPC_OK;
+            f->dialect->decimal_comma = f->dialect->syntax.separator == ';' || !could_group_thousands(field);
             if (f->dialect->decimal_comma) return GPC_OK;
             if (doubtful) continue;
             doubtful = row;
-            example = cell;
+            example = field;
         }
     }
     if (!doubtful) return GPC_OK;
@@ -273,8 +274,8 @@ static gpc_status find_decimal_mark(finder *f, uint32_t first, gpc_error *err) {
 static void check_widths(finder *f, uint32_t first) {
     gpc_dialect *dialect = f->dialect;
     const gpc_sampled *odd = find_odd_row(&f->sample, first);
-    dialect->ragged = odd && !dialect->picks_all && !dialect->label_follows &&
-                      (dialect->picks_lead || dialect->picks_end < dialect->width);
+    dialect->ragged = odd && !dialect->selects_all && !dialect->label_follows &&
+                      (dialect->selection_leads || dialect->selection_end < dialect->width);
     /* A row that is wider than its header has a separator too many, such as a decimal comma. Only spaces are in names.
      */
     bool bounded =
@@ -300,8 +301,7 @@ static void describe_rows(finder *f, uint32_t first) {
             dialect->numbers_after_word = counts.numbers;
     }
     /* info takes every column, so there only the words show that some are no coordinates. */
-    bool only_coordinates =
-        dialect->picks.count >= dialect->width && !(f->options->purpose == GPC_TO_DESCRIBE && has_words);
+    bool only_coordinates = dialect->selection.count >= dialect->width && !(f->options->words_are_nan && has_words);
     dialect->keeps_empty_rows = only_coordinates || f->options->skip_invalid;
 }
 
@@ -311,9 +311,9 @@ static void preview_rows(finder *f, uint32_t first) {
     dialect->preview.decimal_comma = dialect->decimal_comma;
     for (uint32_t row = 0; row < GPC_PREVIEWED_ROWS && first + row < f->sample.count; row++) {
         split(f, f->sample.rows[first + row].record.text);
-        for (uint32_t i = 0; i < gpc_min(dialect->picks.count, GPC_PREVIEWED_COLUMNS); i++)
-            dialect->preview.cells[row][i] =
-                gpc_excerpt(f->cells[dialect->picks.columns[i]].begin, f->cells[dialect->picks.columns[i]].end);
+        for (uint32_t i = 0; i < gpc_min(dialect->selection.count, GPC_PREVIEWED_COLUMNS); i++)
+            dialect->preview.fields[row][i] = gpc_excerpt(f->fields[dialect->selection.columns[i]].begin,
+                                                          f->fields[dialect->selection.columns[i]].end);
     }
 }
 
@@ -325,7 +325,7 @@ static gpc_status examine(finder *f, gpc_error *err) {
     GPC_TRY(find_header(f, &first, err));
     gpc_heading heading = heading_of(f, dialect->header_line);
     GPC_TRY(gpc_choose_columns(dialect, heading, f->options, err));
-    GPC_TRY(gpc_settle_columns(dialect, heading, f->options, err));
+    GPC_TRY(gpc_finalise_columns(dialect, heading, f->options, err));
     GPC_TRY(find_decimal_mark(f, first, err));
     /* A number above the header is a title, such as a year. */
     if (s->count_line > dialect->header_line) dialect->count_line = s->count_line;
@@ -340,7 +340,7 @@ static gpc_status examine(finder *f, gpc_error *err) {
 
 gpc_status gpc_dialect_find(gpc_dialect *dialect, const char *name, gpc_scanner start, const gpc_read_options *options,
                             gpc_error *err) {
-    finder f = {dialect, name, options};
+    finder f = {.dialect = dialect, .name = name, .options = options};
     gpc_sample_take(&f.sample, start, !options->text.delimiter);
     *dialect = (gpc_dialect){.syntax = f.sample.syntax,
                              .fields = f.sample.fields,
@@ -350,10 +350,10 @@ gpc_status gpc_dialect_find(gpc_dialect *dialect, const char *name, gpc_scanner 
     if (dialect->width > GPC_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %u columns are past the limit of %d; is it transposed?", name,
                         dialect->width, GPC_MAX_COLUMNS);
-    f.cells = calloc(dialect->width + 1, sizeof *f.cells);
-    if (!f.cells) return GPC_NO_MEMORY(err);
+    f.fields = calloc(dialect->width + 1, sizeof *f.fields);
+    if (!f.fields) return GPC_NO_MEMORY(err);
     gpc_status status = examine(&f, err);
-    free(f.cells);
+    free(f.fields);
     return status;
 }
 

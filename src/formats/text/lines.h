@@ -1,4 +1,4 @@
-/* Every line of a text is of one kind. A tally of them lets the reader say what it did not read as a plain row. */
+/* Every line of a text is of one kind. Counting them lets us tell the user which were not read as plain rows. */
 #pragma once
 
 #include "base/strbuf.h"
@@ -21,7 +21,7 @@ typedef struct gpc_line_count {
 
 typedef struct gpc_line_counters {
     gpc_line_count kinds[GPC_LINE_KINDS];
-    uint64_t last_empty_rows, last_spacers; /* how many of those no plain row follows */
+    uint64_t last_empty_rows, last_spacers; /* how many of each come after the last plain row */
 } gpc_line_counters;
 
 /* Adds `count` lines that start at `line`, which is below all the earlier ones. */
@@ -34,10 +34,10 @@ static inline void gpc_line_counters_add(gpc_line_counters *counters, gpc_line_k
     if (kind == GPC_SPACER_LINE) counters->last_spacers += count;
 }
 
-/* Adds the tally of the lines that come next, whose numbers are too low by `shift`. */
+/* Adds the counters of the lines that come next, whose numbers are too low by `shift`. */
 void gpc_line_counters_merge(gpc_line_counters *counters, const gpc_line_counters *next, uint64_t shift);
 /* Forgets the lines of only separators that end the text, which spreadsheets leave there. */
 void gpc_line_counters_end(gpc_line_counters *counters);
-/* Writes the first such line, their count and the option that reads them otherwise. False if there is nothing to say.
- */
+/* Describes the lines of one kind: their count, the first of them, and the option that reads them otherwise. False if
+ * there is nothing to say. */
 bool gpc_line_counters_describe(const gpc_line_counters *counters, gpc_line_kind kind, gpc_page *page);

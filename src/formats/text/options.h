@@ -13,7 +13,7 @@ typedef struct gpc_text_options {
     char *missing;
 } gpc_text_options;
 
-/* Each of `own` that is set, and else `otherwise`. */
+/* Combines two sets of options: each is taken from `own` if it is set there, and else from `otherwise`. */
 gpc_text_options gpc_text_options_overlay(gpc_text_options own, gpc_text_options otherwise);
 /* The value of --missing, or NaN if that is not set or is a word. */
 double gpc_missing_number(const gpc_text_options *options);

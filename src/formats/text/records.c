@@ -145,11 +145,11 @@ gpc_span gpc_field_as_written(const char *start, gpc_span rest) {
     return gpc_span_trim((gpc_span){start, rest.begin ? rest.begin - 1 : rest.end});
 }
 
-bool gpc_field_unquote(gpc_span *field) {
-    if (field->begin == field->end || *field->begin != '"' || closing_quote(field->begin, field->end) != field->end - 1)
-        return false;
-    *field = (gpc_span){field->begin + 1, field->end - 1};
-    return true;
+char *gpc_field_unquote(char *to, gpc_span field) {
+    if (field.begin == field.end || *field.begin != '"' || closing_quote(field.begin, field.end) != field.end - 1)
+        return mempcpy(to, field.begin, (size_t)(field.end - field.begin));
+    for (const char *at = field.begin + 1; at < field.end - 1; at += 1 + (*at == '"')) *to++ = *at;
+    return to;
 }
 
 bool gpc_field_is_missing(gpc_span field) {

@@ -31,16 +31,17 @@ typedef enum gpc_scan_result {
     GPC_ZERO_BYTE
 } gpc_scan_result;
 
-/* Only GPC_RECORD moves the scanner. Programs seldom quote what they separate by tabs or spaces, so there a quote that
- * closes no field, or would take in a row, is an ordinary character. */
+/* Finds the next record. Only GPC_RECORD moves the scanner. Programs seldom quote what they separate by tabs or spaces,
+ * so there a quote that closes no field, or would take in a row, is an ordinary character. */
 gpc_scan_result gpc_scan_record(gpc_scanner *scanner, gpc_record *record);
 
-/* A line that starts with "#" and a space, "##", or a lone "#". Others, such as "#N/A,1,2", may be rows. */
+/* Whether a line starts with "# " or "##", or is a lone "#". Others, such as "#N/A,1,2", may be rows. */
 bool gpc_is_comment(gpc_span text, gpc_syntax syntax);
-/* Nothing but separators, spaces and empty quotes. */
+/* Whether a line has nothing but separators, spaces and empty quotes. */
 bool gpc_is_empty_row(gpc_span text, gpc_syntax syntax);
 
-/* `rest` starts as the record's text. A field comes without its quotes and outer spaces. */
+/* Takes the next field from `rest`, which starts as the record's text, or gives false at its end. The field comes
+ * without its quotes and outer spaces. */
 bool gpc_next_field(gpc_span *rest, gpc_syntax syntax, gpc_span *field);
 
 /* What a record's fields are like. */
@@ -52,17 +53,18 @@ typedef struct gpc_field_counts {
     bool starts_with_number;
 } gpc_field_counts;
 
-/* Looks at every field, so it is too slow for every row. */
+/* Counts the fields and the numbers. It parses every field, so it is too slow for every row. */
 gpc_field_counts gpc_count_fields(gpc_span text, gpc_syntax syntax);
 
 /* The field that gpc_next_field took from `start`, when it left `rest`, with its quotes. */
 gpc_span gpc_field_as_written(const char *start, gpc_span rest);
-/* Takes off its quotes, and says whether it had any. Those within stay doubled. */
-bool gpc_field_unquote(gpc_span *field);
+/* Copies such a field. If it is in quotes, it loses them, and doubled quotes become single. Returns the end. */
+char *gpc_field_unquote(char *to, gpc_span field);
 
-/* Empty, or a usual mark for that, such as NA. */
+/* Whether a field is empty, or is a usual mark for that, such as NA. */
 bool gpc_field_is_missing(gpc_span field);
-/* With `decimal_comma`, a point makes the field no number. An exponent may start with Fortran's D. */
+/* Parses a field, or gives false. With `decimal_comma`, a point makes it no number. An exponent may start with
+ * Fortran's D. */
 bool gpc_field_number(gpc_span field, bool decimal_comma, double *value);
-/* With either decimal mark. */
+/* Whether a field is a number, with either decimal mark. */
 bool gpc_field_is_number(gpc_span field);

@@ -30,34 +30,34 @@ static evidence sample_with(gpc_sample *s, gpc_scanner scanner, char separator) 
     return found;
 }
 
-/* The separator that lays bare the most digits. Spaces are common in names, so they need a clearer case: no words, or
- * numbers in far more rows. */
+/* Samples with the separator under which the most bytes parse as numbers. Spaces are common in names, so they need a
+ * clearer case: no words, or numbers in far more rows. */
 static void sample_with_best(gpc_sample *best, gpc_scanner start) {
     gpc_sample other;
-    evidence most = sample_with(best, start, ',');
+    evidence max = sample_with(best, start, ',');
     for (const char *separator = ";\t| "; *separator; separator++) {
         evidence found = sample_with(&other, start, *separator);
-        bool better = found.number_bytes > most.number_bytes &&
-                      (*separator != ' ' || !found.has_words || found.number_rows > 2 * most.number_rows);
+        bool better = found.number_bytes > max.number_bytes &&
+                      (*separator != ' ' || !found.has_words || found.number_rows > 2 * max.number_rows);
         bool only_header =
-            best->count == 1 && other.count == 1 && !most.number_bytes && best->rows[0].counts.fields == 1;
+            best->count == 1 && other.count == 1 && !max.number_bytes && best->rows[0].counts.fields == 1;
         if (!better && !(only_header && other.rows[0].counts.fields > 1)) continue;
         *best = other;
-        most = found;
+        max = found;
     }
 }
 
 /* The most common field count among the rows from `first` on that hold a number. */
 static void find_width(gpc_sample *s, uint32_t first) {
-    uint32_t most = 0;
+    uint32_t max = 0;
     s->fields = s->rows[first].counts.fields;
     s->width = 0;
     for (uint32_t i = first; i < s->count; i++) {
         uint32_t votes = 0, fields = s->rows[i].counts.fields;
         for (uint32_t j = i; s->rows[i].counts.numbers && j < s->count; j++)
             votes += s->rows[j].counts.numbers && s->rows[j].counts.fields == fields;
-        if (votes > most) s->fields = fields;
-        most = (uint32_t)gpc_max(most, votes);
+        if (votes > max) s->fields = fields;
+        max = (uint32_t)gpc_max(max, votes);
     }
     for (uint32_t i = first; i < s->count; i++)
         if (s->rows[i].counts.fields == s->fields) s->width = (uint32_t)gpc_max(s->width, s->rows[i].counts.width);

@@ -11,7 +11,7 @@ typedef struct gpc_sampled {
     gpc_field_counts counts;
 } gpc_sampled;
 
-/* It leaves out comments, empty rows and the count line. */
+/* The sample leaves out comments, empty rows and the count line. */
 typedef struct gpc_sample {
     gpc_syntax syntax;
     uint32_t fields; /* of a usual row */
