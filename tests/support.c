@@ -25,6 +25,14 @@ uint32_t between(rng *r, uint32_t low, uint32_t high) { return low + (uint32_t)(
 
 double uniform(rng *r) { return (double)(next_word(r) >> 11) * 0x1p-53; }
 
+void add_text(test_text *to, const char *format, ...) {
+    size_t used = strlen(to->text);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(to->text + used, sizeof to->text - used, format, args);
+    va_end(args);
+}
+
 void *must_allocate(size_t bytes) {
     void *memory = calloc(bytes + 1, 1);
     if (!memory) abort();
@@ -137,30 +145,32 @@ gpc_job *new_job(const char *format, ...) {
     return job;
 }
 
-static void keep_note(void *page, const char *text) { gpc_page_add(page, "%s\n", text); }
+static void keep_note(void *page, const char *text) { add_text(page, "%s\n", text); }
 
 const outcome *finish(gpc_job *job) {
     static outcome last;
     last = (outcome){parsed};
     gpc_job_on_note(job, keep_note, &last.notes);
     if (parsed == GPC_OK) last.status = gpc_job_run(job);
-    gpc_page_add(&last.message, "%s", gpc_job_message(job));
-    gpc_page_add(&last.report, "%s", gpc_job_report(job));
-    gpc_page_add(&last.summary, "%s", gpc_job_summary(job));
-    gpc_page_add(&last.stats, "%s", gpc_job_stats(job));
+    add_text(&last.message, "%s", gpc_job_message(job));
+    add_text(&last.report, "%s", gpc_job_report(job));
+    add_text(&last.summary, "%s", gpc_job_summary(job));
+    add_text(&last.stats, "%s", gpc_job_stats(job));
     gpc_job_free(job);
     return &last;
 }
 
 const outcome *succeed(gpc_job *job) {
-    gpc_page line = job->command_line;
+    test_text line = {""};
+    add_text(&line, "%s", gpc_strbuf_text(&job->command_line));
     const outcome *result = finish(job);
     cr_assert_eq(result->status, GPC_OK, "%s: %s", line.text, result->message.text);
     return result;
 }
 
 void refuse(gpc_job *job, const char *words) {
-    gpc_page line = job->command_line;
+    test_text line = {""};
+    add_text(&line, "%s", gpc_strbuf_text(&job->command_line));
     const outcome *result = finish(job);
     cr_expect(result->status == GPC_EINPUT && strstr(result->message.text, words), "%s: wanted '%s', got status %d: %s",
               line.text, words, result->status, result->message.text);

@@ -13,6 +13,13 @@ uint64_t next_word(rng *r);
 uint32_t between(rng *r, uint32_t low, uint32_t high); /* both included */
 double uniform(rng *r);
 
+/* A text that can be copied as a value. It is cut when it is full. */
+typedef struct test_text {
+    char text[8192];
+} test_text;
+
+void add_text(test_text *to, const char *format, ...) GPC_PRINTF(2);
+
 void *must_allocate(size_t bytes);
 
 /* Fixtures: each test runs in an empty folder, with this context. */
@@ -40,7 +47,7 @@ gpc_job *new_job(const char *format, ...) GPC_PRINTF(1);
 
 typedef struct outcome {
     gpc_status status;
-    gpc_page message, notes, report, summary, stats;
+    test_text message, notes, report, summary, stats;
 } outcome;
 
 /* These free the job. The outcome lasts until the next call. */

@@ -243,8 +243,8 @@ Test(batch, the_examples_run_as_they_are) {
     const char *const examples[][2] = {
         {"geographic-join", ": 5 done"}, {"ground-truth", ": 6 done"}, {"sweep-k", ": 6 done"}};
     for (size_t i = 0; i < GPC_COUNT(examples); i++) {
-        gpc_page path = {""};
-        gpc_page_add(&path, "%s/configs/%s.yaml", GPC_SOURCE_ROOT, examples[i][0]);
+        test_text path = {""};
+        add_text(&path, "%s/configs/%s.yaml", GPC_SOURCE_ROOT, examples[i][0]);
         char *text = load(path.text, NULL);
         save_text("j.yaml", text);
         free(text);

@@ -54,8 +54,8 @@ Test(brownian, a_closed_box_fills_evenly_whatever_the_step) {
     const char *const boxes[] = {"--boundary reflect", "--boundary periodic", "--boundary reflect --sigma 1e4",
                                  "--boundary periodic --sigma 37"};
     for (size_t i = 0; i < GPC_COUNT(boxes); i++) {
-        gpc_page flags = {"--rows 20000 --dim 2 --steps 100 --every 100 --box 8 --dtype f64 "};
-        gpc_page_add(&flags, "%s", boxes[i]);
+        test_text flags = {"--rows 20000 --dim 2 --steps 100 --every 100 --box 8 --dtype f64 "};
+        add_text(&flags, "%s", boxes[i]);
         double *x = paths_of(40000, flags.text), counts[9] = {0};
         for (size_t j = 0; j < 40000; j++) counts[fabs(x[j]) <= 4 ? gpc_min((uint64_t)(x[j] + 4), 7) : 8]++;
         for (size_t bin = 0; bin < 9; bin++)
@@ -70,9 +70,9 @@ Test(brownian, walls_act_on_each_step_as_stated) {
     const char *const walls[] = {"reflect", "periodic", "absorb"};
     double *open = paths_of(VALUES, "--rows 200 --steps 30 --dim 2 --dtype f64 --sigma 3");
     for (size_t wall = 0; wall < 3; wall++) {
-        gpc_page flags = {"--rows 200 --steps 30 --dim 2 --dtype f64 --sigma 3 "};
+        test_text flags = {"--rows 200 --steps 30 --dim 2 --dtype f64 --sigma 3 "};
         double half = wall == 2 ? 12 : 1, x[2] = {0}, worst = 0;
-        gpc_page_add(&flags, "--boundary %s --box %g", walls[wall], 2 * half);
+        add_text(&flags, "--boundary %s --box %g", walls[wall], 2 * half);
         double *walled = paths_of(VALUES, flags.text);
         for (size_t row = 0; row < VALUES / 2; row++) {
             if (row % STEPS == 0) x[0] = x[1] = 0;

@@ -19,11 +19,11 @@ static void expect_pairs(const char *operands, table t) {
     cr_assert_eq(result->status, GPC_OK, "%s\n%s", result->message.text, t.text);
     cr_expect(t.note ? strstr(result->notes.text, t.note) != NULL : !*result->notes.text, "%s\nhas the notes: %s",
               t.text, result->notes.text);
-    gpc_page pairs = {""};
+    test_text pairs = {""};
     char *output = load("o.csv", NULL);
     for (char *at = strchr(output, '\n'); at[1]; at = strchr(at, '\n')) {
         long obs = strtol(at + 1, &at, 10), ref = strtol(strchr(at + 1, ',') + 1, &at, 10);
-        gpc_page_add(&pairs, "%s%ld:%ld", *pairs.text ? " " : "", obs, ref);
+        add_text(&pairs, "%s%ld:%ld", *pairs.text ? " " : "", obs, ref);
     }
     free(output);
     cr_expect_str_eq(pairs.text, t.pairs, "%s\ngives %s", t.text, pairs.text);

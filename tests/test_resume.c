@@ -23,7 +23,7 @@ static void make_inputs(int obs, int ref) {
     succeed(new_job("gen uniform --rows %d --dtype u8 --seed 1 -o b.npy", ref));
 }
 
-static gpc_page make_right_outputs(void) {
+static test_text make_right_outputs(void) {
     return succeed(new_job("knn a.npy b.npy -k 5 -o ro.npy -o ro.gt -o ro.csv -o ro.csv.zst"))->summary;
 }
 
@@ -54,7 +54,7 @@ Test(resume, after_failures_with_other_tiles_and_devices) {
     rng r = {1};
     int resumed = 0;
     make_inputs(60, 500);
-    gpc_page summary = make_right_outputs();
+    test_text summary = make_right_outputs();
     for (int trial = 0; trial < 40; trial++) {
         bool stopped = true;
         for (int stops = 0; stopped && stops < 1 + trial % 3; stops++)

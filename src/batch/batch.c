@@ -7,15 +7,15 @@ enum { MAX_ERRORS = 200 };
 
 void gpc_batch_add_error(gpc_batch *b, const gpc_node *at, const char *format, ...) {
     gpc_error cause, ignored;
-    gpc_page line = {""};
+    GPC_LOCAL_STRBUF(line);
     va_list args;
     va_start(args, format);
     vsnprintf(cause.message, sizeof cause.message, format, args);
     va_end(args);
-    gpc_page_add(&line, "%s: line %u, column %u: %s\n", b->path, at->line, at->column, cause.message);
+    gpc_strbuf_add(&line, "%s: line %u, column %u: %s\n", b->path, at->line, at->column, cause.message);
     /* A bad default would come again for each job. */
-    if (b->errors && strstr(b->errors, line.text)) return;
-    if (b->error_count++ < MAX_ERRORS) gpc_book_add(&b->errors, line.text, &ignored);
+    if (strstr(gpc_strbuf_text(&b->errors), gpc_strbuf_text(&line))) return;
+    if (b->error_count++ < MAX_ERRORS) gpc_strbuf_append(&b->errors, gpc_strbuf_text(&line), &ignored);
 }
 
 gpc_status gpc_batch_new_job(const gpc_batch *b, const gpc_command *command, gpc_job **job, gpc_error *err) {

@@ -37,7 +37,7 @@ typedef struct gpc_task {
 
     gpc_task_state state;
     double share_done;
-    char *outcome, *report, *stats;
+    gpc_strbuf outcome, report, stats;
 } gpc_task;
 
 typedef struct gpc_batch {
@@ -49,8 +49,8 @@ typedef struct gpc_batch {
     const gpc_node *defaults;
     gpc_task *tasks;
     size_t count;
-    gpc_task **order; /* Each job comes after those whose outputs it reads. */
-    char *errors;     /* What is wrong with the file, a line for each. */
+    gpc_task **order;  /* Each job comes after those whose outputs it reads. */
+    gpc_strbuf errors; /* What is wrong with the file, a line for each. */
     size_t error_count;
     uint64_t peak_device_bytes;
 } gpc_batch;

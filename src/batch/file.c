@@ -111,12 +111,15 @@ gpc_status gpc_batch_read(gpc_batch *b, gpc_error *err) {
 void gpc_batch_free(gpc_batch *b) {
     for (gpc_task *task = b->tasks; task && task < b->tasks + b->count; task++) {
         for (size_t i = 0; i < task->file_count; i++) free(task->files[i].path);
-        void *const owned[] = {task->files, task->name, task->outcome, task->report, task->stats};
-        for (size_t i = 0; i < GPC_COUNT(owned); i++) free(owned[i]);
+        free(task->files);
+        free(task->name);
+        gpc_strbuf_free(&task->outcome);
+        gpc_strbuf_free(&task->report);
+        gpc_strbuf_free(&task->stats);
     }
     free(b->tasks);
     free(b->order);
-    free(b->errors);
+    gpc_strbuf_free(&b->errors);
     gpc_job_free(b->own);
     gpc_yaml_free(b->root);
 }

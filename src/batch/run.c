@@ -10,10 +10,10 @@
 static const char *const state_names[] = {"waiting", "running", "done", "unchanged", "failed", "blocked", "stopped"};
 
 /* The message of a job that has one too long for a gpc_error. */
-static gpc_status fail_at_length(gpc_batch *b, gpc_status status, char **list, gpc_error *err) {
-    GPC_TRY(gpc_book_add(list, err->message, err));
+static gpc_status fail_at_length(gpc_batch *b, gpc_status status, gpc_strbuf *list, gpc_error *err) {
+    GPC_TRY(gpc_strbuf_append(list, err->message, err));
     b->job->long_message = *list;
-    *list = NULL;
+    *list = (gpc_strbuf){0};
     return status;
 }
 
@@ -34,62 +34,56 @@ static void show_table(const gpc_batch *b, double seconds) {
         counts[task->state]++;
         gpc_note(&b->job->callbacks, "%-*s  %-9s  %s%s", (int)width, task->name, state_names[task->state],
                  cause ? "it needs the output of " : "",
-                 cause ? cause->name : (task->state == GPC_DONE && task->outcome ? task->outcome : ""));
+                 cause ? cause->name : (task->state == GPC_DONE ? gpc_strbuf_text(&task->outcome) : ""));
     }
-    gpc_page_add(&b->job->summary, "%zu job%s in %.2f s", b->count, b->count > 1 ? "s" : "", seconds);
+    gpc_strbuf_add(&b->job->summary, "%zu job%s in %.2f s", b->count, b->count > 1 ? "s" : "", seconds);
     for (size_t state = 0, shown = 0; state < GPC_COUNT(counts); state++)
         if (counts[state])
-            gpc_page_add(&b->job->summary, "%s %zu %s", shown++ ? "," : ":", counts[state], state_names[state]);
+            gpc_strbuf_add(&b->job->summary, "%s %zu %s", shown++ ? "," : ":", counts[state], state_names[state]);
 }
 
 static gpc_status gather_reports(const gpc_batch *b, gpc_error *err) {
-    for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
-        if (!task->report || !*task->report) continue;
-        gpc_page title = {""};
-        gpc_page_add(&title, "== %s\n", task->name);
-        GPC_TRY(gpc_book_add(&b->job->report, title.text, err));
-        GPC_TRY(gpc_book_add(&b->job->report, task->report, err));
-    }
-    return GPC_OK;
+    for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++)
+        if (task->report.length)
+            gpc_strbuf_add(&b->job->report, "== %s\n%s", task->name, gpc_strbuf_text(&task->report));
+    return gpc_strbuf_check(&b->job->report, err);
 }
 
 /* A name is UTF-8, and has no control characters. */
-static void add_job_stats(const gpc_task *task, bool last, gpc_page *page) {
-    gpc_page_add(page, "    {\"name\": \"");
-    for (const char *at = task->name; *at; at++) gpc_page_add(page, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-    gpc_page_add(page, "\", \"command\": \"%s\", \"state\": \"%s\", \"stats\": ", task->command->info.name,
-                 state_names[task->state]);
-    const char *stats = task->state == GPC_DONE && task->stats && *task->stats ? task->stats : "null";
+static void add_job_stats(const gpc_task *task, bool last, gpc_strbuf *out) {
+    gpc_strbuf_add(out, "    {\"name\": \"");
+    for (const char *at = task->name; *at; at++) gpc_strbuf_add(out, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    gpc_strbuf_add(out, "\", \"command\": \"%s\", \"state\": \"%s\", \"stats\": ", task->command->info.name,
+                   state_names[task->state]);
+    const char *stats = task->state == GPC_DONE && task->stats.length ? gpc_strbuf_text(&task->stats) : "null";
     for (size_t line; *stats; stats += line + strspn(stats + line, "\n")) {
         line = strcspn(stats, "\n");
-        gpc_page_add(page, "%.*s", (int)line - (*stats == ' '), stats + (*stats == ' '));
+        gpc_strbuf_add(out, "%.*s", (int)line - (*stats == ' '), stats + (*stats == ' '));
     }
-    gpc_page_add(page, "}%s\n", last ? "\n  ]\n}" : ",");
+    gpc_strbuf_add(out, "}%s\n", last ? "\n  ]\n}" : ",");
 }
 
 static gpc_status write_stats(gpc_batch *b, gpc_output_file *output, double seconds, double gpu_seconds,
                               gpc_error *err) {
-    gpc_page page = {"{\n  \"format_version\": 1,\n"};
-    gpc_page_add_decimal(&page, "seconds", seconds);
-    gpc_page_add_decimal(&page, "gpu_seconds", gpu_seconds);
-    gpc_page_add(&page, "  \"peak_host_bytes\": %" PRIu64 ",\n  \"peak_device_bytes\": %" PRIu64 ",\n  \"jobs\": [\n",
-                 gpc_peak_resident_bytes(), b->peak_device_bytes);
-    for (size_t i = 0; i < b->count; i++, *page.text = 0) {
-        add_job_stats(&b->tasks[i], i + 1 == b->count, &page);
-        GPC_TRY(gpc_book_add(&b->job->stats, page.text, err));
-    }
-    return b->settings.stats ? gpc_output_file_write_whole(output, b->job->stats, err) : GPC_OK;
+    gpc_strbuf *out = &b->job->stats;
+    gpc_strbuf_add(out, "{\n  \"format_version\": 1,\n");
+    gpc_strbuf_add_decimal(out, "seconds", seconds);
+    gpc_strbuf_add_decimal(out, "gpu_seconds", gpu_seconds);
+    gpc_strbuf_add(out, "  \"peak_host_bytes\": %" PRIu64 ",\n  \"peak_device_bytes\": %" PRIu64 ",\n  \"jobs\": [\n",
+                   gpc_peak_resident_bytes(), b->peak_device_bytes);
+    for (size_t i = 0; i < b->count; i++) add_job_stats(&b->tasks[i], i + 1 == b->count, out);
+    GPC_TRY(gpc_strbuf_check(out, err));
+    return b->settings.stats ? gpc_output_file_write_whole(output, gpc_strbuf_text(out), err) : GPC_OK;
 }
 
 static gpc_status list_failures(gpc_batch *b, gpc_error *err) {
     size_t failed = 0, blocked = 0;
     for (const gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
-        gpc_page line = {""};
         blocked += task->state == GPC_BLOCKED;
         if (task->state != GPC_FAILED) continue;
         failed++;
-        gpc_page_add(&line, "%s: %s\n", task->name, task->outcome ? task->outcome : "out of memory");
-        GPC_TRY(gpc_book_add(&b->errors, line.text, err));
+        gpc_strbuf_add(&b->errors, "%s: %s\n", task->name,
+                       task->outcome.length ? gpc_strbuf_text(&task->outcome) : "out of memory");
     }
     if (!failed) return GPC_OK;
     gpc_error_set(err, "%zu of %zu jobs %s", failed, b->count, b->settings.dry_run ? "would fail" : "failed");

@@ -68,11 +68,11 @@ static int on_progress(void *user, const char *stage, double done, double total,
 
 static void on_note(void *user, const char *text) {
     const running_job *t = user;
-    gpc_page line = {""};
+    GPC_LOCAL_STRBUF(line);
     gpc_error ignored;
-    gpc_page_add(&line, "%s: %s", t->task->name, text);
+    gpc_strbuf_add(&line, "%s: %s", t->task->name, text);
     pthread_mutex_lock(&t->schedule->lock);
-    gpc_texts_add(&t->schedule->notes, line.text, &ignored);
+    gpc_texts_add(&t->schedule->notes, gpc_strbuf_text(&line), &ignored);
     pthread_mutex_unlock(&t->schedule->lock);
 }
 
@@ -102,13 +102,13 @@ static gpc_task_state run_task(schedule *s, gpc_task *task, size_t jobs_left) {
         status = run_resuming(&t, job);
         err = job->error;
     }
-    if (status == GPC_OK) status = gpc_book_add(&task->report, gpc_job_report(job), &err);
-    if (status == GPC_OK) status = gpc_book_add(&task->stats, gpc_job_stats(job), &err);
+    if (status == GPC_OK) status = gpc_strbuf_append(&task->report, gpc_job_report(job), &err);
+    if (status == GPC_OK) status = gpc_strbuf_append(&task->stats, gpc_job_stats(job), &err);
     if (status == GPC_OK && !job->settings.dry_run) gpc_ledger_add(s->ledger, task, inputs_hash);
     if (s->concurrency > 1 && status == GPC_EINPUT && strstr(err.message, "--memory"))
         gpc_error_append(&err, " (side by side, a job has only a part of the file's memory; or give 'concurrency: 1')");
     if (status != GPC_ECANCELLED)
-        gpc_book_add(&task->outcome, status == GPC_OK ? gpc_job_summary(job) : err.message, &ignored);
+        gpc_strbuf_append(&task->outcome, status == GPC_OK ? gpc_job_summary(job) : err.message, &ignored);
     gpc_job_free(job);
     if (status != GPC_OK && status != GPC_ECANCELLED) on_note(&t, "failed");
     return status == GPC_OK ? GPC_DONE : (status == GPC_ECANCELLED ? GPC_STOPPED : GPC_FAILED);
@@ -185,37 +185,37 @@ gpc_status gpc_batch_run_all(gpc_batch *b, const gpc_ledger *ledger, gpc_error *
     return stopped ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : GPC_OK;
 }
 
-static void add_indented(gpc_page *page, const char *text) {
+static void add_indented(gpc_strbuf *out, const char *text) {
     for (const char *end; *text; text = end + (*end != 0)) {
         end = strchrnul(text, '\n');
-        gpc_page_add(page, "    %.*s\n", (int)(end - text), text);
+        gpc_strbuf_add(out, "    %.*s\n", (int)(end - text), text);
     }
 }
 
 /* A job that would run is left as waiting. Those that only report have no plan. */
-static void plan_task(schedule *s, gpc_task *task, gpc_page *page) {
+static void plan_task(schedule *s, gpc_task *task, gpc_strbuf *out) {
     const gpc_task *producer = gpc_task_producer_in(task, UNFINISHED | LOST);
     gpc_guess ignored = {""};
-    if (producer) gpc_page_add(page, "    waits for '%s'; its plan depends on what that writes\n", producer->name);
+    if (producer) gpc_strbuf_add(out, "    waits for '%s'; its plan depends on what that writes\n", producer->name);
     if (producer || !gpc_option_named(task->command, "dry-run", &ignored)) return;
     gpc_task_state state = run_task(s, task, s->batch->count);
     if (state != GPC_DONE) task->state = state;
-    const char *text = state == GPC_DONE ? task->report : task->outcome;
-    add_indented(page, state == GPC_UNCHANGED ? "unchanged, so it is skipped" : (text ? text : ""));
+    const char *text = gpc_strbuf_text(state == GPC_DONE ? &task->report : &task->outcome);
+    add_indented(out, state == GPC_UNCHANGED ? "unchanged, so it is skipped" : text);
 }
 
 gpc_status gpc_batch_plan_all(gpc_batch *b, const gpc_ledger *ledger, gpc_error *err) {
     schedule s;
-    gpc_page page = {""};
+    GPC_LOCAL_STRBUF(out);
     share_out(&s, b, ledger);
-    gpc_page_add(&page, "%zu jobs, at most %zu at a time, starting in this order:\n", b->count, s.concurrency);
+    gpc_strbuf_add(&out, "%zu jobs, at most %zu at a time, starting in this order:\n", b->count, s.concurrency);
     gpc_status status = GPC_OK;
-    for (size_t i = 0; i < b->count && status == GPC_OK; i++, *page.text = 0) {
-        gpc_page_add(&page, "%zu. %s (%s)\n", i + 1, b->order[i]->name, b->order[i]->command->info.name);
-        plan_task(&s, b->order[i], &page);
+    for (size_t i = 0; i < b->count && status == GPC_OK; i++, gpc_strbuf_free(&out)) {
+        gpc_strbuf_add(&out, "%zu. %s (%s)\n", i + 1, b->order[i]->name, b->order[i]->command->info.name);
+        plan_task(&s, b->order[i], &out);
         report(&s);
-        status =
-            s.cancelled ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled") : gpc_book_add(&b->job->report, page.text, err);
+        status = s.cancelled ? GPC_FAIL(err, GPC_ECANCELLED, "cancelled")
+                             : gpc_strbuf_append(&b->job->report, gpc_strbuf_text(&out), err);
     }
     return status;
 }

@@ -32,11 +32,11 @@ static const gpc_node *own_or_default(const job_builder *m, const char *name) {
     return key ? key : gpc_yaml_key(m->batch->defaults, name);
 }
 
-static const char *beside_job_file(const job_builder *m, const char *path, gpc_page *room) {
+static const char *beside_job_file(const job_builder *m, const char *path, gpc_strbuf *room) {
     if (!*path || *path == '/' || strcmp(path, "-") == 0) return path;
-    *room->text = 0;
-    gpc_page_add(room, "%.*s%s", (int)(basename(m->batch->path) - m->batch->path), m->batch->path, path);
-    return room->text;
+    gpc_strbuf_free(room);
+    gpc_strbuf_add(room, "%.*s%s", (int)(basename(m->batch->path) - m->batch->path), m->batch->path, path);
+    return gpc_strbuf_text(room);
 }
 
 static gpc_status list_file(job_builder *m, const gpc_node *node, const char *path, bool written) {
@@ -79,7 +79,7 @@ static bool is_flat(job_builder *m, const gpc_node *key, bool may_be_list) {
 }
 
 static void set_value(job_builder *m, const gpc_option_info *option, const gpc_node *at, const char *value) {
-    gpc_page room;
+    GPC_LOCAL_STRBUF(room);
     bool is_file = option->value && strcmp(option->value, "FILE") == 0;
     if (is_file || (option->value && strcmp(option->value, "DIR") == 0)) value = beside_job_file(m, value, &room);
     gpc_status status = gpc_job_set(m->job, option->name, value);
@@ -95,15 +95,12 @@ static void set_option(job_builder *m, const gpc_node *key) {
     bool repeats = option->letter == 'o',
          joins = strstr(option->name, "columns") || strcmp(option->name, "device") == 0;
     if (!is_flat(m, key, repeats || joins)) return;
-    gpc_page joined = {""};
+    GPC_LOCAL_STRBUF(joined);
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {
-        if (joins) gpc_page_add(&joined, "%s%s", item->text, item->next ? "," : "");
+        if (joins) gpc_strbuf_add(&joined, "%s%s", item->text, item->next ? "," : "");
         if (!joins) set_value(m, option, item, item->text);
     }
-    if (strlen(joined.text) + 1 == sizeof joined.text)
-        REFUSE(m, key, "the list is too long; write columns as ranges, such as 1-64");
-    else if (joins)
-        set_value(m, option, key->value, joined.text);
+    if (joins) set_value(m, option, key->value, gpc_strbuf_text(&joined));
 }
 
 gpc_status gpc_batch_set_option(const gpc_batch *batch, gpc_batch *checked, gpc_job *job, const gpc_node *key) {
@@ -113,7 +110,7 @@ gpc_status gpc_batch_set_option(const gpc_batch *batch, gpc_batch *checked, gpc_
 }
 
 static void add_files(job_builder *m, const gpc_node *key, bool written) {
-    gpc_page room;
+    GPC_LOCAL_STRBUF(room);
     if (!key || !is_flat(m, key, true)) return;
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {
         const char *path = beside_job_file(m, item->text, &room);

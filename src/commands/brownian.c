@@ -103,7 +103,7 @@ static gpc_status move_particles(gpc_worker *worker, uint64_t tile, void *contex
     return GPC_OK;
 }
 
-static gpc_status plan_brownian(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
+static gpc_status plan_brownian(void *context, gpc_budget budget, gpc_strbuf *out, gpc_error *err) {
     brownian *b = context;
     uint64_t room =
         gpc_min(budget.host_bytes, budget.gpu ? budget.device_bytes : UINT64_MAX) / GPC_BROWNIAN_PATHS_DIVISOR;
@@ -113,8 +113,8 @@ static gpc_status plan_brownian(void *context, gpc_budget budget, gpc_page *page
     gpc_tiled_request request = {b->particles, state_bytes + b->kept_in_tile * row_bytes(b), state_bytes,
                                  2 * (size_t)GPC_ALIGNMENT, .max_items = b->kept_in_tile < b->kept};
     GPC_TRY(gpc_plan_tiled(&b->command.plan, request, budget, err));
-    gpc_page_add(page, "tiles    %" PRIu64 " of %zu particles, which each keep %" PRIu64 " positions\n",
-                 b->command.plan.tiles, b->command.plan.tile_items, b->kept);
+    gpc_strbuf_add(out, "tiles    %" PRIu64 " of %zu particles, which each keep %" PRIu64 " positions\n",
+                   b->command.plan.tiles, b->command.plan.tile_items, b->kept);
     return GPC_OK;
 }
 
@@ -146,10 +146,10 @@ static gpc_status prepare(void *context, gpc_error *err) {
     return gpc_run_name_outputs(run, &s->outputs, table, err);
 }
 
-static void summarise(const void *context, gpc_page *page) {
+static void summarise(const void *context, gpc_strbuf *out) {
     const brownian *b = context;
-    gpc_page_add(page, "moved %" PRIu64 " particles by %" PRIu64 " steps, for %" PRIu64 " rows", b->particles, b->steps,
-                 b->particles * b->kept);
+    gpc_strbuf_add(out, "moved %" PRIu64 " particles by %" PRIu64 " steps, for %" PRIu64 " rows", b->particles,
+                   b->steps, b->particles * b->kept);
 }
 
 gpc_status gpc_run_brownian(gpc_job *job, gpc_dtype dtype, gpc_error *err) {

@@ -73,13 +73,13 @@ static gpc_status convert_tile(gpc_worker *worker, uint64_t tile, void *context,
     return GPC_OK;
 }
 
-static gpc_status plan_convert(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
+static gpc_status plan_convert(void *context, gpc_budget budget, gpc_strbuf *out, gpc_error *err) {
     convert *c = context;
     const gpc_input *in = c->command.run.io.inputs[0];
     size_t row_bytes = gpc_round_up(gpc_input_row_bytes(in), sizeof(double)) + in->columns * gpc_dtype_size(c->dtype);
     GPC_TRY(gpc_plan_tiled(&c->command.plan, (gpc_tiled_request){in->rows, gpc_max(row_bytes, 1)}, budget, err));
-    gpc_page_add(page, "tiles    %" PRIu64 " of %zu rows, from %s to %s\n", c->command.plan.tiles,
-                 c->command.plan.tile_items, gpc_dtype_names[in->dtype], gpc_dtype_names[c->dtype]);
+    gpc_strbuf_add(out, "tiles    %" PRIu64 " of %zu rows, from %s to %s\n", c->command.plan.tiles,
+                   c->command.plan.tile_items, gpc_dtype_names[in->dtype], gpc_dtype_names[c->dtype]);
     return GPC_OK;
 }
 
@@ -98,10 +98,10 @@ static gpc_status prepare(void *context, gpc_error *err) {
     return gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, (gpc_table){in->rows, in->columns, .dtype = c->dtype}, err);
 }
 
-static void summarise(const void *context, gpc_page *page) {
+static void summarise(const void *context, gpc_strbuf *out) {
     const convert *c = context;
     const gpc_input *in = c->command.run.io.inputs[0];
-    gpc_page_add(page, "converted %" PRIu64 " rows of %u %s", in->rows, in->columns, gpc_dtype_names[c->dtype]);
+    gpc_strbuf_add(out, "converted %" PRIu64 " rows of %u %s", in->rows, in->columns, gpc_dtype_names[c->dtype]);
 }
 
 static gpc_status check_operands(const gpc_job *job, gpc_error *err) {

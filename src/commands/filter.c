@@ -163,16 +163,16 @@ static gpc_status plan_bands(filter *f, gpc_budget budget, bool image_stays, boo
     return gpc_plan_tiled(&f->command.plan, request, budget, err);
 }
 
-static gpc_status plan_filter(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
+static gpc_status plan_filter(void *context, gpc_budget budget, gpc_strbuf *out, gpc_error *err) {
     filter *f = context;
     if ((f->steps == f->sets || plan_bands(f, budget, true, true, err) != GPC_OK) &&
         (f->steps == 1 || plan_bands(f, budget, true, false, err) != GPC_OK))
         GPC_TRY(plan_bands(f, budget, false, false, err));
     f->command.scratch_bytes = f->image_stays ? 0 : gpc_min(f->steps - 1, 2) * image_bytes(f);
-    gpc_page_add(page, "tiles    %" PRIu64 " bands of %zu rows, for %" PRIu64 " steps; IMAGE %s, and FILTERS %s\n",
-                 f->command.plan.tiles, f->command.plan.tile_items, f->steps,
-                 f->image_stays ? "stays on the device" : "streams",
-                 f->filters_stay ? "stays on the device" : "streams");
+    gpc_strbuf_add(out, "tiles    %" PRIu64 " bands of %zu rows, for %" PRIu64 " steps; IMAGE %s, and FILTERS %s\n",
+                   f->command.plan.tiles, f->command.plan.tile_items, f->steps,
+                   f->image_stays ? "stays on the device" : "streams",
+                   f->filters_stay ? "stays on the device" : "streams");
     return GPC_OK;
 }
 
@@ -199,10 +199,10 @@ static gpc_status prepare(void *context, gpc_error *err) {
     return GPC_OK;
 }
 
-static void summarise(const void *context, gpc_page *page) {
+static void summarise(const void *context, gpc_strbuf *out) {
     const filter *f = context;
-    gpc_page_add(page, "filtered %" PRIu64 " x %u pixels by %u x %u weights, %" PRIu64 " time%s,", f->height,
-                 f->shape.width, f->shape.size, f->shape.size, f->steps, f->steps > 1 ? "s" : "");
+    gpc_strbuf_add(out, "filtered %" PRIu64 " x %u pixels by %u x %u weights, %" PRIu64 " time%s,", f->height,
+                   f->shape.width, f->shape.size, f->shape.size, f->steps, f->steps > 1 ? "s" : "");
 }
 
 static gpc_status check_operands(const gpc_job *job, gpc_error *err) {

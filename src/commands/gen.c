@@ -47,12 +47,12 @@ static gpc_status read_params(gen *g, const gpc_job *job, gpc_error *err) {
     return GPC_OK;
 }
 
-static gpc_status plan_gen(void *context, gpc_budget budget, gpc_page *page, gpc_error *err) {
+static gpc_status plan_gen(void *context, gpc_budget budget, gpc_strbuf *out, gpc_error *err) {
     gen *g = context;
     GPC_TRY(
         gpc_plan_tiled(&g->command.plan, (gpc_tiled_request){g->values, gpc_dtype_size(g->params.dtype)}, budget, err));
-    gpc_page_add(page, "tiles    %" PRIu64 " of %zu %s values\n", g->command.plan.tiles, g->command.plan.tile_items,
-                 gpc_dtype_names[g->params.dtype]);
+    gpc_strbuf_add(out, "tiles    %" PRIu64 " of %zu %s values\n", g->command.plan.tiles, g->command.plan.tile_items,
+                   gpc_dtype_names[g->params.dtype]);
     return GPC_OK;
 }
 
@@ -79,10 +79,10 @@ static gpc_status prepare(void *context, gpc_error *err) {
                                 (gpc_table){settings->rows, g->columns, .dtype = g->params.dtype}, err);
 }
 
-static void summarise(const void *context, gpc_page *page) {
+static void summarise(const void *context, gpc_strbuf *out) {
     const gen *g = context;
-    gpc_page_add(page, "made %" PRIu64 " rows of %" PRIu64 " %s", g->command.run.job->settings.rows, g->columns,
-                 gpc_dtype_names[g->params.dtype]);
+    gpc_strbuf_add(out, "made %" PRIu64 " rows of %" PRIu64 " %s", g->command.run.job->settings.rows, g->columns,
+                   gpc_dtype_names[g->params.dtype]);
 }
 
 static gpc_status check_options(const gpc_job *job, gpc_error *err) { return read_params(&(gen){0}, job, err); }

@@ -12,44 +12,44 @@ bool gpc_can_checkpoint(const gpc_run *run) {
     return files;
 }
 
-static void identify_options(const gpc_job *job, gpc_page *page) {
+static void identify_options(const gpc_job *job, gpc_strbuf *out) {
     const gpc_settings *settings = &job->settings;
     uint64_t labels[GPC_LABEL_ROLES] = {0};
     char limit[GPC_NUMBER_CHARS + 1] = "";
     for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
         if (settings->labels[i]) labels[i] = XXH3_64bits(settings->labels[i], strlen(settings->labels[i]));
     gpc_write_double(limit, settings->reach);
-    gpc_page_add(page, "-k: %" PRIu64 "\n--metric: %s\n--radians: %d\n--self: %d\n", gpc_max(settings->k, 1),
-                 gpc_metric_names[settings->metric], settings->radians, settings->self);
-    gpc_page_add(page, "the command: %s\nthe distance: %s\n--count: %d\n--skip-invalid: %d\n", job->command->info.name,
-                 limit, settings->count, settings->skip_invalid);
-    gpc_page_add(page, "a label: %016" PRIx64 " %016" PRIx64 "\n", labels[0], labels[1]);
+    gpc_strbuf_add(out, "-k: %" PRIu64 "\n--metric: %s\n--radians: %d\n--self: %d\n", gpc_max(settings->k, 1),
+                   gpc_metric_names[settings->metric], settings->radians, settings->self);
+    gpc_strbuf_add(out, "the command: %s\nthe distance: %s\n--count: %d\n--skip-invalid: %d\n", job->command->info.name,
+                   limit, settings->count, settings->skip_invalid);
+    gpc_strbuf_add(out, "a label: %016" PRIx64 " %016" PRIx64 "\n", labels[0], labels[1]);
 }
 
 /* The change time cannot be set back, so it shows even an edit that kept the size and the modification time. */
-static void identify_input(const char *role, gpc_input *input, gpc_page *page) {
+static void identify_input(const char *role, gpc_input *input, gpc_strbuf *out) {
     const gpc_file_id *file = gpc_input_rows(input)->files;
-    gpc_page_add(page, "%s: %" PRIu64 " %lld.%09ld %lld.%09ld\n", role, file->bytes, (long long)file->modified.tv_sec,
-                 file->modified.tv_nsec, (long long)file->changed.tv_sec, file->changed.tv_nsec);
-    gpc_page_add(page, "how %s is read: %" PRIu64 " x %u %s, %016" PRIx64 "\n", role, input->rows, input->columns,
-                 gpc_dtype_names[input->dtype], input->metadata.reading_hash);
+    gpc_strbuf_add(out, "%s: %" PRIu64 " %lld.%09ld %lld.%09ld\n", role, file->bytes, (long long)file->modified.tv_sec,
+                   file->modified.tv_nsec, (long long)file->changed.tv_sec, file->changed.tv_nsec);
+    gpc_strbuf_add(out, "how %s is read: %" PRIu64 " x %u %s, %016" PRIx64 "\n", role, input->rows, input->columns,
+                   gpc_dtype_names[input->dtype], input->metadata.reading_hash);
 }
 
-size_t gpc_identify_search(const gpc_run *run, gpc_page *page) {
+size_t gpc_identify_search(const gpc_run *run, gpc_strbuf *out) {
     gpc_input *const *inputs = run->io.inputs;
-    identify_options(run->job, page);
-    for (size_t i = 0; i < GPC_COUNT(roles) && inputs[i]; i++) identify_input(roles[i], inputs[i], page);
+    identify_options(run->job, out);
+    for (size_t i = 0; i < GPC_COUNT(roles) && inputs[i]; i++) identify_input(roles[i], inputs[i], out);
     uint64_t hash = 0;
     for (size_t i = 0; i < run->io.writer.count; i++) {
         const char *name = basename(run->io.writer.outputs[i].file.name);
         hash = XXH3_64bits_withSeed(name, strlen(name), hash);
     }
-    gpc_page_add(page, "the list of outputs: %016" PRIx64 "\n", hash);
-    size_t version_1_bytes = strlen(page->text);
+    gpc_strbuf_add(out, "the list of outputs: %016" PRIx64 "\n", hash);
+    size_t version_1_bytes = out->length;
     /* Files from one archive can agree in size and in both times. */
     for (size_t i = 0; i < GPC_COUNT(roles) && inputs[i]; i++) {
         const gpc_file_id *file = gpc_input_rows(inputs[i])->files;
-        gpc_page_add(page, "%s: %016" PRIx64 " %016" PRIx64 "\n", roles[i], file->name_hash, file->sample_hash);
+        gpc_strbuf_add(out, "%s: %016" PRIx64 " %016" PRIx64 "\n", roles[i], file->name_hash, file->sample_hash);
     }
     return version_1_bytes;
 }

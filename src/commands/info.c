@@ -30,28 +30,28 @@ static gpc_short_text value_text(double value, gpc_dtype dtype) {
     return result;
 }
 
-static gpc_status list_layout(const gpc_source *source, gpc_dtype dtype, gpc_page *page, gpc_error *err) {
+static gpc_status list_layout(const gpc_source *source, gpc_dtype dtype, gpc_strbuf *out, gpc_error *err) {
     double first[SHOWN_VALUES];
     uint64_t values = source->bytes / gpc_dtype_size(dtype), shown = 0;
     GPC_TRY(gpc_source_read(source, first, gpc_min(values, SHOWN_VALUES) * gpc_dtype_size(dtype), 0, err));
-    gpc_page_add(page, "  --dtype %-3s starts", gpc_dtype_names[dtype]);
-    for (size_t i = 0; i < gpc_min(values, SHOWN_VALUES); i++) gpc_page_add(page, " %.7g", gpc_value(first, dtype, i));
-    gpc_page_add(page, "\n              --dim");
+    gpc_strbuf_add(out, "  --dtype %-3s starts", gpc_dtype_names[dtype]);
+    for (size_t i = 0; i < gpc_min(values, SHOWN_VALUES); i++) gpc_strbuf_add(out, " %.7g", gpc_value(first, dtype, i));
+    gpc_strbuf_add(out, "\n              --dim");
     for (uint64_t columns = 1; columns <= gpc_min(values, WIDEST_LIKELY); columns++) {
         /* Of many widths, only the round ones are likely. */
         if (values % columns || (shown >= SHOWN_WIDTHS && columns % 32 && columns % 100)) continue;
-        gpc_page_add(page, " %" PRIu64, columns);
+        gpc_strbuf_add(out, " %" PRIu64, columns);
         shown++;
     }
-    gpc_page_add(page, "\n");
+    gpc_strbuf_add(out, "\n");
     return GPC_OK;
 }
 
-static gpc_status list_layouts(const gpc_source *source, gpc_page *page, gpc_error *err) {
-    gpc_page_add(page, "  format   headerless, %" PRIu64 " bytes; among the layouts that fit are\n", source->bytes);
+static gpc_status list_layouts(const gpc_source *source, gpc_strbuf *out, gpc_error *err) {
+    gpc_strbuf_add(out, "  format   headerless, %" PRIu64 " bytes; among the layouts that fit are\n", source->bytes);
     for (int dtype = 0; dtype < GPC_DTYPE_COUNT; dtype++)
         if (source->bytes % gpc_dtype_size((gpc_dtype)dtype) == 0)
-            GPC_TRY(list_layout(source, (gpc_dtype)dtype, page, err));
+            GPC_TRY(list_layout(source, (gpc_dtype)dtype, out, err));
     return GPC_OK;
 }
 
@@ -90,69 +90,69 @@ static gpc_status find_ranges(survey *s, gpc_run *run, gpc_error *err) {
     return status;
 }
 
-static void describe_format(const gpc_input *input, gpc_page *page) {
+static void describe_format(const gpc_input *input, gpc_strbuf *out) {
     static const char *const separators[128] = {
         [','] = "commas", [';'] = "semicolons", ['\t'] = "tabs", ['|'] = "bars", [' '] = "spaces"};
     const gpc_metadata *metadata = &input->metadata;
     char separator = metadata->preview.separator;
     const char quoted[] = {'\'', isprint((unsigned char)separator) ? separator : '?', '\'', 0};
     if (separator)
-        gpc_page_add(page, "  format   text, separated by %s%s",
-                     separators[(int)separator] ? separators[(int)separator] : quoted,
-                     metadata->preview.decimal_comma ? ", with decimal commas" : "");
+        gpc_strbuf_add(out, "  format   text, separated by %s%s",
+                       separators[(int)separator] ? separators[(int)separator] : quoted,
+                       metadata->preview.decimal_comma ? ", with decimal commas" : "");
     else
-        gpc_page_add(page, "  format   %s%s", metadata->format ? metadata->format->extension : "text",
-                     metadata->holds_ids ? ", of neighbours; these are their ids" : "");
-    if (metadata->compression) gpc_page_add(page, ", in %s", metadata->compression);
-    gpc_page_add(page, "; %s\n  rows     %" PRIu64 "\n  columns  %u\n  type     ",
-                 gpc_bytes_text((double)metadata->file_bytes).text, input->rows, input->columns);
-    if (metadata->stored_type) gpc_page_add(page, "%s, read as ", metadata->stored_type);
-    gpc_page_add(page, "%s%s%s\n", gpc_dtype_names[input->dtype], metadata->big_endian ? ", big-endian" : "",
-                 metadata->column_major ? ", in Fortran order" : "");
+        gpc_strbuf_add(out, "  format   %s%s", metadata->format ? metadata->format->extension : "text",
+                       metadata->holds_ids ? ", of neighbours; these are their ids" : "");
+    if (metadata->compression) gpc_strbuf_add(out, ", in %s", metadata->compression);
+    gpc_strbuf_add(out, "; %s\n  rows     %" PRIu64 "\n  columns  %u\n  type     ",
+                   gpc_bytes_text((double)metadata->file_bytes).text, input->rows, input->columns);
+    if (metadata->stored_type) gpc_strbuf_add(out, "%s, read as ", metadata->stored_type);
+    gpc_strbuf_add(out, "%s%s%s\n", gpc_dtype_names[input->dtype], metadata->big_endian ? ", big-endian" : "",
+                   metadata->column_major ? ", in Fortran order" : "");
 }
 
-static void describe_lines(const gpc_line_counters *counters, gpc_page *page) {
+static void describe_lines(const gpc_line_counters *counters, gpc_strbuf *out) {
     for (int kind = 0; kind < GPC_LINE_KINDS; kind++) {
-        gpc_page line = {""};
+        GPC_LOCAL_STRBUF(line);
         if (gpc_line_counters_describe(counters, (gpc_line_kind)kind, &line))
-            gpc_page_add(page, "  note     %s\n", line.text);
+            gpc_strbuf_add(out, "  note     %s\n", gpc_strbuf_text(&line));
     }
 }
 
-static void describe_range(const survey *s, range r, gpc_page *page) {
+static void describe_range(const survey *s, range r, gpc_strbuf *out) {
     if (r.min > r.max)
-        gpc_page_add(page, "no numbers");
+        gpc_strbuf_add(out, "no numbers");
     else
-        gpc_page_add(page, "%s to %s", value_text(r.min, s->input->dtype).text,
-                     value_text(r.max, s->input->dtype).text);
-    if (r.others && r.min <= r.max) gpc_page_add(page, ", and %" PRIu64 " missing or no finite number", r.others);
-    gpc_page_add(page, "\n");
+        gpc_strbuf_add(out, "%s to %s", value_text(r.min, s->input->dtype).text,
+                       value_text(r.max, s->input->dtype).text);
+    if (r.others && r.min <= r.max) gpc_strbuf_add(out, ", and %" PRIu64 " missing or no finite number", r.others);
+    gpc_strbuf_add(out, "\n");
 }
 
-static void describe_values(const survey *s, gpc_page *page) {
+static void describe_values(const survey *s, gpc_strbuf *out) {
     uint32_t columns = s->input->columns, shown = (uint32_t)gpc_min(columns, GPC_PREVIEWED_COLUMNS);
     int name_width = 0;
     for (uint32_t c = 0; c < shown; c++)
         name_width = (int)gpc_max((size_t)name_width, strlen(s->preview.names[c].text));
-    gpc_page_add(page, s->rows < s->input->rows ? "  ranges, in a sample of %" PRIu64 " rows\n" : "  ranges\n",
-                 s->rows);
+    gpc_strbuf_add(out, s->rows < s->input->rows ? "  ranges, in a sample of %" PRIu64 " rows\n" : "  ranges\n",
+                   s->rows);
     for (uint32_t c = 0; c < shown; c++) {
-        gpc_page_add(page, "    %2u %-*s ", c + 1, name_width, s->preview.names[c].text);
-        describe_range(s, s->ranges[c], page);
+        gpc_strbuf_add(out, "    %2u %-*s ", c + 1, name_width, s->preview.names[c].text);
+        describe_range(s, s->ranges[c], out);
     }
     if (columns > shown) {
-        gpc_page_add(page, "    the rest: ");
-        describe_range(s, s->ranges[shown], page);
+        gpc_strbuf_add(out, "    the rest: ");
+        describe_range(s, s->ranges[shown], out);
     }
-    gpc_page_add(page, "  first rows\n");
+    gpc_strbuf_add(out, "  first rows\n");
     for (uint64_t row = 0; row < gpc_min(s->rows, GPC_PREVIEWED_ROWS); row++) {
         for (uint32_t c = 0; c < shown; c++)
-            gpc_page_add(page, "%s%s", c ? " | " : "    ", s->preview.fields[row][c].text);
-        gpc_page_add(page, columns > shown ? " | ...\n" : "\n");
+            gpc_strbuf_add(out, "%s%s", c ? " | " : "    ", s->preview.fields[row][c].text);
+        gpc_strbuf_add(out, columns > shown ? " | ...\n" : "\n");
     }
 }
 
-static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *page, gpc_error *err) {
+static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_strbuf *out, gpc_error *err) {
     const gpc_read_options anything = {.accept_ids = true,
                                        .accept_grids = true,
                                        .accept_unknown = true,
@@ -162,12 +162,12 @@ static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_page *p
     GPC_TRY(gpc_run_open_operand(run, operand, 0, run->job->settings.both, anything, err));
     const gpc_metadata *metadata = &run->io.inputs[0]->metadata;
     survey s = {.input = run->io.inputs[0], .preview = metadata->preview};
-    gpc_page_add(page, "%s\n", s.input->name);
-    if (metadata->shape_unknown) return list_layouts(metadata->source, page, err);
+    gpc_strbuf_add(out, "%s\n", s.input->name);
+    if (metadata->shape_unknown) return list_layouts(metadata->source, out, err);
     GPC_TRY(find_ranges(&s, run, err));
-    describe_format(s.input, page);
-    describe_lines(&s.preview.lines, page);
-    if (s.rows) describe_values(&s, page);
+    describe_format(s.input, out);
+    describe_lines(&s.preview.lines, out);
+    if (s.rows) describe_values(&s, out);
     return GPC_OK;
 }
 
@@ -178,12 +178,12 @@ static gpc_status check_operands(const gpc_job *job, gpc_error *err) {
 static gpc_status run_job(gpc_job *job, gpc_error *err) {
     for (size_t i = 0; i < job->operand_count; i++) {
         gpc_run run;
-        gpc_page page = {""};
+        GPC_LOCAL_STRBUF(out);
         gpc_run_begin(&run, job);
-        gpc_status status = describe(&run, &job->operands[i], &page, err);
+        gpc_status status = describe(&run, &job->operands[i], &out, err);
         gpc_run_end(&run);
         GPC_TRY(status);
-        GPC_TRY(gpc_book_add(&job->report, page.text, err));
+        GPC_TRY(gpc_strbuf_append(&job->report, gpc_strbuf_text(&out), err));
     }
     return GPC_OK;
 }

@@ -13,16 +13,14 @@ gpc_status gpc_job_create(gpc_context *context, gpc_command_table commands, cons
     (*job)->commands = commands;
     (*job)->command = command;
     (*job)->settings = gpc_default_settings();
-    gpc_page_add(&(*job)->command_line, "gpucomp %s", command->info.name);
+    gpc_strbuf_add(&(*job)->command_line, "gpucomp %s", command->info.name);
     return GPC_OK;
 }
 
 static void forget_outcome(gpc_job *job) {
-    free(job->report);
-    free(job->stats);
-    free(job->long_message);
-    job->report = job->stats = job->long_message = NULL;
-    *job->histogram.text = *job->summary.text = *job->error.message = 0;
+    gpc_strbuf *const texts[] = {&job->report, &job->stats, &job->long_message, &job->histogram, &job->summary};
+    for (size_t i = 0; i < GPC_COUNT(texts); i++) gpc_strbuf_free(texts[i]);
+    *job->error.message = 0;
     job->checkpoint_refused = false;
 }
 
@@ -33,14 +31,15 @@ void gpc_job_free(gpc_job *job) {
     for (size_t i = 0; i < GPC_COUNT(job->arrays); i++)
         if (job->arrays[i].grows) free(job->arrays[i].memory);
     forget_outcome(job);
+    gpc_strbuf_free(&job->command_line);
     gpc_settings_free(&job->settings);
     free(job);
 }
 
 gpc_status gpc_job_set(gpc_job *job, const char *name, const char *value) {
     GPC_TRY(gpc_settings_set(&job->settings, job->command->id, name, value, &job->error));
-    gpc_page_add(&job->command_line, " %s%s", strlen(name) == 1 ? "-" : "--", name);
-    if (value) gpc_page_add_word(&job->command_line, value);
+    gpc_strbuf_add(&job->command_line, " %s%s", strlen(name) == 1 ? "-" : "--", name);
+    if (value) gpc_strbuf_add_word(&job->command_line, value);
     return GPC_OK;
 }
 
@@ -59,7 +58,7 @@ gpc_status gpc_job_add_operand(gpc_job *job, const char *text) {
     char *copy = strdup(text);
     if (!copy) return GPC_NO_MEMORY(&job->error);
     job->operands[job->operand_count++] = (gpc_operand){copy, .gpu = GPC_HOST};
-    gpc_page_add_word(&job->command_line, text);
+    gpc_strbuf_add_word(&job->command_line, text);
     return GPC_OK;
 }
 
@@ -81,14 +80,14 @@ gpc_status gpc_job_run(gpc_job *job) {
     gpc_status status = job->command->check ? job->command->check(job, &err) : GPC_OK;
     if (status == GPC_OK) status = job->command->run(job, &err);
     job->callbacks.state = NULL;
-    if (status != GPC_OK && !job->long_message) job->error = err;
+    if (status != GPC_OK && !job->long_message.length) job->error = err;
     return status;
 }
 
 const char *gpc_job_message(const gpc_job *job) {
-    return *job->error.message || !job->long_message ? job->error.message : job->long_message;
+    return *job->error.message || !job->long_message.length ? job->error.message : gpc_strbuf_text(&job->long_message);
 }
-const char *gpc_job_report(const gpc_job *job) { return job->report ? job->report : ""; }
-const char *gpc_job_histogram(const gpc_job *job) { return job->histogram.text; }
-const char *gpc_job_summary(const gpc_job *job) { return job->summary.text; }
-const char *gpc_job_stats(const gpc_job *job) { return job->stats ? job->stats : ""; }
+const char *gpc_job_report(const gpc_job *job) { return gpc_strbuf_text(&job->report); }
+const char *gpc_job_histogram(const gpc_job *job) { return gpc_strbuf_text(&job->histogram); }
+const char *gpc_job_summary(const gpc_job *job) { return gpc_strbuf_text(&job->summary); }
+const char *gpc_job_stats(const gpc_job *job) { return gpc_strbuf_text(&job->stats); }

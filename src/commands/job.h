@@ -26,9 +26,10 @@ struct gpc_job {
     gpc_callbacks callbacks;
     gpc_share share;
     bool resumes_if_it_can, checkpoint_refused, starts_again; /* for a job file's --resume */
-    gpc_page command_line;                                    /* that would ask for this job */
-    char *report, *stats, *long_message;                      /* books */
-    gpc_page summary, histogram;
+    gpc_strbuf command_line;                                  /* What a user would type to run this job. */
+    gpc_strbuf report, stats;
+    gpc_strbuf long_message; /* Stands in for `error` where a message is too long for that. */
+    gpc_strbuf summary, histogram;
     gpc_error error;
 };
 

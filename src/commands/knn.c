@@ -29,14 +29,14 @@ static void summarise(gpc_search_command *c) {
     bool product = !gpc_metric_is_distance(problem->metric.id);
     const char *unit = gpc_metric_unit(problem->metric);
     if (problem->goal == GPC_COUNTS)
-        gpc_page_add(&job->summary, "; %.0f pairs, at most %.0f for a row", summary.sum,
-                     gpc_greater(summary.largest, 0));
+        gpc_strbuf_add(&job->summary, "; %.0f pairs, at most %.0f for a row", summary.sum,
+                       gpc_greater(summary.largest, 0));
     else if (problem->limit.limited)
-        gpc_page_add(&job->summary, "; %" PRIu64 " %s", summary.count,
-                     problem->goal == GPC_PAIRS ? "pairs" : "neighbours");
+        gpc_strbuf_add(&job->summary, "; %" PRIu64 " %s", summary.count,
+                       problem->goal == GPC_PAIRS ? "pairs" : "neighbours");
     if (summary.count && problem->goal != GPC_COUNTS)
-        gpc_page_add(&job->summary, "; mean %s %.10g%s, largest %.10g%s", product ? "inner product" : "distance",
-                     summary.sum / (double)summary.count, unit, summary.largest, unit);
+        gpc_strbuf_add(&job->summary, "; mean %s %.10g%s, largest %.10g%s", product ? "inner product" : "distance",
+                       summary.sum / (double)summary.count, unit, summary.largest, unit);
     gpc_histogram_draw(&c->search.results.histogram, product ? "largest inner products" : "nearest distances",
                        &job->histogram);
 }

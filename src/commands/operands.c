@@ -11,7 +11,7 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.text = settings.text;
     if (index == 0 && *job->settings.replaced) gpc_note(&job->callbacks, "warning: %s", job->settings.replaced);
     options.hints.dtype = settings.dtype;
-    options.hints.command_line = job->command_line.text;
+    options.hints.command_line = gpc_strbuf_text(&job->command_line);
     if (!options.hints.prefix) options.hints.dim = job->settings.dim;
     options.scratch = job->settings.scratch;
     options.memory = run->env.reading_bytes;

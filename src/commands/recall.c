@@ -133,17 +133,17 @@ static size_t layout_batch(scoring *s, void *memory) {
 }
 
 static gpc_status report(const scoring *s, gpc_job *job, gpc_error *err) {
-    gpc_page page = {""};
+    GPC_LOCAL_STRBUF(out);
     char value[GPC_NUMBER_CHARS + 1];
     *gpc_write_double(value, (double)s->right / (double)(s->first * s->wanted)) = 0;
-    gpc_page_add(&page, "recall@%" PRIu64 " %s\n", s->k, value);
+    gpc_strbuf_add(&out, "recall@%" PRIu64 " %s\n", s->k, value);
     if (s->imperfect_rows)
-        gpc_page_add(&page, "rows that miss a neighbour: %" PRIu64 " of %" PRIu64 "; the worst are\n",
-                     s->imperfect_rows, s->first);
+        gpc_strbuf_add(&out, "rows that miss a neighbour: %" PRIu64 " of %" PRIu64 "; the worst are\n",
+                       s->imperfect_rows, s->first);
     for (size_t i = 0; i < gpc_min(s->imperfect_rows, WORST_ROWS); i++)
-        gpc_page_add(&page, "row %" PRIu64 ": %" PRIu64 " of %" PRIu64 " right\n", s->worst[i].row, s->worst[i].right,
-                     s->wanted);
-    return gpc_book_add(&job->report, page.text, err);
+        gpc_strbuf_add(&out, "row %" PRIu64 ": %" PRIu64 " of %" PRIu64 " right\n", s->worst[i].row, s->worst[i].right,
+                       s->wanted);
+    return gpc_strbuf_append(&job->report, gpc_strbuf_text(&out), err);
 }
 
 static gpc_status choose_k(scoring *s, const gpc_settings *settings, gpc_error *err) {

@@ -125,11 +125,11 @@ gpc_status gpc_run_finish(gpc_run *run, gpc_checkpoint *checkpoint, gpc_error *e
     gpc_status status = run->env.dry_run ? GPC_OK : gpc_io_publish(&run->io, run->env.threads, checkpoint, err);
     double seconds = gpc_now() - run->stats.began;
     gpc_stats_summarise(&run->stats, seconds, &job->summary);
-    if (run->env.dry_run || status != GPC_OK) *job->summary.text = 0;
+    if (run->env.dry_run || status != GPC_OK) gpc_strbuf_free(&job->summary);
     GPC_TRY(status);
-    gpc_page json = {""};
     gpc_stats_merge(&run->stats, (gpc_work_done){.bytes_read = gpc_io_bytes_read(&run->io)});
-    gpc_stats_write_json(&run->stats, job->context, seconds, &json);
-    GPC_TRY(gpc_book_add(&job->stats, json.text, err));
-    return job->settings.stats ? gpc_output_file_write_whole(&run->io.stats_file, json.text, err) : GPC_OK;
+    gpc_stats_write_json(&run->stats, job->context, seconds, &job->stats);
+    GPC_TRY(gpc_strbuf_check(&job->stats, err));
+    return job->settings.stats ? gpc_output_file_write_whole(&run->io.stats_file, gpc_strbuf_text(&job->stats), err)
+                               : GPC_OK;
 }

@@ -96,7 +96,8 @@ static gpc_status run_search(gpc_search_command *c, gpc_error *err) {
                                           .seconds = settings->checkpoint_seconds};
     if (gpc_can_checkpoint(&c->run)) {
         checkpoints.version_1_bytes = gpc_identify_search(&c->run, &c->identity);
-        checkpoints.identity = c->identity.text;
+        GPC_TRY(gpc_strbuf_check(&c->identity, err));
+        checkpoints.identity = gpc_strbuf_text(&c->identity);
     } else if (settings->resume && !gpc_ranks_is_secondary(&c->ranks)) {
         return GPC_FAIL(err, GPC_EINPUT, "--resume needs every input and output to be a file; give -o FILE");
     }
@@ -142,8 +143,8 @@ gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *
     }
     if (is_secondary) return GPC_OK;
     count_pairs(s);
-    gpc_page_add(&run->job->summary, "searched %" PRIu64 " x %" PRIu64 " rows by %s", s->request.obs.rows,
-                 s->request.ref.rows, run->stats.method);
+    gpc_strbuf_add(&run->job->summary, "searched %" PRIu64 " x %" PRIu64 " rows by %s", s->request.obs.rows,
+                   s->request.ref.rows, run->stats.method);
     return gpc_run_finish(run, s->checkpointer.enabled ? &s->checkpointer.file : NULL, err);
 }
 
@@ -164,10 +165,11 @@ static gpc_status open_and_run(gpc_search_command *c, gpc_job *job, gpc_goal goa
 
 gpc_status gpc_with_search_command(gpc_job *job, gpc_goal goal, gpc_search_body *body, gpc_error *err) {
     gpc_search_command c;
-    *c.identity.text = 0;
+    c.identity = (gpc_strbuf){0};
     gpc_status status = job->context->comm ? gpc_take_rank_share(job, job->context->comm, err) : GPC_OK;
     gpc_status joined = gpc_ranks_join(&c.ranks, job->context->comm, err);
     if (joined != GPC_OK) status = joined;
     if (status == GPC_OK) status = open_and_run(&c, job, goal, body, err);
+    gpc_strbuf_free(&c.identity);
     return gpc_ranks_leave(&c.ranks, status, err);
 }

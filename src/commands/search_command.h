@@ -8,7 +8,7 @@ typedef struct gpc_search_command {
     gpc_run run;
     gpc_ranks ranks;
     gpc_search search;
-    gpc_page identity; /* What a checkpoint must agree with. */
+    gpc_strbuf identity; /* What a checkpoint must agree with. */
 } gpc_search_command;
 
 /* The `check` of all three commands. */

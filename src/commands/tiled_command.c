@@ -5,9 +5,10 @@ typedef struct planning {
     const gpc_tiled_steps *steps;
 } planning;
 
-static gpc_status plan_device(void *context, gpc_budget budget, gpc_device_plan *plan, gpc_page *page, gpc_error *err) {
+static gpc_status plan_device(void *context, gpc_budget budget, gpc_device_plan *plan, gpc_strbuf *out,
+                              gpc_error *err) {
     const planning *p = context;
-    GPC_TRY(p->steps->plan(p->command, budget, page, err));
+    GPC_TRY(p->steps->plan(p->command, budget, out, err));
     *plan = (gpc_device_plan){.pipeline = p->command->plan.pipeline, .scratch_bytes = p->command->scratch_bytes};
     p->command->run.stats.obs_tiles = p->command->plan.tiles;
     return GPC_OK;

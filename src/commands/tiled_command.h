@@ -23,14 +23,14 @@ typedef struct gpc_tiled_steps {
     const char *stage;
     /* Opens the inputs and names the outputs. */
     gpc_status (*prepare)(void *context, gpc_error *err);
-    /* Plans within a budget, and describes the tiles on `page`. */
-    gpc_status (*plan)(void *context, gpc_budget budget, gpc_page *page, gpc_error *err);
+    /* Plans within a budget, and describes the tiles on `out`. */
+    gpc_status (*plan)(void *context, gpc_budget budget, gpc_strbuf *out, gpc_error *err);
     /* Works on one tile. */
     gpc_worker_task *run_tile;
     /* Optional: runs the pipeline itself, for work that is more than one pass over the tiles. */
     gpc_status (*run_passes)(void *context, gpc_error *err);
     /* Says what was done, to begin the summary. */
-    void (*summarise)(const void *context, gpc_page *page);
+    void (*summarise)(const void *context, gpc_strbuf *out);
 } gpc_tiled_steps;
 
 /* Runs a job through these steps, and publishes its outputs. */

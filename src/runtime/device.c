@@ -11,7 +11,7 @@ typedef struct opening {
     const gpc_env *env;
     gpc_planner planner;
     unsigned sharers; /* How many runs divide the device's memory. */
-    gpc_page tiles;   /* The planner's description of its last plan. */
+    gpc_strbuf tiles; /* The planner's description of its last plan. */
 } opening;
 
 static void release(gpc_device_run *run) {
@@ -58,7 +58,7 @@ static gpc_status open_on(opening *o, int device, gpc_error *err) {
     gpc_budget budget = budget_on(o, run->backend);
     for (gpc_status refused = GPC_OK;;) {
         gpc_error why;
-        *o->tiles.text = 0;
+        gpc_strbuf_free(&o->tiles);
         gpc_status planned = o->planner.plan(o->planner.context, budget, &run->plan, &o->tiles, refused ? &why : err);
         if (planned != GPC_OK) return refused ? refused : planned;
         if (o->env->dry_run) return GPC_OK;
@@ -107,9 +107,13 @@ gpc_status gpc_device_open(gpc_device_run *run, const gpc_env *env, size_t numbe
     opening o = {.run = run, .env = env, .planner = planner};
     for (size_t i = 0; i < env->devices.count; i++) o.sharers += env->devices.each[i] == device;
     o.sharers = (unsigned)gpc_max(gpc_max(o.sharers, env->share.gpu_sharers), 1);
-    GPC_TRY(device == GPC_UNSET ? open_fastest(&o, err) : open_named(&o, device, err));
-    count_device(run, env, stats);
-    return gpc_show_plan(run, env, o.tiles.text, number == 0 ? io : NULL, err);
+    gpc_status status = device == GPC_UNSET ? open_fastest(&o, err) : open_named(&o, device, err);
+    if (status == GPC_OK) {
+        count_device(run, env, stats);
+        status = gpc_show_plan(run, env, gpc_strbuf_text(&o.tiles), number == 0 ? io : NULL, err);
+    }
+    gpc_strbuf_free(&o.tiles);
+    return status;
 }
 
 void gpc_device_close(gpc_device_run *run, gpc_stats *stats) {

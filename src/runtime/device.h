@@ -20,8 +20,8 @@ typedef struct gpc_device_plan {
 /* What a command supplies to have a device opened. */
 typedef struct gpc_planner {
     double cpu_seconds, gpu_seconds; /* Estimates, for choosing the device. */
-    /* Plans within a budget, and describes the tiles on `page`. It may be called again with a smaller one. */
-    gpc_status (*plan)(void *context, gpc_budget budget, gpc_device_plan *plan, gpc_page *page, gpc_error *err);
+    /* Plans within a budget, and describes the tiles on `out`. It may be called again with a smaller one. */
+    gpc_status (*plan)(void *context, gpc_budget budget, gpc_device_plan *plan, gpc_strbuf *out, gpc_error *err);
     void *context;
 } gpc_planner;
 

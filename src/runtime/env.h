@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/strbuf.h"
 #include "plan/plan.h"
 #include "runtime/context.h"
 
@@ -29,5 +30,5 @@ typedef struct gpc_env {
 
     bool dry_run; /* Plans go to `report`, and nothing runs. */
     bool verbose; /* Plans are given as notes. */
-    char **report;
+    gpc_strbuf *report;
 } gpc_env;

@@ -33,7 +33,7 @@ typedef struct gpc_stats {
 void gpc_stats_merge(gpc_stats *stats, gpc_work_done work);
 
 /* Writes " on DEVICES in SECONDS s", which ends the first part of a summary. */
-void gpc_stats_summarise(const gpc_stats *stats, double seconds, gpc_page *page);
+void gpc_stats_summarise(const gpc_stats *stats, double seconds, gpc_strbuf *out);
 
 /* Writes the JSON of --stats. Its keys are released, as version 1. */
-void gpc_stats_write_json(const gpc_stats *stats, gpc_context *context, double seconds, gpc_page *page);
+void gpc_stats_write_json(const gpc_stats *stats, gpc_context *context, double seconds, gpc_strbuf *out);

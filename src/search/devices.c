@@ -50,7 +50,7 @@ static bool part_fits(const void *search, const gpc_budget *budget) {
 }
 
 /* The first device of rank 0 also considers searching alone, in spatial cells. */
-static gpc_status plan_shared(const gpc_search *s, gpc_budget budget, gpc_search_plan *plan, gpc_page *page,
+static gpc_status plan_shared(const gpc_search *s, gpc_budget budget, gpc_search_plan *plan, gpc_strbuf *out,
                               gpc_error *err) {
     /* The message must name what the whole process needs, not one device's part of it. */
     if (plan_part(s, budget, plan, err) != GPC_OK) return gpc_budget_refuse(budget, part_fits, s, err);
@@ -61,30 +61,31 @@ static gpc_status plan_shared(const gpc_search *s, gpc_budget budget, gpc_search
         (alone.seconds * (double)s->env->devices.count < plan->seconds || budget.always_cells))
         *plan = alone;
     else if (!gpc_ranks_alone(s->ranks))
-        gpc_page_add(page, "ranks    %u, which share out %s; this is the plan of each\n", s->ranks->comm->count,
-                     s->split_side == GPC_REF ? "REF" : "OBS");
+        gpc_strbuf_add(out, "ranks    %u, which share out %s; this is the plan of each\n", s->ranks->comm->count,
+                       s->split_side == GPC_REF ? "REF" : "OBS");
     return GPC_OK;
 }
 
-static void describe_side(gpc_page *page, const char *role, const gpc_input *input, const gpc_side_plan *side) {
-    gpc_page_add(page, "%s      %s, %" PRIu64 " x %u %s; tiles: %" PRIu64 " of %u rows\n", role, input->name,
-                 input->rows, input->columns, gpc_dtype_names[input->dtype], side->tiles, side->tile_rows);
+static void describe_side(gpc_strbuf *out, const char *role, const gpc_input *input, const gpc_side_plan *side) {
+    gpc_strbuf_add(out, "%s      %s, %" PRIu64 " x %u %s; tiles: %" PRIu64 " of %u rows\n", role, input->name,
+                   input->rows, input->columns, gpc_dtype_names[input->dtype], side->tiles, side->tile_rows);
 }
 
-static void describe_plan(const gpc_search *s, const gpc_search_plan *plan, gpc_page *page) {
+static void describe_plan(const gpc_search *s, const gpc_search_plan *plan, gpc_strbuf *out) {
     const gpc_problem *problem = &plan->problem;
-    gpc_page_add(page, "method   %s, for %s", gpc_method_names[plan->variant->method],
-                 gpc_metric_names[problem->metric.id]);
-    if (problem->goal == GPC_NEAREST) gpc_page_add(page, " with k = %u", s->request.problem.k);
-    if (problem->limit.limited) gpc_page_add(page, " within %g", problem->limit.distance);
-    gpc_page_add(page, "\n");
-    describe_side(page, "OBS", s->obs, &plan->obs);
-    describe_side(page, "REF", s->ref, &plan->ref);
+    gpc_strbuf_add(out, "method   %s, for %s", gpc_method_names[plan->variant->method],
+                   gpc_metric_names[problem->metric.id]);
+    if (problem->goal == GPC_NEAREST) gpc_strbuf_add(out, " with k = %u", s->request.problem.k);
+    if (problem->limit.limited) gpc_strbuf_add(out, " within %g", problem->limit.distance);
+    gpc_strbuf_add(out, "\n");
+    describe_side(out, "OBS", s->obs, &plan->obs);
+    describe_side(out, "REF", s->ref, &plan->ref);
     if (plan->cell_levels)
-        gpc_page_add(page, "passes   1 over each, into %u spatial cells on scratch disk\n", 1U << plan->cell_levels);
+        gpc_strbuf_add(out, "passes   1 over each, into %u spatial cells on scratch disk\n", 1U << plan->cell_levels);
     else
-        gpc_page_add(page, "passes   1 over OBS and %" PRIu64 " over REF, which %s\n",
-                     plan->ref_resident ? 1 : plan->obs.tiles, plan->ref_resident ? "stays on the device" : "streams");
+        gpc_strbuf_add(out, "passes   1 over OBS and %" PRIu64 " over REF, which %s\n",
+                       plan->ref_resident ? 1 : plan->obs.tiles,
+                       plan->ref_resident ? "stays on the device" : "streams");
 }
 
 /* The size of the copy on scratch that lets an input be read in any order. */
@@ -94,11 +95,11 @@ static uint64_t spool_bytes(gpc_input *input) {
 }
 
 /* Plans for the device that was added last. */
-static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *device_plan, gpc_page *page,
+static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *device_plan, gpc_strbuf *out,
                               gpc_error *err) {
     gpc_search *s = search;
     gpc_search_plan *plan = &s->devices[s->device_count - 1].plan;
-    GPC_TRY(gpc_search_is_shared(s) ? plan_shared(s, budget, plan, page, err)
+    GPC_TRY(gpc_search_is_shared(s) ? plan_shared(s, budget, plan, out, err)
                                     : gpc_plan_search(plan, s->request, s->method, budget, err));
     bool rereads_obs = s->obs != s->ref && (s->scorer || (gpc_search_is_shared(s) && !plan->cell_levels));
     *device_plan = (gpc_device_plan){.pipeline = plan->pipeline,
@@ -106,7 +107,7 @@ static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *
                                                       (gpc_search_rereads_ref(s, plan) ? spool_bytes(s->ref) : 0),
                                      .spills_pairs = plan->problem.goal == GPC_PAIRS && !plan->ref_resident};
     gpc_plan_index_cache(s, plan, device_plan);
-    if (s->env->dry_run || s->env->verbose) describe_plan(s, plan, page);
+    if (s->env->dry_run || s->env->verbose) describe_plan(s, plan, out);
     return GPC_OK;
 }
 

@@ -26,7 +26,7 @@ static double round_width(double least) {
 }
 
 /* The bins span all but the highest hundredth, so that an outlier cannot crush them. The last one is open. */
-void gpc_histogram_draw(gpc_histogram *h, const char *title, gpc_page *page) {
+void gpc_histogram_draw(gpc_histogram *h, const char *title, gpc_strbuf *out) {
     if (h->count < MIN_SAMPLES) return;
     qsort(h->samples, h->count, sizeof *h->samples, rising);
     double low = h->samples[0], high = h->samples[h->count - 1 - h->count / 100];
@@ -35,11 +35,11 @@ void gpc_histogram_draw(gpc_histogram *h, const char *title, gpc_page *page) {
     size_t counts[MAX_BINS] = {0}, bins = gpc_min((size_t)(floor(high / width) - first) + 1, MAX_BINS), most = 1;
     for (size_t i = 0; i < h->count; i++)
         most = gpc_max(most, ++counts[(size_t)gpc_lesser(floor(h->samples[i] / width) - first, (double)bins - 1)]);
-    gpc_page_add(page, "%s%s:\n", title, h->rows > GPC_HISTOGRAM_SAMPLES ? ", in a sample of the rows" : "");
+    gpc_strbuf_add(out, "%s%s:\n", title, h->rows > GPC_HISTOGRAM_SAMPLES ? ", in a sample of the rows" : "");
     for (size_t bin = 0; bin < bins; bin++) {
         char bar[BAR_CELLS + 1] = "";
         memset(bar, '#', gpc_ceil_div(counts[bin] * BAR_CELLS, most));
-        gpc_page_add(page, "  from %-12.11g %5.1f%% %s\n", (first + (double)bin) * width,
-                     100.0 * (double)counts[bin] / (double)h->count, bar);
+        gpc_strbuf_add(out, "  from %-12.11g %5.1f%% %s\n", (first + (double)bin) * width,
+                       100.0 * (double)counts[bin] / (double)h->count, bar);
     }
 }

@@ -17,4 +17,4 @@ void gpc_histogram_add(gpc_histogram *histogram, const gpc_neighbour *items, uin
 /* `other` has seen other rows of the same table. */
 void gpc_histogram_merge(gpc_histogram *histogram, const gpc_histogram *other);
 /* Draws nothing for a few rows. */
-void gpc_histogram_draw(gpc_histogram *histogram, const char *title, gpc_page *page);
+void gpc_histogram_draw(gpc_histogram *histogram, const char *title, gpc_strbuf *out);

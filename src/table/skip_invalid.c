@@ -100,8 +100,7 @@ static gpc_status find_invalid(const valid_rows *v, bool refuses, const gpc_read
 static bool may_have_invalid(const valid_rows *v, const gpc_metadata *metadata, const gpc_read_options *options) {
     if (!v->rows.count || !options->check_values) return false;
     if (!isnan(v->missing) || metadata->preview.lines.kinds[GPC_EMPTY_ROW_LINE].count) return true;
-    return options->skip_invalid &&
-           (gpc_dtype_is_float(v->rows.dtype) || v->metric.id == GPC_COSINE || v->metric.id == GPC_HAVERSINE);
+    return options->skip_invalid && (gpc_dtype_is_float(v->rows.dtype) || gpc_metric_restricts_rows(v->metric.id));
 }
 
 gpc_status gpc_skip_invalid(gpc_rows **rows, gpc_skipped_rows *skipped, const gpc_metadata *metadata,

@@ -61,7 +61,7 @@ gpc_status gpc_choose_columns(gpc_dialect *dialect, gpc_heading heading, const g
     dialect->selects_all = dialect->reordered = false;
     GPC_TRY(choose_labels(dialect, heading, options, err));
     if (options->columns) return gpc_column_selection_parse(&dialect->selection, options->columns, heading, err);
-    if (heading.names && options->metric.id == GPC_HAVERSINE) {
+    if (heading.names && gpc_metric_takes_lat_lon(options->metric.id)) {
         GPC_TRY(choose_lat_lon(dialect, heading, err));
         if (dialect->selection.count) return GPC_OK;
     }
@@ -110,13 +110,13 @@ static bool names_more_than_coordinates(const gpc_dialect *dialect, gpc_heading 
 
 static void note_columns_used(const gpc_column_selection *selection, gpc_heading heading,
                               const gpc_callbacks *callbacks) {
-    gpc_page list = {""};
+    GPC_LOCAL_STRBUF(list);
     for (uint32_t i = 0; i < gpc_min(selection->count, SHOWN_NAMES); i++)
-        gpc_page_add(&list, "%s'%s'", i ? ", " : "", name_of(heading, selection->columns[i]).text);
+        gpc_strbuf_add(&list, "%s'%s'", i ? ", " : "", name_of(heading, selection->columns[i]).text);
     if (selection->count > SHOWN_NAMES)
-        gpc_page_add(&list, " ... '%s'", name_of(heading, selection->columns[selection->count - 1]).text);
+        gpc_strbuf_add(&list, " ... '%s'", name_of(heading, selection->columns[selection->count - 1]).text);
     gpc_note(callbacks, "%s: the %u columns %s are used as coordinates; --columns chooses others", heading.file,
-             selection->count, list.text);
+             selection->count, gpc_strbuf_text(&list));
 }
 
 static void measure_selection(gpc_dialect *dialect) {
@@ -142,7 +142,7 @@ gpc_status gpc_finalise_columns(gpc_dialect *dialect, gpc_heading heading, const
     for (uint32_t i = 0; i < gpc_min(selection->count, GPC_PREVIEWED_COLUMNS); i++)
         dialect->preview.names[i] = name_of(heading, selection->columns[i]);
     if (!options->check_values) return GPC_OK;
-    if (options->columns && options->metric.id == GPC_HAVERSINE && selection->count == 2)
+    if (options->columns && gpc_metric_takes_lat_lon(options->metric.id) && selection->count == 2)
         warn_of_swapped_lat_lon(selection, heading, options->callbacks);
     if (!options->columns && names_more_than_coordinates(dialect, heading))
         note_columns_used(selection, heading, options->callbacks);

@@ -18,7 +18,7 @@ void gpc_line_counters_end(gpc_line_counters *counters) {
     counters->last_empty_rows = counters->last_spacers = 0;
 }
 
-bool gpc_line_counters_describe(const gpc_line_counters *counters, gpc_line_kind kind, gpc_page *page) {
+bool gpc_line_counters_describe(const gpc_line_counters *counters, gpc_line_kind kind, gpc_strbuf *out) {
     static const char *const fates[GPC_LINE_KINDS] = {
         [GPC_TITLE_LINE] = "passed over as a title; --skip-lines N with --header yes or no says where the table starts",
         [GPC_COUNT_LINE] = "taken for the count of rows, which agrees; --skip-lines passes over it unchecked",
@@ -30,9 +30,9 @@ bool gpc_line_counters_describe(const gpc_line_counters *counters, gpc_line_kind
     gpc_line_count lines = counters->kinds[kind];
     if (!fates[kind] || !lines.count) return false;
     if (lines.count == 1)
-        gpc_page_add(page, "1 line, line %" PRIu64 ", is %s", lines.first, fates[kind]);
+        gpc_strbuf_add(out, "1 line, line %" PRIu64 ", is %s", lines.first, fates[kind]);
     else
-        gpc_page_add(page, "%" PRIu64 " lines, from line %" PRIu64 " on, are %s", lines.count, lines.first,
-                     fates[kind]);
+        gpc_strbuf_add(out, "%" PRIu64 " lines, from line %" PRIu64 " on, are %s", lines.count, lines.first,
+                       fates[kind]);
     return true;
 }

@@ -40,4 +40,4 @@ void gpc_line_counters_merge(gpc_line_counters *counters, const gpc_line_counter
 void gpc_line_counters_end(gpc_line_counters *counters);
 /* Describes the lines of one kind: their count, the first of them, and the option that reads them otherwise. False if
  * there is nothing to say. */
-bool gpc_line_counters_describe(const gpc_line_counters *counters, gpc_line_kind kind, gpc_page *page);
+bool gpc_line_counters_describe(const gpc_line_counters *counters, gpc_line_kind kind, gpc_strbuf *out);

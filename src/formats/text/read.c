@@ -287,9 +287,9 @@ static gpc_status account_for_lines(const parser *p, gpc_metadata *metadata, gpc
         return gpc_text_error_at(p->blocks.file, empty.first, err);
     }
     for (int kind = 0; kind < GPC_LINE_KINDS && !p->options.omit_line_notes; kind++) {
-        gpc_page page = {""};
-        if (gpc_line_counters_describe(counters, (gpc_line_kind)kind, &page))
-            gpc_note(p->options.callbacks, "%s: %s", p->rows.name, page.text);
+        GPC_LOCAL_STRBUF(note);
+        if (gpc_line_counters_describe(counters, (gpc_line_kind)kind, &note))
+            gpc_note(p->options.callbacks, "%s: %s", p->rows.name, gpc_strbuf_text(&note));
     }
     return GPC_OK;
 }
