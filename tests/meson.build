@@ -19,8 +19,12 @@ test_environment = {
   'TSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1',
 }
 
+# The reference is brute force on one thread, and is not under test, so sanitizers would only slow it down.
+reference = static_library('reference', 'reference.c', override_options: ['b_sanitize=none', 'optimization=2'],
+  dependencies: [cli, criterion.partial_dependency(compile_args: true, includes: true)])
+
 test_program = executable('gpucomp-tests',
-  'late_backend.c', 'reference.c', 'samples.c', 'support.c',
+  'late_backend.c', 'samples.c', 'support.c',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_crew.c', 'test_filter.c',
   'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
   'test_packed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
@@ -31,7 +35,7 @@ test_program = executable('gpucomp-tests',
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   ],
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename', 'open64']),
-  dependencies: [cli, criterion])
+  link_with: reference, dependencies: [cli, criterion])
 
 # A test for each suite, so that they run side by side. The last takes 'cpu' and any suite that is not listed.
 suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'crew', 'faults', 'filter', 'gen', 'info', 'labels', 'lines',

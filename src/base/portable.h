@@ -7,9 +7,12 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Always inlined, so that a constant argument (a column count, a type) specialises the code. */
+/* Always inlined, so that a constant argument (a column count, a type) specialises the code. AddressSanitizer checks
+ * the same lines without that, and takes minutes to compile the many copies. */
 #ifdef __CUDACC__
 #define GPC_INLINE static __host__ __device__ __forceinline__
+#elif defined(__SANITIZE_ADDRESS__)
+#define GPC_INLINE static inline __attribute__((unused))
 #else
 #define GPC_INLINE static inline __attribute__((always_inline, unused))
 #endif

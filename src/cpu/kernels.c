@@ -89,8 +89,10 @@ GPC_INLINE uint32_t panel_keys_of_kind(gpc_key_kind kind, double ceiling, const 
     return marks;
 }
 
-static uint32_t panel_keys(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
-                           double threshold, double *keys) {
+/* The point, the panel and the keys are the calling thread's own, so ThreadSanitizer need not slow this loop down. */
+__attribute__((no_sanitize("thread"))) static uint32_t panel_keys(gpc_metric metric, const double *point,
+                                                                  const double *panel, uint32_t columns,
+                                                                  double threshold, double *keys) {
     uint32_t marks;
 #define PANEL_KEYS(kind)                                                                                               \
     marks = panel_keys_of_kind(kind, gpc_key_ceiling(metric), point, panel, columns, threshold, keys)

@@ -22,12 +22,12 @@ typedef struct gpc_raw_hints {
 typedef struct gpc_read_options {
     const gpc_format *format; /* Or NULL, to go by the file's name. */
     const char *columns;      /* As --columns takes them, or NULL. */
-    int header;               /* true, false or GPC_UNSET. */
     gpc_text_options text;
     gpc_raw_hints hints;
     const char *labels[GPC_LABEL_ROLES]; /* A column each, or NULL. */
     const gpc_names *order; /* Another input's column names. If ours are the same, they take that order. Or NULL. */
 
+    int header; /* true, false or GPC_UNSET. */
     gpc_metric_params metric;
     bool check_values; /* The rows are points, so one that the metric cannot take is an error or is skipped. */
     bool skip_invalid; /* Such rows are skipped. */

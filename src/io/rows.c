@@ -1,8 +1,9 @@
 #include "io/rows.h"
 
 gpc_status gpc_rows_fail_at(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err) {
-    for (gpc_rows *at = rows; at; at = at->inner)
-        if (at->ops->fail_at) return at->ops->fail_at(at, row, cause, err);
+    gpc_rows *at = rows;
+    while (!at->ops->fail_at && at->inner) at = at->inner;
+    if (at->ops->fail_at) return at->ops->fail_at(at, row, cause, err);
     return GPC_FAIL(err, GPC_EINPUT, "%s: row %" PRIu64 ": %s", rows->name, row, cause);
 }
 
