@@ -64,7 +64,7 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
     }
 }
 
-/* The larger counts need the relay. Half of the records crowd one bucket. */
+/* The larger counts need a first pass. Half of the records crowd one bucket. */
 Test(base, buckets_keep_their_records_in_order) {
     enum { RECORDS = 60000 };
     static uint64_t found[RECORDS];

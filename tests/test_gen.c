@@ -5,19 +5,19 @@
 
 TestSuite(gen, .init = set_up, .fini = tear_down);
 
-static const char *const recipes[] = {"uniform --dtype f32", "uniform --dtype f64", "uniform --dtype f16",
-                                      "uniform --dtype u8",  "uniform --dtype i16", "uniform --dtype i32",
-                                      "normal --dtype f32",  "normal --dtype f64",  "normal --dtype f16",
-                                      "sphere --dtype f32",  "sphere --dtype f64",  "sphere --radians"};
+static const char *const kinds[] = {"uniform --dtype f32", "uniform --dtype f64", "uniform --dtype f16",
+                                    "uniform --dtype u8",  "uniform --dtype i16", "uniform --dtype i32",
+                                    "normal --dtype f32",  "normal --dtype f64",  "normal --dtype f16",
+                                    "sphere --dtype f32",  "sphere --dtype f64",  "sphere --radians"};
 
 static void expect_same_as_plain_c(const char *flags) {
     gpc_context *tested = context, *plain = gpc_context_new();
     plain->kernels = gpc_cpu_kernels_at(0);
-    for (size_t i = 0; i < GPC_COUNT(recipes); i++) {
+    for (size_t i = 0; i < GPC_COUNT(kinds); i++) {
         context = plain;
-        succeed(new_job("gen %s --rows 100003 --seed 12345678901234567890 --device cpu -o a.npy", recipes[i]));
+        succeed(new_job("gen %s --rows 100003 --seed 12345678901234567890 --device cpu -o a.npy", kinds[i]));
         context = tested;
-        succeed(new_job("gen %s --rows 100003 --seed 12345678901234567890 %s -o b.npy", recipes[i], flags));
+        succeed(new_job("gen %s --rows 100003 --seed 12345678901234567890 %s -o b.npy", kinds[i], flags));
         expect_same_files("a.npy", "b.npy");
     }
     gpc_context_free(plain);

@@ -192,13 +192,13 @@ Test(radius, formats_and_refusals) {
 }
 
 Test(radius, resumes_within_a_row) {
-    const char *const questions[] = {"-r 0.9 -o o.csv.zst", "-r 0.3 --count", "-r 0.9 --skip-invalid"};
+    const char *const searches[] = {"-r 0.9 -o o.csv.zst", "-r 0.3 --count", "-r 0.9 --skip-invalid"};
     late_backend *late = install_late_backend(context);
     rng r = {8};
     succeed(new_job("gen uniform --rows 12 -o a.npy"));
     succeed(new_job("gen uniform --rows 900 --seed 1 -o b.csv"));
-    for (size_t i = 0; i < 3 * GPC_COUNT(questions); i++) {
-        const char *problem = questions[i % GPC_COUNT(questions)];
+    for (size_t i = 0; i < 3 * GPC_COUNT(searches); i++) {
+        const char *problem = searches[i % GPC_COUNT(searches)];
         if (i == 2) cr_assert_eq(system("sed -i '3s/^[^,]*//;700s/^[^,]*/NA/' b.csv"), 0);
         const char *skipping = i >= 2 ? "--skip-invalid" : "";
         succeed(new_job("radius a.npy b.csv %s %s --device cpu -o right.npy -o right.csv", problem, skipping));

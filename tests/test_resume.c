@@ -222,7 +222,7 @@ static int cancel_in_stage(void *user, const char *stage, double done, double to
     return strcmp(stage, at->stage) == 0 && at->calls-- == 0;
 }
 
-/* So many cells in so little memory also need the relay. */
+/* So many cells in so little memory also need a first pass. */
 static void cancel_cells_at(const char *device, stop at) {
     gpc_job *job = new_job(IN_CELLS " --device %s --memory 16M --threads 2 --ref-tile 200", device);
     gpc_job_on_progress(job, cancel_in_stage, &at);
@@ -314,7 +314,7 @@ Test(resume, version_1_still_opens) {
     const uint64_t eight = 0x4020000000000000, four = 0x4010000000000000;
     const uint64_t header[] = {1, 0, (uint64_t)length, 1, 1, eight, eight, 0, 1, 1, 1};
     const uint64_t record[] = {strlen(partial), 0, XXH3_64bits(partial + 5, strlen(partial) - 5), 0, 0, 0, 1, 0};
-    const uint64_t stretch_and_list[] = {5, XXH3_64bits(partial, 5), 0, four};
+    const uint64_t segment_and_list[] = {5, XXH3_64bits(partial, 5), 0, four};
     FILE *checkpoint = fopen("o.csv.gpucomp-checkpoint", "wb");
     XXH3_state_t *hash = XXH3_createState();
     XXH3_64bits_reset(hash);
@@ -322,7 +322,7 @@ Test(resume, version_1_still_opens) {
     put(checkpoint, hash, header, sizeof header);
     put(checkpoint, hash, identity, (size_t)length);
     put(checkpoint, hash, record, sizeof record);
-    put(checkpoint, hash, stretch_and_list, sizeof stretch_and_list);
+    put(checkpoint, hash, segment_and_list, sizeof segment_and_list);
     put(checkpoint, hash, (uint64_t[]){XXH3_64bits_digest(hash)}, 8);
     fclose(checkpoint);
     XXH3_freeState(hash);

@@ -14,5 +14,5 @@ struct gpc_cancel_state {
 };
 
 /* Gives GPC_ECANCELLED if the job was cancelled. On the job's own thread it asks the callback, by repeating the last
- * report. `listener` may be NULL. */
+ * report. `callbacks` may be NULL. */
 gpc_status gpc_check_cancel(const gpc_callbacks *callbacks, gpc_error *err);

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-TestSuite(crew, .init = set_up, .fini = tear_down);
+TestSuite(devices, .init = set_up, .fini = tear_down);
 
 static const char *const lists[] = {"gpu:0,gpu:0,cpu", "cpu,gpu", "cpu,cpu", "gpu,gpu,gpu,gpu,gpu", "all"};
 
 /* Every other trial has few enough OBS rows for REF to be shared out. */
-static void any_crew_gives_the_bytes_of_one_device(const char *device) {
+static void any_devices_give_the_bytes_of_one_device(const char *device) {
     rng r = {11};
     if (strcmp(device, "cpu") == 0) install_late_backend(context);
     for (uint32_t trial = 0; trial < 60; trial++) {
@@ -31,7 +31,7 @@ static void any_crew_gives_the_bytes_of_one_device(const char *device) {
         free_case(&p);
     }
 }
-ON_BOTH_DEVICES(any_crew_gives_the_bytes_of_one_device)
+ON_BOTH_DEVICES(any_devices_give_the_bytes_of_one_device)
 
 static void make_inputs(void) {
     succeed(new_job("gen uniform --rows 200 -o a.csv.zst"));
@@ -57,7 +57,7 @@ static void radius_and_recall_share_too(const char *device) {
 }
 ON_BOTH_DEVICES(radius_and_recall_share_too)
 
-Test(crew, the_big_side_is_read_once_and_no_pair_is_compared_twice) {
+Test(devices, the_big_side_is_read_once_and_no_pair_is_compared_twice) {
     make_inputs();
     const outcome *result = succeed(new_job("knn few.npy b.npy --device cpu,cpu,cpu --method scan -o o.npy"));
     cr_expect(stat_of(result, "bytes_read") == (900 + 3 * 20) * 12 && stat_of(result, "exact_pairs") == 900 * 20, "%s",
@@ -67,20 +67,22 @@ Test(crew, the_big_side_is_read_once_and_no_pair_is_compared_twice) {
               result->stats.text);
 }
 
-Test(crew, a_failed_device_ends_the_run_and_any_crew_resumes_it) {
+Test(devices, a_failed_device_ends_the_run_and_any_devices_resume_it) {
     late_backend *late = install_late_backend(context);
     rng r = {12};
     make_inputs();
     for (size_t trial = 0; trial < 4 * GPC_COUNT(commands); trial++) {
-        const char *command = commands[trial % GPC_COUNT(commands)], *const crews[] = {"gpu,gpu", "gpu", "gpu,gpu,gpu"};
+        const char *command = commands[trial % GPC_COUNT(commands)], *const device_lists[] = {"gpu,gpu", "gpu",
+                                                                                              "gpu,gpu,gpu"};
         succeed(new_job("%s --device cpu -o right.csv", command));
         uint32_t stops = 0;
         for (gpc_status status = GPC_EDEVICE; status == GPC_EDEVICE; stops++) {
             late->calls = 0;
             late->fail_at = between(&r, 1, 40 + 15 * stops);
-            status = finish(new_job("%s --device %s --resume --checkpoint 0 --obs-tile %u --ref-tile %u -o o.csv",
-                                    command, crews[between(&r, 0, 2)], between(&r, 10, 30), between(&r, 100, 1200)))
-                         ->status;
+            status =
+                finish(new_job("%s --device %s --resume --checkpoint 0 --obs-tile %u --ref-tile %u -o o.csv", command,
+                               device_lists[between(&r, 0, 2)], between(&r, 10, 30), between(&r, 100, 1200)))
+                    ->status;
             cr_assert((status == GPC_OK || status == GPC_EDEVICE) && late->held == 0);
         }
         expect_same_files("right.csv", "o.csv");
@@ -88,7 +90,7 @@ Test(crew, a_failed_device_ends_the_run_and_any_crew_resumes_it) {
     }
 }
 
-Test(crew, a_cancel_saves_what_all_have_done) {
+Test(devices, a_cancel_saves_what_all_have_done) {
     succeed(new_job("gen uniform --rows 1e5 -o a.npy"));
     succeed(new_job("gen uniform --rows 6000 --seed 1 -o b.npy"));
     for (int swapped = 0; swapped < 2; swapped++) {
@@ -104,7 +106,7 @@ Test(crew, a_cancel_saves_what_all_have_done) {
     }
 }
 
-Test(crew, bad_lists_bad_rows_and_job_files) {
+Test(devices, bad_lists_bad_rows_and_job_files) {
     install_late_backend(context);
     make_inputs();
     refuse(new_job("knn b.npy --self --device cpu,"), "is not");

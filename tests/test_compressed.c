@@ -5,55 +5,56 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-TestSuite(packed, .init = set_up, .fini = tear_down);
+TestSuite(compressed, .init = set_up, .fini = tear_down);
 
 /* As the zstd program does it: no seek table. With `frames` of 2, as if two files were joined. */
 static void pack(const char *from, const char *to, size_t frames, bool with_size) {
     size_t size, done = 0, packed_size = 0;
-    char *plain = load(from, &size), *packed = must_allocate(ZSTD_compressBound(size) + 100);
+    char *plain = load(from, &size), *compressed = must_allocate(ZSTD_compressBound(size) + 100);
     ZSTD_CCtx *encoder = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(encoder, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setParameter(encoder, ZSTD_c_windowLog, 17);
     ZSTD_CCtx_setParameter(encoder, ZSTD_c_contentSizeFlag, with_size);
     for (size_t part; frames; frames--, done += part) {
         part = (size - done) / frames;
-        packed_size += ZSTD_compress2(encoder, packed + packed_size, ZSTD_compressBound(part), plain + done, part);
+        packed_size += ZSTD_compress2(encoder, compressed + packed_size, ZSTD_compressBound(part), plain + done, part);
     }
-    save(to, packed, packed_size);
+    save(to, compressed, packed_size);
     ZSTD_freeCCtx(encoder);
     free(plain);
-    free(packed);
+    free(compressed);
 }
 
-Test(packed, outputs_unpack_to_the_plain_file_whatever_the_tiling) {
+Test(compressed, outputs_unpack_to_the_plain_file_whatever_the_tiling) {
     succeed(new_job("gen normal --rows 1e5 -o a.npy -o a.npy.zst"));
     succeed(new_job("gen normal --rows 1e5 --memory 8M --threads 1 -o b.npy.zst"));
     expect_same_files("a.npy.zst", "b.npy.zst");
     size_t size, packed_size;
-    char *plain = load("a.npy", &size), *packed = load("a.npy.zst", &packed_size), *unpacked = must_allocate(size);
-    cr_expect(ZSTD_decompress(unpacked, size, packed, packed_size) == size && memcmp(unpacked, plain, size) == 0);
-    cr_expect(memcmp(packed + packed_size - 9, "\3\0\0\0\x80\xB1\xEA\x92\x8F", 9) == 0, "three frames, with checksums");
+    char *plain = load("a.npy", &size), *compressed = load("a.npy.zst", &packed_size), *unpacked = must_allocate(size);
+    cr_expect(ZSTD_decompress(unpacked, size, compressed, packed_size) == size && memcmp(unpacked, plain, size) == 0);
+    cr_expect(memcmp(compressed + packed_size - 9, "\3\0\0\0\x80\xB1\xEA\x92\x8F", 9) == 0,
+              "three frames, with checksums");
     free(plain);
-    free(packed);
+    free(compressed);
     free(unpacked);
-    refuse(new_job("knn a.npy --self -o o.gt.zst"), "cannot be packed");
+    refuse(new_job("knn a.npy --self -o o.gt.zst"), "cannot be compressed");
 }
 
-Test(packed, every_kind_of_input_gives_the_plain_result) {
+Test(compressed, every_kind_of_input_gives_the_plain_result) {
     const char *const formats[] = {"npy", "fvecs", "csv"};
     succeed(new_job("gen normal --rows 40 -o few.npy"));
     for (size_t i = 0; i < 4 * GPC_COUNT(formats); i++) {
-        char plain[32], packed[32];
+        char plain[32], compressed[32];
         snprintf(plain, sizeof plain, "a.%s", formats[i / 4]);
-        snprintf(packed, sizeof packed, "a.%s.zst", formats[i / 4]);
-        succeed(new_job("gen normal --rows 60000 -o right.fbin -o %s -o %s", plain, packed));
-        if (i % 4) pack(plain, packed, i % 4 == 3 ? 2 : 1, i % 4 != 1);
-        const char *const questions[] = {"few.npy %s --ref-tile 7000", "%s few.npy --obs-tile 7000",
-                                         "few.npy %s --ref-tile 25000 --obs-tile 15"};
-        for (size_t q = 0; q < GPC_COUNT(questions); q++) {
+        snprintf(compressed, sizeof compressed, "a.%s.zst", formats[i / 4]);
+        succeed(new_job("gen normal --rows 60000 -o right.fbin -o %s -o %s", plain, compressed));
+        if (i % 4) pack(plain, compressed, i % 4 == 3 ? 2 : 1, i % 4 != 1);
+        const char *const searches[] = {"few.npy %s --ref-tile 7000", "%s few.npy --obs-tile 7000",
+                                        "few.npy %s --ref-tile 25000 --obs-tile 15"};
+        for (size_t q = 0; q < GPC_COUNT(searches); q++) {
             char right[64], found[64];
-            snprintf(right, sizeof right, questions[q], "right.fbin");
-            snprintf(found, sizeof found, questions[q], packed);
+            snprintf(right, sizeof right, searches[q], "right.fbin");
+            snprintf(found, sizeof found, searches[q], compressed);
             succeed(new_job("knn %s -o right.npy", right));
             succeed(new_job("knn %s --streams 3 --threads 3 --memory %s -o found.npy", found, i % 4 ? "12M" : "64M"));
             expect_same_files("right.npy", "found.npy");
@@ -61,7 +62,7 @@ Test(packed, every_kind_of_input_gives_the_plain_result) {
     }
 }
 
-Test(packed, one_pass_needs_no_scratch) {
+Test(compressed, one_pass_needs_no_scratch) {
     succeed(new_job("gen normal --rows 40 -o few.npy"));
     succeed(new_job("gen normal --rows 60000 -o a.csv -o a.npy"));
     pack("a.npy", "a.npy.zst", 1, true);
@@ -74,7 +75,7 @@ Test(packed, one_pass_needs_no_scratch) {
     }
 }
 
-Test(packed, damage_anywhere_is_refused) {
+Test(compressed, damage_anywhere_is_refused) {
     succeed(new_job("gen uniform --rows 300 --dtype u8 -o a.u8bin -o seekable.u8bin.zst"));
     pack("a.u8bin", "plain.u8bin.zst", 1, true);
     for (int seekable = 0; seekable < 2; seekable++) {
@@ -109,7 +110,7 @@ static void expect_converted(const char *text, const char *way, const char *flag
     free(found);
 }
 
-Test(packed, convert_keeps_values_or_says_why_not) {
+Test(compressed, convert_keeps_values_or_says_why_not) {
     expect_converted("x;y\n0,1;nan\n-inf;1e300\n", "a.bin.zst", "", "0.1,nan\n-inf,1e+300\n");
     expect_converted("0,255\n7,1\n", "a.bvecs", "--columns 2,1", "255,0\n1,7\n");
     expect_converted("0.1\n", "a.fbin", "--dtype f32", "0.10000000149011612\n");
