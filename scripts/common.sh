@@ -34,6 +34,11 @@ need_test_tools() {
     need_python_tools
 }
 
+need_lint_tools() {
+    need 'clang-format-14=clang-format-14 --version' 'clang-tidy-14=clang-tidy-14 --version' \
+        'shellcheck=shellcheck --version' 'mandoc=command -v mandoc'
+}
+
 # Usage: configure FOLDER [MESON OPTION...]
 configure() {
     if [ ! -f "$1/build.ninja" ]; then

@@ -37,15 +37,19 @@ test_program = executable('gpucomp-tests',
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename', 'open64']),
   link_with: reference, dependencies: [cli, criterion])
 
-# A test for each suite, so that they run side by side. The last takes 'cpu' and any suite that is not listed.
+# A test for each suite, so that they run side by side. 'cpu' is the longest, so it is run in three parts,
+# with any suite that is not listed.
 suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'devices', 'faults', 'filter', 'gen', 'info', 'labels', 'lines',
   'memory', 'compressed', 'pipeline', 'plan', 'program', 'radius', 'recall', 'released', 'resume', 'safety', 'text']
 foreach suite : suites
   test(suite, test_program, args: ['--filter', suite + '/*'], env: test_environment, depends: gpucomp, timeout: 600,
     priority: suite == 'resume' ? 1 : 0)
 endforeach
-test('cpu', test_program, args: ['--filter', '!(@0@)/*'.format('|'.join(suites + 'gpu'))], env: test_environment,
-  depends: gpucomp, timeout: 1200, priority: 2)
+other_suites = '!(@0@)/'.format('|'.join(suites + 'gpu'))
+foreach part, names : {'cpu-cells': 'cells_*', 'cpu-random': 'random_*', 'cpu': '!(cells_*|random_*)'}
+  test(part, test_program, args: ['--filter', other_suites + names], env: test_environment, depends: gpucomp,
+    timeout: 1200, priority: 2)
+endforeach
 
 program_suites = {'mpi': ['test_mpi.py'], 'command-line': ['--ignore=test_mpi.py']}
 foreach suite, files : program_suites

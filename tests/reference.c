@@ -82,30 +82,30 @@ static double distance_of(gpc_metric_params metric, double key) {
     return isinf(key) ? key : gpc_asin(sqrt(key) / 2) * (metric.radians ? 2 : 2 * EARTH_KM);
 }
 
-static int by_key_then_row(const void *left, const void *right) {
-    const gpc_neighbour *a = left, *b = right;
-    if (a->distance != b->distance) return a->distance < b->distance ? -1 : 1;
-    return (a->ref > b->ref) - (a->ref < b->ref);
+/* Insertion into a sorted list of k. Rows come in rising order, so of equal keys the lower row stays ahead. */
+static void insert(gpc_neighbour *list, size_t k, size_t earlier, gpc_neighbour item) {
+    size_t at = earlier < k ? earlier : k;
+    for (; at > 0 && item.distance < list[at - 1].distance; at--)
+        if (at < k) list[at] = list[at - 1];
+    if (at < k) list[at] = item;
 }
 
 gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uint32_t k, bool self) {
     size_t columns = metric.id == GPC_HAVERSINE ? 3 : ref.columns;
     double *obs_points = points_of(obs, metric, columns), *ref_points = points_of(ref, metric, columns);
     gpc_neighbour *result = must_allocate((size_t)obs.rows * k * sizeof *result);
-    gpc_neighbour *all = must_allocate(ref.rows * sizeof *all);
     for (size_t i = 0; i < obs.rows; i++) {
+        gpc_neighbour *list = result + i * k;
         size_t count = 0;
         for (size_t j = 0; j < ref.rows; j++) {
             double key = key_of(metric.id, obs_points + i * columns, ref_points + j * columns, columns);
-            if (!self || i != j) all[count++] = (gpc_neighbour){(int64_t)j, key};
+            if (!self || i != j) insert(list, k, count++, (gpc_neighbour){(int64_t)j, key});
         }
-        qsort(all, count, sizeof *all, by_key_then_row);
         for (size_t rank = 0; rank < k; rank++) {
-            gpc_neighbour item = rank < count ? all[rank] : (gpc_neighbour){-1, INFINITY};
-            result[i * k + rank] = (gpc_neighbour){item.ref, distance_of(metric, item.distance)};
+            gpc_neighbour item = rank < count ? list[rank] : (gpc_neighbour){-1, INFINITY};
+            list[rank] = (gpc_neighbour){item.ref, distance_of(metric, item.distance)};
         }
     }
-    free(all);
     free(obs_points);
     free(ref_points);
     return result;

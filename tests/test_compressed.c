@@ -9,7 +9,7 @@ TestSuite(compressed, .init = set_up, .fini = tear_down);
 
 /* As the zstd program does it: no seek table. With `frames` of 2, as if two files were joined. */
 static void pack(const char *from, const char *to, size_t frames, bool with_size) {
-    size_t size, done = 0, packed_size = 0;
+    size_t size, done = 0, compressed_size = 0;
     char *plain = load(from, &size), *compressed = must_allocate(ZSTD_compressBound(size) + 100);
     ZSTD_CCtx *encoder = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(encoder, ZSTD_c_checksumFlag, 1);
@@ -17,9 +17,10 @@ static void pack(const char *from, const char *to, size_t frames, bool with_size
     ZSTD_CCtx_setParameter(encoder, ZSTD_c_contentSizeFlag, with_size);
     for (size_t part; frames; frames--, done += part) {
         part = (size - done) / frames;
-        packed_size += ZSTD_compress2(encoder, compressed + packed_size, ZSTD_compressBound(part), plain + done, part);
+        compressed_size +=
+            ZSTD_compress2(encoder, compressed + compressed_size, ZSTD_compressBound(part), plain + done, part);
     }
-    save(to, compressed, packed_size);
+    save(to, compressed, compressed_size);
     ZSTD_freeCCtx(encoder);
     free(plain);
     free(compressed);
@@ -29,15 +30,17 @@ Test(compressed, outputs_unpack_to_the_plain_file_whatever_the_tiling) {
     succeed(new_job("gen normal --rows 1e5 -o a.npy -o a.npy.zst"));
     succeed(new_job("gen normal --rows 1e5 --memory 8M --threads 1 -o b.npy.zst"));
     expect_same_files("a.npy.zst", "b.npy.zst");
-    size_t size, packed_size;
-    char *plain = load("a.npy", &size), *compressed = load("a.npy.zst", &packed_size), *unpacked = must_allocate(size);
-    cr_expect(ZSTD_decompress(unpacked, size, compressed, packed_size) == size && memcmp(unpacked, plain, size) == 0);
-    cr_expect(memcmp(compressed + packed_size - 9, "\3\0\0\0\x80\xB1\xEA\x92\x8F", 9) == 0,
+    size_t size, compressed_size;
+    char *plain = load("a.npy", &size), *compressed = load("a.npy.zst", &compressed_size),
+         *restored = must_allocate(size);
+    cr_expect(ZSTD_decompress(restored, size, compressed, compressed_size) == size &&
+              memcmp(restored, plain, size) == 0);
+    cr_expect(memcmp(compressed + compressed_size - 9, "\3\0\0\0\x80\xB1\xEA\x92\x8F", 9) == 0,
               "three frames, with checksums");
     free(plain);
     free(compressed);
-    free(unpacked);
-    refuse(new_job("knn a.npy --self -o o.gt.zst"), "cannot be compressed");
+    free(restored);
+    refuse(new_job("knn a.npy --self -o o.gt.zst"), "cannot be packed");
 }
 
 Test(compressed, every_kind_of_input_gives_the_plain_result) {
