@@ -23,7 +23,7 @@ wheel = get_option('wheel')
 # Each layer adds to these.
 sources = []
 parts = []
-dependencies = [dependency('threads'), cc.find_library('m'), dependency('libzstd'), dependency('libxxhash'),
+dependencies = [dependency('threads'), cc.find_library('m'), dependency('libzstd'), dependency('zlib'), dependency('libxxhash'),
   dependency('yaml-0.1')]
 
 subdir('cuda')

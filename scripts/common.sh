@@ -25,6 +25,7 @@ need() {
 need_build_tools() {
     need 'build-essential=cc --version && c++ --version' 'meson=meson --version' 'ninja-build=ninja --version' \
         'pkg-config=pkg-config --version' 'libzstd-dev=pkg-config --exists libzstd' \
+        'zlib1g-dev=pkg-config --exists zlib' \
         'libxxhash-dev=pkg-config --exists libxxhash' 'libyaml-dev=pkg-config --exists yaml-0.1'
 }
 

@@ -1,5 +1,6 @@
 /* gpucomp info. */
 #include "commands/operands.h"
+#include "formats/dataset_choice.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -152,6 +153,15 @@ static void describe_values(const survey *s, gpc_strbuf *out) {
     }
 }
 
+static void list_columns(const gpc_dataset *dataset, gpc_strbuf *out) {
+    gpc_strbuf_add(out, "  --columns can choose from\n");
+    for (uint32_t c = 0; c < dataset->column_count; c++) {
+        gpc_strbuf_add(out, "    %2u ", c + 1);
+        gpc_describe_column(dataset, c, out);
+        gpc_strbuf_add(out, "\n");
+    }
+}
+
 static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_strbuf *out, gpc_error *err) {
     const gpc_read_options anything = {.accept_ids = true,
                                        .accept_grids = true,
@@ -163,7 +173,8 @@ static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_strbuf 
     const gpc_metadata *metadata = &run->io.inputs[0]->metadata;
     survey s = {.input = run->io.inputs[0], .preview = metadata->preview};
     gpc_strbuf_add(out, "%s\n", s.input->name);
-    if (metadata->shape_unknown) return list_layouts(metadata->source, out, err);
+    if (metadata->dataset) list_columns(metadata->dataset, out);
+    if (metadata->shape_unknown) return metadata->dataset ? GPC_OK : list_layouts(metadata->source, out, err);
     GPC_TRY(find_ranges(&s, run, err));
     describe_format(s.input, out);
     describe_lines(&s.preview.lines, out);

@@ -110,5 +110,6 @@ const gpc_format gpc_bin_format = BIN_FORMAT("bin", GPC_UNSET, GPC_WRITES_VALUES
 const gpc_format gpc_fbin_format = BIN_FORMAT("fbin", GPC_F32, GPC_WRITES_VALUES | GPC_WRITES_NEIGHBOURS);
 const gpc_format gpc_ibin_format = BIN_FORMAT("ibin", GPC_I32, GPC_WRITES_VALUES | GPC_WRITES_NEIGHBOURS);
 const gpc_format gpc_f16bin_format = BIN_FORMAT("f16bin", GPC_F16, GPC_WRITES_VALUES);
+const gpc_format gpc_hbin_format = BIN_FORMAT("hbin", GPC_F16, GPC_WRITES_VALUES);
 const gpc_format gpc_u8bin_format = BIN_FORMAT("u8bin", GPC_U8, GPC_WRITES_VALUES);
 const gpc_format gpc_i8bin_format = BIN_FORMAT("i8bin", GPC_I8, GPC_WRITES_VALUES);

@@ -12,7 +12,6 @@ static const char pickle[] = "a Python pickle; load it in Python, and save the a
 static const gpc_signature signatures[] = {
     GPC_SIGNATURE("\xFF\xFE", utf16),
     GPC_SIGNATURE("\xFE\xFF", utf16),
-    GPC_SIGNATURE("\x1F\x8B\x08", "compressed by gzip; unpack it with gunzip"),
     GPC_SIGNATURE("\xFD\x37zXZ\0", "compressed by xz; unpack it with unxz"),
     GPC_SIGNATURE("BZh?1AY&SY", "compressed by bzip2; unpack it with bunzip2"),
     GPC_SIGNATURE("PK\x03\x04", "a zip archive, such as .xlsx or .npz; save the table as .csv or .npy"),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
+#include "formats/dataset.h"
 #include "formats/labels.h"
 #include "formats/read_options.h"
 #include "formats/text/lines.h"
@@ -26,14 +27,15 @@ typedef struct gpc_metadata {
     const char *compression; /* Such as "plain zstd", or NULL. */
     uint64_t reading_hash;   /* Of all that decides which values are read. It is part of the checkpoint format. */
 
-    gpc_names names; /* Of the chosen columns. */
+    const gpc_dataset *dataset; /* Of a format with named columns; else NULL. */
+    gpc_names names;            /* Of the chosen columns. */
     gpc_labels labels[GPC_LABEL_ROLES];
     gpc_preview preview;
     const char *stored_type; /* Such as "i64", where the values are converted as they are read; else NULL. */
     bool stored_as_u32;      /* Then an id of -1 reads as UINT32_MAX. */
     bool big_endian, column_major;
     bool holds_ids;       /* It is a search's result, and the values are its ids. */
-    bool shape_unknown;   /* It has no header, and nobody said what it holds. Each row is then one byte. */
+    bool shape_unknown;   /* Neither the file nor the user said what its rows are, so they must not be used. */
     bool format_in_doubt; /* No header agreed with the file, so it may be of another format. */
     uint64_t grid[2];     /* H and W of an array that ends in (H, W, F, F), which is read as rows of F * F. */
 } gpc_metadata;

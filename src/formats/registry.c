@@ -28,7 +28,10 @@
     X(f16bin) \
     X(i8bin) \
     X(laz) \
-    X(pgm)
+    X(pgm) \
+    X(ply) \
+    X(safetensors) \
+    X(hbin)
 // clang-format on
 
 #define DECLARATION(extension) extern const gpc_format gpc_##extension##_format;

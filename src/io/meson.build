@@ -1,6 +1,7 @@
 sources += files(
   'array.c',
   'codec.c',
+  'gzip.c',
   'output_file.c',
   'output_stream.c',
   'paths.c',

@@ -81,16 +81,16 @@ static gpc_status open_content(gpc_open_request *request, gpc_rows **content, gp
 
 gpc_status gpc_file_rows(const char *path, gpc_open_request request, gpc_rows **rows, gpc_error *err) {
     const gpc_read_options *options = request.options;
-    const gpc_codec *codec = gpc_codec_of_path(path);
     file_rows *f = malloc(sizeof *f);
     if (!f) return GPC_NO_MEMORY(err);
     *f = (file_rows){.rows.ops = &file_ops, .file = GPC_NO_SOURCE, .decompressed = GPC_NO_SOURCE};
     *rows = &f->rows;
     GPC_TRY(gpc_source_open_input(&f->file, path, options->scratch, options->callbacks, err));
-    if (codec) GPC_TRY(codec->open(&f->decompressed, &f->file, options->memory, err));
-    request.metadata->source = request.source = codec ? &f->decompressed : &f->file;
+    GPC_TRY(gpc_codec_open(&f->decompressed, &f->file, path, options->memory, err));
+    const gpc_decompressor *decompressor = f->decompressed.decompressor;
+    request.metadata->source = request.source = decompressor ? &f->decompressed : &f->file;
     request.metadata->file_bytes = f->file.bytes;
-    request.metadata->compression = codec ? f->decompressed.decompressor->description : NULL;
+    request.metadata->compression = decompressor ? decompressor->description : NULL;
     GPC_TRY(open_content(&request, &f->content, err));
     f->id = gpc_source_id(&f->file);
     f->rows = *f->content;

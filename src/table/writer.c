@@ -20,10 +20,12 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *
     gpc_output *output = add_output(writer);
     if (!output) return GPC_NO_MEMORY(err);
     GPC_TRY(gpc_output_file_locate(&output->file, path, err));
+    output->codec = gpc_codec_of_path(path);
+    if (output->codec && !output->codec->create)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: %s files are only read; write a .zst", path, output->codec->suffix);
     const gpc_format *format = gpc_format_of_path(path);
     if (!format && !output->file.seekable) format = gpc_format_named("csv");
     GPC_TRY(gpc_format_encoder(format, output->file.name, &writer->table, &output->encoder, err));
-    output->codec = gpc_codec_of_path(path);
     output->grows = output->codec || output->encoder.text || writer->table.content == GPC_PAIR_LIST;
     if (output->encoder.late_header && (output->codec || !output->file.seekable) &&
         !S_ISCHR(output->file.older.st_mode))

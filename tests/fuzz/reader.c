@@ -13,13 +13,13 @@ static const char *const text_names[] = {"in.csv"}, *const npy_names[] = {"in.np
 static const char *const bin_names[] = {"in.bin",   "in.fbin", "in.u8bin", "in.raw", "in.fvecs",
                                         "in.bvecs", "in.las",  "in.gt",    "in.pgm"};
 static const char *const zstd_names[] = {"in.fbin.zst", "in.csv.zst", "in.npy.zst", "in.fvecs.zst"};
+static const char *const ply_names[] = {"in.ply"}, *const safetensors_names[] = {"in.safetensors"};
 static const struct {
     const char *const *names;
     size_t count;
-} kinds[] = {{text_names, GPC_COUNT(text_names)},
-             {npy_names, GPC_COUNT(npy_names)},
-             {bin_names, GPC_COUNT(bin_names)},
-             {zstd_names, GPC_COUNT(zstd_names)}};
+} kinds[] = {{text_names, GPC_COUNT(text_names)}, {npy_names, GPC_COUNT(npy_names)},
+             {bin_names, GPC_COUNT(bin_names)},   {zstd_names, GPC_COUNT(zstd_names)},
+             {ply_names, GPC_COUNT(ply_names)},   {safetensors_names, GPC_COUNT(safetensors_names)}};
 
 static void read_all(gpc_input *reader, const gpc_read_options *options) {
     static char whole[MAX_BYTES], again[MAX_BYTES];
