@@ -12,6 +12,7 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
   '-fopenmp-simd', '-Wshadow', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   '-DGPC_VERSION="@0@"'.format(meson.project_version()),
+  '-DGPC_INSTALLED_MODULES="../@0@/gpucomp","gpucomp"'.format(get_option('libdir')),
   language: ['c', 'cpp'],
 )
 if host_machine.endian() != 'little'

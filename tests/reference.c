@@ -21,6 +21,7 @@ static double value_at(array rows, size_t index) {
     if (rows.dtype == GPC_F32) return ((const float *)rows.values)[index];
     if (rows.dtype == GPC_F64) return ((const double *)rows.values)[index];
     if (rows.dtype == GPC_F16) return half_to_double(((const uint16_t *)rows.values)[index]);
+    if (rows.dtype == GPC_BF16) return gpc_bits_float((uint32_t)((const uint16_t *)rows.values)[index] << 16);
     if (rows.dtype == GPC_U8) return ((const uint8_t *)rows.values)[index];
     if (rows.dtype == GPC_I8) return ((const int8_t *)rows.values)[index];
     if (rows.dtype == GPC_I16) return ((const int16_t *)rows.values)[index];

@@ -26,6 +26,7 @@ static void store(array rows, size_t index, double value) {
     case GPC_F32: ((float *)rows.values)[index] = (float)value; break;
     case GPC_F64: ((double *)rows.values)[index] = value; break;
     case GPC_F16: ((uint16_t *)rows.values)[index] = gpc_float_to_half((float)fmod(value, 65000)); break;
+    case GPC_BF16: ((uint16_t *)rows.values)[index] = gpc_float_to_bfloat((float)fmod(value, 0x1p126)); break;
     default: memcpy((char *)rows.values + index * gpc_dtype_size(rows.dtype), &whole, gpc_dtype_size(rows.dtype));
     }
 }

@@ -56,7 +56,7 @@ Test(arrays, bad_npy_files_are_refused) {
     const char *const cases[][3] = {
         {"'<i8'", "(2, 2)", "a.npy: row 1: an integer past 2^53"},
         {"'<c8'", "(2, 2)", "the type '<c8' is no plain real number"},
-        {"[('x', '<f8')]", "(4,)", "the type with fields"},
+        {"[('x', '<f8')", "(4,)", "header is damaged"},
         {"'<f8'", "(2, 2, 1)", "3 dimensions"},
         {"'<f8'", "()", "0 dimensions"},
         {"'<f8'", "(3, 2)", "but the file has"},

@@ -181,7 +181,7 @@ Test(radius, formats_and_refusals) {
     expect_text("o.csv", "obs,count\n0,2\n1,2\n2,2\n");
     refuse(new_job("radius a.csv --self"), "needs a distance");
     refuse(new_job("radius a.csv --self -r -1"), "is not a distance");
-    refuse(new_job("radius a.csv --self -r 5km"), "without a unit");
+    refuse(new_job("radius a.csv --self -r 5km"), "a unit is only for --metric haversine");
     refuse(new_job("radius a.csv --self -r 1 --metric ip"), "ip is no distance");
     refuse(new_job("radius a.csv --self -r 1 -o o.ivecs"), "use .csv or .npy");
     refuse(new_job("radius a.csv --self -r 1 -o o.npy.zst"), "cannot be packed");

@@ -66,6 +66,7 @@ void check_stored(Stream &stream, const gpc_tile &tile, uint32_t columns) {
     case GPC_F64: return check(stream, tile, columns, gpc_double_bits(GPC_MAX_MAGNITUDE));
     case GPC_F32: return check<uint32_t>(stream, tile, columns, 0x7F7FFFFF);
     case GPC_F16: return check<uint16_t>(stream, tile, columns, 0x7BFF);
+    case GPC_BF16: return check<uint16_t>(stream, tile, columns, 0x7F7F);
     case GPC_U8:
     case GPC_I8:
     case GPC_I16:

@@ -86,6 +86,6 @@ gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *other, uint
 }
 
 void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *items, size_t count) {
-    gpc_metric_params metric = {(gpc_metric)job->settings.metric, job->settings.radians};
+    gpc_metric_params metric = gpc_settings_metric(&job->settings);
     for (size_t i = 0; i < count; i++) items[i].distance = gpc_key_to_distance(metric, items[i].distance);
 }

@@ -2,8 +2,8 @@
 #include "batch/batch.h"
 
 static const gpc_command *const commands[] = {
-    &gpc_cmd_knn,    &gpc_cmd_radius,  &gpc_cmd_recall, &gpc_cmd_info,    &gpc_cmd_gen,
-    &gpc_cmd_filter, &gpc_cmd_convert, &gpc_cmd_run,    &gpc_cmd_devices, NULL};
+    &gpc_cmd_knn,     &gpc_cmd_radius, &gpc_cmd_recall,  &gpc_cmd_info,    &gpc_cmd_gen, &gpc_cmd_filter,
+    &gpc_cmd_convert, &gpc_cmd_run,    &gpc_cmd_devices, &gpc_cmd_formats, NULL};
 
 const char *gpc_version(void) { return GPC_VERSION; }
 

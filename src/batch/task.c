@@ -61,7 +61,7 @@ static gpc_status list_file(job_builder *m, const gpc_node *node, const char *pa
 static gpc_status list_output(job_builder *m, const gpc_node *node, const char *path) {
     struct stat older;
     bool stream = strcmp(path, "-") == 0 || (stat(path, &older) == 0 && !S_ISREG(older.st_mode));
-    if (!stream && !gpc_format_of_path(path))
+    if (!stream && !gpc_format_of_path(path) && !own_or_default(m, "output-format"))
         return GPC_FAIL(&m->job->error, GPC_EINPUT,
                         "%s: the extension picks the format; use .npy, .csv or another that 'man gpucomp' lists", path);
     return list_file(m, node, path, true);
@@ -92,8 +92,8 @@ static void set_value(job_builder *m, const gpc_option_info *option, const gpc_n
 static void set_option(job_builder *m, const gpc_node *key) {
     gpc_guess guess = {key->text};
     const gpc_option_info *option = gpc_option_named(m->job->command, key->text, &guess);
-    bool repeats = option->letter == 'o',
-         joins = strstr(option->name, "columns") || strcmp(option->name, "device") == 0;
+    bool repeats = option->letter == 'o', joins = strstr(option->name, "columns") || strstr(option->name, "-keep") ||
+                                                  strcmp(option->name, "device") == 0;
     if (!is_flat(m, key, repeats || joins)) return;
     GPC_LOCAL_STRBUF(joined);
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {

@@ -11,19 +11,25 @@ typedef struct convert {
     bool may_round;
 } convert;
 
-/* Rounding to odd first keeps the second rounding from going the wrong way. */
-static uint16_t to_half(double value) {
-    uint16_t sign = signbit(value) ? 0x8000 : 0;
-    if (!(fabs(value) < 65520)) return sign | (isnan(value) ? 0x7E00 : 0x7C00);
+/* Rounds to float32 by setting the last bit of an inexact result, so that a second rounding cannot go the wrong way. */
+static float round_to_odd(double value) {
     float narrow = (float)value;
     uint32_t bits = gpc_float_bits(narrow) - (fabsf(narrow) > fabs(value));
-    return gpc_float_to_half(gpc_bits_float(bits | (narrow != value)));
+    return gpc_bits_float(bits | (narrow != value));
 }
+
+static uint16_t to_half(double value) {
+    if (fabs(value) < 65520) return gpc_float_to_half(round_to_odd(value));
+    return (signbit(value) ? 0x8000 : 0) | (isnan(value) ? 0x7E00 : 0x7C00);
+}
+
+static uint16_t to_bfloat(double value) { return isnan(value) ? 0x7FC0 : gpc_float_to_bfloat(round_to_odd(value)); }
 
 static void store(void *values, gpc_dtype dtype, size_t index, double value) {
     if (dtype == GPC_F64) ((double *)values)[index] = value;
     if (dtype == GPC_F32) ((float *)values)[index] = (float)value;
     if (dtype == GPC_F16) ((uint16_t *)values)[index] = to_half(value);
+    if (dtype == GPC_BF16) ((uint16_t *)values)[index] = to_bfloat(value);
     if (gpc_dtype_is_float(dtype)) return;
     int64_t whole = fabs(value) < 0x1p40 ? (int64_t)rint(value) : 0;
     memcpy((char *)values + index * gpc_dtype_size(dtype), &whole, gpc_dtype_size(dtype));
@@ -91,8 +97,9 @@ static gpc_status prepare(void *context, gpc_error *err) {
     GPC_TRY(gpc_run_open_input(run, 0, gpc_input_overlay(job->settings.obs, job->settings.both), (gpc_read_options){0},
                                err));
     const gpc_input *in = run->io.inputs[0];
+    const gpc_format *format = job->settings.output_format ? job->settings.output_format : gpc_format_of_path(out);
     c->may_round = job->settings.both.dtype != GPC_UNSET;
-    c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : gpc_format_dtype_for(out, in->dtype);
+    c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : gpc_format_dtype_for(format, in->dtype);
     c->command.gpu_seconds = INFINITY; /* There is nothing for a GPU to do. */
     c->command.total_rows = (double)in->rows;
     return gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, (gpc_table){in->rows, in->columns, .dtype = c->dtype}, err);

@@ -7,7 +7,8 @@ static const char *const roles[] = {"OBS", "REF"};
 bool gpc_can_checkpoint(const gpc_run *run) {
     const gpc_writer *writer = &run->io.writer;
     bool files = writer->count > 0 && !run->job->keeps_keys;
-    for (size_t i = 0; i < run->job->operand_count; i++) files &= gpc_input_rows(run->io.inputs[i])->file_count > 0;
+    for (size_t i = 0; i < GPC_MAX_INPUTS; i++)
+        if (run->io.inputs[i]) files &= gpc_input_rows(run->io.inputs[i])->file_count > 0;
     for (size_t i = 0; i < writer->count; i++) files &= gpc_output_file_is_file(&writer->outputs[i].file);
     return files;
 }
@@ -18,12 +19,34 @@ static void identify_options(const gpc_job *job, gpc_strbuf *out) {
     char limit[GPC_NUMBER_CHARS + 1] = "";
     for (size_t i = 0; i < GPC_LABEL_ROLES; i++)
         if (settings->labels[i]) labels[i] = XXH3_64bits(settings->labels[i], strlen(settings->labels[i]));
-    gpc_write_double(limit, settings->reach);
+    gpc_write_double(limit, gpc_settings_reach(settings));
     gpc_strbuf_add(out, "-k: %" PRIu64 "\n--metric: %s\n--radians: %d\n--self: %d\n", gpc_max(settings->k, 1),
                    gpc_metric_names[settings->metric], settings->radians, settings->self);
     gpc_strbuf_add(out, "the command: %s\nthe distance: %s\n--count: %d\n--skip-invalid: %d\n", job->command->info.name,
                    limit, settings->count, settings->skip_invalid);
     gpc_strbuf_add(out, "a label: %016" PRIx64 " %016" PRIx64 "\n", labels[0], labels[1]);
+    /* Options that are not set add nothing, so that checkpoints from before these options still match. */
+    if (settings->unit != GPC_UNSET) gpc_strbuf_add(out, "--unit: %s\n", gpc_unit_names[settings->unit]);
+    if (settings->output_format) gpc_strbuf_add(out, "--output-format: %s\n", settings->output_format->extension);
+    if (settings->keep[0] || settings->keep[1] || settings->keep_unmatched)
+        gpc_strbuf_add(out, "keeping columns: yes\n");
+}
+
+/* One id that stands for all of an input's files. */
+static gpc_file_id joint_id(gpc_input *input) {
+    const gpc_rows *rows = gpc_input_rows(input);
+    gpc_file_id joint = rows->files[0];
+    for (const gpc_file_id *file = rows->files + 1; file < rows->files + rows->file_count; file++) {
+        const uint64_t facts[] = {file->bytes,
+                                  (uint64_t)file->modified.tv_sec,
+                                  (uint64_t)file->modified.tv_nsec,
+                                  (uint64_t)file->changed.tv_sec,
+                                  (uint64_t)file->changed.tv_nsec,
+                                  file->name_hash,
+                                  file->sample_hash};
+        joint.sample_hash = XXH3_64bits_withSeed(facts, sizeof facts, joint.sample_hash);
+    }
+    return joint;
 }
 
 /* The change time cannot be set back, so it shows even an edit that kept the size and the modification time. */
@@ -48,8 +71,8 @@ size_t gpc_identify_search(const gpc_run *run, gpc_strbuf *out) {
     size_t version_1_bytes = out->length;
     /* Files from one archive can agree in size and in both times. */
     for (size_t i = 0; i < GPC_COUNT(roles) && inputs[i]; i++) {
-        const gpc_file_id *file = gpc_input_rows(inputs[i])->files;
-        gpc_strbuf_add(out, "%s: %016" PRIx64 " %016" PRIx64 "\n", roles[i], file->name_hash, file->sample_hash);
+        gpc_file_id files = joint_id(inputs[i]);
+        gpc_strbuf_add(out, "%s: %016" PRIx64 " %016" PRIx64 "\n", roles[i], files.name_hash, files.sample_hash);
     }
     return version_1_bytes;
 }

@@ -22,7 +22,7 @@ typedef struct survey {
 
 static gpc_short_text value_text(double value, gpc_dtype dtype) {
     gpc_short_text result = {""};
-    if (dtype == GPC_F32 || dtype == GPC_F16)
+    if (gpc_dtype_is_float(dtype) && dtype != GPC_F64)
         gpc_write_float(result.text, (float)value);
     else if (fabs(value) < 0x1p53 && value == floor(value))
         gpc_write_integer(result.text, (int64_t)value);

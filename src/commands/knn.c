@@ -6,11 +6,13 @@
 static gpc_status name_outputs(gpc_search_command *c, gpc_content content, uint64_t columns, gpc_error *err) {
     const gpc_settings *settings = &c->run.job->settings;
     const gpc_input *obs = c->search.obs, *ref = c->search.ref;
-    gpc_table table = {obs->rows + obs->skipped.count,
+    gpc_table table = {gpc_input_all_rows(obs),
                        columns,
                        content,
                        .filled = gpc_min(columns, ref->rows),
-                       .ref_rows = ref->rows + ref->skipped.count,
+                       .ref_rows = ref->first_row + gpc_input_all_rows(ref),
+                       .obs_first = obs->first_row,
+                       .ref_first = ref->first_row,
                        .missing = {-1, c->search.request.problem.keeps_keys
                                            ? INFINITY
                                            : gpc_key_to_distance(c->search.request.problem.metric, INFINITY)},
@@ -27,7 +29,7 @@ static void summarise(gpc_search_command *c) {
     gpc_summary summary = c->search.results.summary;
     if (job->settings.dry_run || c->search.results.sink.put_device || problem->keeps_keys) return;
     bool product = !gpc_metric_is_distance(problem->metric.id);
-    const char *unit = gpc_metric_unit(problem->metric);
+    const char *unit = gpc_metric_unit(problem->metric), *space = *unit ? " " : "";
     if (problem->goal == GPC_COUNTS)
         gpc_strbuf_add(&job->summary, "; %.0f pairs, at most %.0f for a row", summary.sum,
                        gpc_greater(summary.largest, 0));
@@ -35,8 +37,8 @@ static void summarise(gpc_search_command *c) {
         gpc_strbuf_add(&job->summary, "; %" PRIu64 " %s", summary.count,
                        problem->goal == GPC_PAIRS ? "pairs" : "neighbours");
     if (summary.count && problem->goal != GPC_COUNTS)
-        gpc_strbuf_add(&job->summary, "; mean %s %.10g%s, largest %.10g%s", product ? "inner product" : "distance",
-                       summary.sum / (double)summary.count, unit, summary.largest, unit);
+        gpc_strbuf_add(&job->summary, "; mean %s %.10g%s%s, largest %.10g%s%s", product ? "inner product" : "distance",
+                       summary.sum / (double)summary.count, space, unit, summary.largest, space, unit);
     gpc_histogram_draw(&c->search.results.histogram, product ? "largest inner products" : "nearest distances",
                        &job->histogram);
 }

@@ -4,6 +4,7 @@ sources += files(
   'convert.c',
   'devices.c',
   'filter.c',
+  'formats.c',
   'gen.c',
   'identity.c',
   'info.c',

@@ -9,6 +9,7 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.columns = settings.columns;
     options.header = settings.header;
     options.text = settings.text;
+    options.rows = settings.rows;
     if (index == 0 && *job->settings.replaced) gpc_note(&job->callbacks, "warning: %s", job->settings.replaced);
     options.hints.dtype = settings.dtype;
     options.hints.command_line = gpc_strbuf_text(&job->command_line);

@@ -24,6 +24,8 @@ typedef enum kind {
     SIZE,
     SECONDS,
     DISTANCE,
+    REACH, /* a distance that may have a unit */
+    SLICE,
     METRIC,
     METHOD,
     WORD,
@@ -57,7 +59,7 @@ enum {
     COMPUTES = SEARCHES | GPC_GEN,
     READS = SEARCHES | GPC_CONVERT | GPC_INFO | GPC_FILTER,
     RUNS = COMPUTES | GPC_CONVERT | GPC_FILTER,
-    ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_RUN
+    ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_FORMATS | GPC_RUN
 };
 
 // clang-format off
@@ -72,10 +74,11 @@ enum {
 static const option options[] = {
     {{"k", 'k', "N", "neighbours for each row (default 1)"}, GPC_KNN, COUNT, AT(k), 1, GPC_MAX_K},
     {{"k", 'k', "N", "neighbours to score for each row (default: all that FOUND has)"}, GPC_RECALL, COUNT, AT(k), 1, GPC_MAX_K},
-    {{"radius", 'r', "R", "the largest distance of a pair, as it is printed"}, GPC_RADIUS, DISTANCE, AT(reach)},
+    {{"radius", 'r', "R", "the largest distance of a pair, as it is printed; for haversine also 500m"}, GPC_RADIUS, REACH, AT(reach)},
     {{"count", 0, NULL, "give each row's number of pairs, not the pairs"}, GPC_RADIUS, SWITCH, AT(count)},
-    {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, DISTANCE, AT(reach)},
+    {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, REACH, AT(reach)},
     {{"metric", 0, "M", GPC_METRICS_HELP, gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
+    {{"unit", 0, "U", "of haversine's distances: km (default), m, mi, nmi, deg, arcsec or rad", gpc_unit_names}, FINDS, WORD, AT(unit)},
     {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
     {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
     {{"seed", 0, "N", "the same seed gives the same bytes (default 0)"}, GPC_GEN, COUNT, AT(seed), 0, ANY},
@@ -94,9 +97,10 @@ static const option options[] = {
     TEXT_OPTIONS_FOR(ref, "filters", "FILTERS", GPC_FILTER),
     {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
     {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs)},
+    {{"output-format", 0, "F", "the format of every output, whatever its name", gpc_format_names}, FINDS | GPC_GEN | GPC_FILTER | GPC_CONVERT, FORMAT, AT(output_format)},
     {{"dim", 0, "D", "columns of a headerless file"}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
     {{"dim", 0, "D", "columns to make (default 3; sphere has 2)"}, GPC_GEN, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
-    {{"dtype", 0, "T", "f32 (default), f64, f16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
+    {{"dtype", 0, "T", "f32 (default), f64, f16, bf16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
     {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, WORD, AT(both.dtype)},
     {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, WORD, AT(obs.dtype)},
     {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", gpc_format_names}, READS | GPC_GEN, FORMAT, AT(both.format)},
@@ -112,17 +116,22 @@ static const option options[] = {
     {{"obs-format", 0, "F", "--format for OBS only", gpc_format_names}, SEARCHES, FORMAT, AT(obs.format)},
     {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
     {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns)},
+    {{"obs-rows", 0, "A:B", "only these rows of OBS, as in a Python slice"}, SEARCHES, SLICE, AT(obs.rows)},
     TEXT_OPTIONS_FOR(obs, "obs", "OBS", SEARCHES),
     {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, WORD, AT(ref.dtype)},
     {{"ref-format", 0, "F", "--format for REF only", gpc_format_names}, SEARCHES, FORMAT, AT(ref.format)},
     {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
     {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns)},
+    {{"ref-rows", 0, "A:B", "only these rows of REF; they keep their numbers"}, SEARCHES, SLICE, AT(ref.rows)},
     TEXT_OPTIONS_FOR(ref, "ref", "REF", SEARCHES),
     {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", gpc_format_names}, GPC_RECALL, FORMAT, AT(found.format)},
     {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words}, GPC_RECALL, YES_NO, AT(found.header)},
     TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
     {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, INPUT_TEXT, AT(labels[0])},
     {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, INPUT_TEXT, AT(labels[1])},
+    {{"obs-keep", 0, "C", "put these columns of OBS, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[0])},
+    {{"ref-keep", 0, "C", "put these columns of REF, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[1])},
+    {{"keep-unmatched", 0, NULL, "give an OBS row with no neighbour a line too"}, FINDS, SWITCH, AT(keep_unmatched)},
     {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices), .resource = true},
     {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method), .resource = true},
     {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels), .resource = true},
@@ -164,11 +173,23 @@ gpc_settings gpc_default_settings(void) {
                           .sigma = -1,
                           .box = -1,
                           .checkpoint_seconds = -1,
-                          .reach = -1,
+                          .reach.distance = -1,
+                          .unit = GPC_UNSET,
                           .both = unset,
                           unset,
                           unset,
                           unset};
+}
+
+gpc_metric_params gpc_settings_metric(const gpc_settings *settings) {
+    return (gpc_metric_params){(gpc_metric)settings->metric, settings->radians,
+                               settings->unit == GPC_UNSET ? GPC_USUAL_UNIT : (uint8_t)(GPC_UNIT_KM + settings->unit)};
+}
+
+double gpc_settings_reach(const gpc_settings *settings) {
+    gpc_unit from = settings->reach.unit, to = gpc_unit_of(gpc_settings_metric(settings));
+    if (from == GPC_USUAL_UNIT || from == to) return settings->reach.distance;
+    return settings->reach.distance / (gpc_unit_per_radian(from) / gpc_unit_per_radian(to));
 }
 
 gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise) {
@@ -176,7 +197,8 @@ gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings 
                                 .header = own.header != GPC_UNSET ? own.header : otherwise.header,
                                 .format = own.format ? own.format : otherwise.format,
                                 .columns = own.columns ? own.columns : otherwise.columns,
-                                .text = gpc_text_options_overlay(own.text, otherwise.text)};
+                                .text = gpc_text_options_overlay(own.text, otherwise.text),
+                                .rows = own.rows};
 }
 
 gpc_status gpc_texts_add(gpc_texts *texts, const char *text, gpc_error *err) {
@@ -276,6 +298,41 @@ static bool parse_amount(const char *text, double *amount) {
     return true;
 }
 
+/* 2.5, 500m or 1 arcsec. */
+static bool parse_reach(const char *text, gpc_reach *reach) {
+    size_t length = strlen(text);
+    for (int i = 0; gpc_unit_names[i]; i++) {
+        size_t digits = length - gpc_min(length, strlen(gpc_unit_names[i]));
+        if (strcasecmp(text + digits, gpc_unit_names[i]) != 0) continue;
+        gpc_span number = gpc_span_trim((gpc_span){text, text + digits});
+        reach->unit = (gpc_unit)(GPC_UNIT_KM + i);
+        if (gpc_parse_double(number.begin, number.end, &reach->distance) && reach->distance >= 0) return true;
+    }
+    reach->unit = GPC_USUAL_UNIT;
+    return parse_amount(text, &reach->distance);
+}
+
+/* One end of a slice. It stays as it is if the text is empty. */
+static bool parse_bound(gpc_span text, int64_t *bound) {
+    char digits[32];
+    uint64_t size;
+    text = gpc_span_trim(text);
+    if (text.begin == text.end) return true;
+    bool negative = *text.begin == '-';
+    int length =
+        snprintf(digits, sizeof digits, "%.*s", (int)(text.end - text.begin) - negative, text.begin + negative);
+    if (length >= (int)sizeof digits || !parse_count(digits, &size) || size > INT64_MAX) return false;
+    *bound = negative ? -(int64_t)size : (int64_t)size;
+    return true;
+}
+
+static bool parse_slice(const char *text, gpc_slice *slice) {
+    const char *colon = strchr(text, ':');
+    *slice = (gpc_slice){.is_set = true, .end = INT64_MAX};
+    return colon && parse_bound((gpc_span){text, colon}, &slice->begin) &&
+           parse_bound((gpc_span){colon + 1, strchr(colon, 0)}, &slice->end);
+}
+
 static bool parse_devices(const char *text, gpc_device_list *devices) {
     gpc_device_list list = {.all = strcasecmp(text, "all") == 0, .any_gpu = strcasecmp(text, "gpu") == 0};
     for (bool more = !list.all && strcasecmp(text, "auto") != 0; more; more = *text++) {
@@ -348,6 +405,13 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
         return parse_amount(text, field)
                    ? GPC_OK
                    : refuse(flag, text, "a distance from 0, written like 2.5 and without a unit", err);
+    case REACH:
+        return parse_reach(text, field)
+                   ? GPC_OK
+                   : refuse(flag, text, "a distance from 0, written like 2.5, or for haversine also like 500m", err);
+    case SLICE:
+        return parse_slice(text, field) ? GPC_OK
+                                        : refuse(flag, text, "a range of rows, such as 100:200, :1e6 or -10:", err);
     case METRIC: return gpc_parse_word(flag, strcasecmp(text, "euclidean") ? text : "l2", gpc_metric_names, field, err);
     case METHOD:
         if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);

@@ -17,7 +17,8 @@ typedef enum gpc_command_id {
     GPC_RECALL = 32,
     GPC_INFO = 64,
     GPC_RUN = 128,
-    GPC_FILTER = 256
+    GPC_FILTER = 256,
+    GPC_FORMATS = 512
 } gpc_command_id;
 
 typedef struct gpc_texts {
@@ -30,7 +31,14 @@ typedef struct gpc_input_settings {
     const gpc_format *format;
     char *columns;
     gpc_text_options text;
+    gpc_slice rows;
 } gpc_input_settings;
+
+/* A limit on the distance, as it was given. */
+typedef struct gpc_reach {
+    double distance; /* Negative when not set. */
+    gpc_unit unit;
+} gpc_reach;
 
 enum { GPC_MAX_CONCURRENCY = 256 };
 
@@ -38,19 +46,27 @@ enum { GPC_MAX_CONCURRENCY = 256 };
 typedef struct gpc_settings {
     uint64_t k, dim, rows, seed, steps, every, filters_dim;
     bool has_rows, has_device;
-    int metric, method, boundary;
+    int metric, method, boundary, unit;
     gpc_device_list devices;
-    bool self, count, skip_invalid, radians, portable_kernels, dry_run, resume, quiet, verbose;
+    bool self, count, skip_invalid, keep_unmatched, radians, portable_kernels, dry_run, resume, quiet, verbose;
     gpc_input_settings both, obs, ref, found;
     uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;
-    double checkpoint_seconds, reach, sigma, box; /* negative when not set */
-    char *scratch, *stats, *start, *labels[2];
+    double checkpoint_seconds, sigma, box; /* negative when not set */
+    gpc_reach reach;
+    char *scratch, *stats, *start, *labels[2], *keep[2];
+    const gpc_format *output_format;
     gpc_texts outputs;
     char replaced[256]; /* a note on the last value that a repeated option replaced, or empty */
 } gpc_settings;
 
 /* The settings of a job that has no options. */
 gpc_settings gpc_default_settings(void);
+
+/* The metric that they ask for. */
+gpc_metric_params gpc_settings_metric(const gpc_settings *settings);
+
+/* Their limit on the distance, in the unit of the results; negative if there is none. */
+double gpc_settings_reach(const gpc_settings *settings);
 
 /* Frees the texts that they hold. */
 void gpc_settings_free(gpc_settings *settings);

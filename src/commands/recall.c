@@ -55,15 +55,17 @@ static gpc_status is_as_near(const scoring *s, size_t i, uint64_t index, double 
 /* Only an id that is not in the true list needs its row read: it may be a tie. */
 static gpc_status score_row(const scoring *s, size_t i, int64_t *true_ids, double *room, gpc_error *err) {
     const gpc_search *search = s->search;
+    const gpc_problem *problem = &search->request.problem;
     int64_t *ids = s->ids + i * s->k;
-    for (size_t rank = 0; rank < s->wanted; rank++) true_ids[rank] = s->truth[i * search->request.problem.k + rank].ref;
+    for (size_t rank = 0; rank < s->wanted; rank++) true_ids[rank] = s->truth[i * problem->k + rank].ref;
     qsort(true_ids, s->wanted, sizeof *true_ids, by_id);
     qsort(ids, s->k, sizeof *ids, by_id);
     for (size_t j = 0; j < s->k; j++) {
         uint64_t index = GPC_SKIPPED;
-        if (ids[j] >= 0 && (j == 0 || ids[j] != ids[j - 1]))
-            GPC_TRY(gpc_skipped_rows_index_of(&search->ref->skipped, (uint64_t)ids[j], &index, err));
-        if (index == GPC_SKIPPED || (search->request.problem.self && index == s->first + i)) continue;
+        uint64_t row = (uint64_t)ids[j] - search->ref->first_row;
+        if (row < gpc_input_all_rows(search->ref) && (j == 0 || ids[j] != ids[j - 1]))
+            GPC_TRY(gpc_skipped_rows_index_of(&search->ref->skipped, row, &index, err));
+        if (index == GPC_SKIPPED || (problem->self && index == gpc_own_ref_row(problem, s->first + i))) continue;
         bool right = bsearch(&index, true_ids, s->wanted, sizeof *true_ids, by_id);
         if (!right) GPC_TRY(is_as_near(s, i, index, room, &right, err));
         s->scores[i].right += right;
@@ -101,6 +103,7 @@ static gpc_status score_batch(scoring *s, gpc_threads threads, gpc_error *err) {
     for (size_t i = 0; i < rows; i++) {
         s->scores[i].right = 0;
         GPC_TRY(gpc_skipped_rows_row_at(&obs->skipped, s->first + i, &s->scores[i].row, err));
+        s->scores[i].row += obs->first_row;
         GPC_TRY(gpc_recall_input_take(&s->found, s->scores[i].row, s->k, s->ids + i * s->k, err));
     }
     GPC_TRY(gpc_parallel_try(threads, rows, gpc_ceil_div(SPAN_ITEMS, s->k), score_span, s, err));
@@ -150,7 +153,7 @@ static gpc_status choose_k(scoring *s, const gpc_settings *settings, gpc_error *
     const gpc_search *search = s->search;
     const gpc_input *found = s->found.input;
     s->k = settings->k ? settings->k : gpc_max(s->found.width, 1);
-    s->wanted = gpc_min(s->k, search->ref->rows - settings->self);
+    s->wanted = gpc_min(s->k, search->ref->rows - search->request.problem.self);
     if (!search->obs->rows || !s->wanted)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it has too few rows to score; name the points that were searched",
                         search->obs->name);
@@ -181,15 +184,16 @@ static gpc_status score_all(gpc_search_command *c, scoring *s, gpc_error *err) {
 static gpc_status score_found(gpc_search_command *c, gpc_error *err) {
     gpc_run *run = &c->run;
     const gpc_input *obs = c->search.obs, *ref = c->search.ref;
-    size_t last = run->job->operand_count - 1;
-    GPC_TRY(gpc_run_open_input(run, last, run->job->settings.found,
-                               (gpc_read_options){.accept_ids = true, .prefer_ids = true}, err));
+    enum { FOUND = 2 };
+    GPC_TRY(gpc_run_open_operand(run, &run->job->operands[run->job->operand_count - 1], FOUND, run->job->settings.found,
+                                 (gpc_read_options){.accept_ids = true, .prefer_ids = true}, err));
     scoring s = {{.put = take_truth},
                  &c->search,
-                 {.input = run->io.inputs[last],
+                 {.input = run->io.inputs[FOUND],
                   .threads = run->env.threads,
-                  .obs_rows = obs->rows + obs->skipped.count,
-                  .ref_rows = ref->rows + ref->skipped.count}};
+                  .obs_rows = obs->rows_before_slicing,
+                  .ref_rows = ref->rows_before_slicing,
+                  .searched = {obs->first_row, obs->first_row + gpc_input_all_rows(obs)}}};
     gpc_status status = score_all(c, &s, err);
     free(s.truth);
     gpc_recall_input_close(&s.found);

@@ -68,6 +68,8 @@ gpc_status gpc_recall_input_open(gpc_recall_input *f, const gpc_callbacks *callb
     if (input->metadata.preview.ranked) return measure_lines(f, callbacks, err);
     f->width = input->columns;
     if (input->rows == f->obs_rows) return GPC_OK;
+    f->first_obs_row = f->searched.first;
+    if (input->rows == f->searched.end - f->searched.first) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT,
                     "%s: it has %" PRIu64 " rows, but OBS has %" PRIu64 "; name the OBS that it was made from",
                     input->name, input->rows, f->obs_rows);
@@ -78,6 +80,7 @@ void gpc_recall_input_close(gpc_recall_input *f) { free(f->buffer); }
 gpc_status gpc_recall_input_take(gpc_recall_input *f, uint64_t row, uint64_t k, int64_t *ids, gpc_error *err) {
     for (uint64_t rank = 0; rank < k; rank++) ids[rank] = -1;
     if (!f->input->metadata.preview.ranked) {
+        row -= f->first_obs_row;
         GPC_TRY(fetch(f, row, err));
         for (uint64_t rank = 0; rank < k; rank++) GPC_TRY(id_at(f, row, rank, &ids[rank], err));
         return GPC_OK;

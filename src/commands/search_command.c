@@ -23,11 +23,16 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
         return GPC_FAIL(err, GPC_EINPUT, "standard input can be only one of the inputs; save the other to a file");
     if (settings->radians && !gpc_metric_takes_lat_lon(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--radians is only for --metric haversine");
-    if (job->command->id == GPC_RADIUS && settings->reach < 0)
+    if ((settings->unit != GPC_UNSET || settings->reach.unit) && !gpc_metric_takes_lat_lon(metric))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "a unit is only for --metric haversine; other distances are in the unit of the coordinates");
+    if (settings->count && settings->keep[1])
+        return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-keep");
+    if (job->command->id == GPC_RADIUS && settings->reach.distance < 0)
         return GPC_FAIL(err, GPC_EINPUT, "radius needs a distance, such as -r 0.5");
     if (settings->count && settings->labels[1])
         return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-label");
-    if (settings->reach >= 0 && !gpc_metric_is_distance(metric))
+    if (settings->reach.distance >= 0 && !gpc_metric_is_distance(metric))
         return GPC_FAIL(err, GPC_EINPUT, "%s is no distance, so it cannot be limited; use --metric cosine or l2",
                         gpc_metric_names[metric]);
     return GPC_OK;
@@ -35,7 +40,8 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
 
 static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_metric metric, gpc_error *err) {
     if (ref->rows == 0)
-        return GPC_FAIL(err, GPC_EINPUT, "%s: it has no %srows to search; name a file with at least one", ref->name,
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s: it has no %srows to search; name a file, or rows of it, with at least one", ref->name,
                         ref->skipped.count ? "valid " : "");
     const gpc_input *odd = ref->columns == 2 ? obs : ref;
     if (gpc_metric_takes_lat_lon(metric) && odd->columns && odd->columns != 2)
@@ -49,7 +55,13 @@ static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_m
     return GPC_OK;
 }
 
-static gpc_status open_input(gpc_search_command *c, size_t index, gpc_input_settings own, gpc_error *err) {
+/* With --self, one input serves as both, unless they are different slices of it. */
+static bool is_one_input(const gpc_settings *settings) {
+    gpc_slice obs = settings->obs.rows, ref = settings->ref.rows;
+    return settings->self && obs.is_set == ref.is_set && obs.begin == ref.begin && obs.end == ref.end;
+}
+
+static gpc_status open_input(gpc_search_command *c, size_t index, gpc_error *err) {
     const gpc_job *job = c->run.job;
     const gpc_settings *settings = &job->settings;
     gpc_read_options wanted = {.metric = c->search.request.problem.metric,
@@ -59,7 +71,11 @@ static gpc_status open_input(gpc_search_command *c, size_t index, gpc_input_sett
                                .order = index ? &c->run.io.inputs[0]->metadata.names : NULL};
     for (size_t role = 0; role < GPC_LABEL_ROLES; role++)
         if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
-    GPC_TRY(gpc_run_open_input(&c->run, index, gpc_input_overlay(own, settings->both), wanted, err));
+    gpc_input_settings own = index ? settings->ref : settings->obs;
+    if (settings->self) own = gpc_input_overlay(settings->obs, settings->ref);
+    own.rows = index ? settings->ref.rows : settings->obs.rows;
+    GPC_TRY(gpc_run_open_operand(&c->run, &job->operands[settings->self ? 0 : index], index,
+                                 gpc_input_overlay(own, settings->both), wanted, err));
     const gpc_input *input = c->run.io.inputs[index];
     if (input->skipped.count && settings->skip_invalid)
         gpc_note(&job->callbacks, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
@@ -68,18 +84,34 @@ static gpc_status open_input(gpc_search_command *c, size_t index, gpc_input_sett
     return GPC_OK;
 }
 
+/* Finds where OBS lies in REF, when they are two slices of one input. */
+static gpc_status align_slices(gpc_input *obs, gpc_input *ref, gpc_problem *problem, gpc_error *err) {
+    bool obs_is_later = obs->first_row >= ref->first_row;
+    const gpc_input *earlier = obs_is_later ? ref : obs, *later = obs_is_later ? obs : ref;
+    uint64_t before = 0, gap = later->first_row - earlier->first_row;
+    problem->self = gap < gpc_input_all_rows(earlier);
+    if (problem->self) GPC_TRY(gpc_skipped_rows_kept_before(&earlier->skipped, gap, &before, err));
+    problem->self_shift = obs_is_later ? (int64_t)before : -(int64_t)before;
+    return GPC_OK;
+}
+
 static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *err) {
     const gpc_settings *settings = &c->run.job->settings;
     gpc_problem *problem = &c->search.request.problem;
-    *problem = (gpc_problem){.metric = {(gpc_metric)settings->metric, settings->radians},
+    *problem = (gpc_problem){.metric = gpc_settings_metric(settings),
                              .self = settings->self,
                              .without_slack = c->run.job->context->without_slack,
                              .keeps_keys = c->run.job->keeps_keys,
                              .goal = goal};
-    if (settings->reach >= 0) problem->limit = gpc_distance_limit_of(problem->metric, settings->reach);
-    GPC_TRY(open_input(c, 0, settings->self ? gpc_input_overlay(settings->obs, settings->ref) : settings->obs, err));
-    if (!settings->self) GPC_TRY(open_input(c, 1, settings->ref, err));
-    gpc_input *obs = c->search.obs = c->run.io.inputs[0], *ref = c->search.ref = c->run.io.inputs[!settings->self];
+    if (settings->reach.distance >= 0)
+        problem->limit = gpc_distance_limit_of(problem->metric, gpc_settings_reach(settings));
+    bool shared = is_one_input(settings);
+    GPC_TRY(open_input(c, 0, err));
+    if (settings->self && !shared && c->run.job->operands[0].text && !c->run.io.inputs[0]->source->file_count)
+        return GPC_FAIL(err, GPC_EINPUT, "a pipe cannot be read as two different slices; save it to a file");
+    if (!shared) GPC_TRY(open_input(c, 1, err));
+    gpc_input *obs = c->search.obs = c->run.io.inputs[0], *ref = c->search.ref = c->run.io.inputs[!shared];
+    if (settings->self && !shared) GPC_TRY(align_slices(obs, ref, problem, err));
     GPC_TRY(check_shapes(obs, ref, problem->metric.id, err));
     GPC_TRY(gpc_input_compare(obs, ref, c->run.env.callbacks, err));
     problem->columns = ref->columns;
@@ -117,11 +149,13 @@ static void warn(const gpc_search *s) {
                                     "that is what they are");
 }
 
-/* Counts that stay on a GPU are never added up. */
-static void count_pairs(const gpc_search *s) {
+/* Results that stay on a GPU are never added up. */
+static void record_figures(const gpc_search *s) {
     gpc_goal goal = s->request.problem.goal;
     s->stats->has_pairs = goal == GPC_PAIRS || (goal == GPC_COUNTS && !s->results.sink.put_device);
     s->stats->pairs = goal == GPC_COUNTS ? (uint64_t)s->results.summary.sum : s->results.summary.count;
+    if (goal != GPC_COUNTS && !s->scorer && !s->results.sink.put_device && !s->request.problem.keeps_keys)
+        s->stats->distances = s->results.summary;
 }
 
 gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *err) {
@@ -142,7 +176,7 @@ gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *
         warn(s);
     }
     if (is_secondary) return GPC_OK;
-    count_pairs(s);
+    record_figures(s);
     gpc_strbuf_add(&run->job->summary, "searched %" PRIu64 " x %" PRIu64 " rows by %s", s->request.obs.rows,
                    s->request.ref.rows, run->stats.method);
     return gpc_run_finish(run, s->checkpointer.enabled ? &s->checkpointer.file : NULL, err);

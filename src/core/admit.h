@@ -11,7 +11,8 @@ typedef struct gpc_admission {
 
 /* The admission of one OBS row. */
 GPC_INLINE gpc_admission gpc_admission_of(const gpc_tile_pair *tile_pair, uint32_t obs_row) {
-    uint64_t index = tile_pair->obs.first_row + obs_row - tile_pair->ref.first_row;
+    uint64_t index =
+        gpc_own_ref_row(&tile_pair->problem, tile_pair->obs.first_row + obs_row) - tile_pair->ref.first_row;
     gpc_admission admission = {tile_pair->problem.self && index < tile_pair->ref.rows ? (uint32_t)index
                                                                                       : GPC_NO_TILE_ROW};
     return admission;

@@ -8,16 +8,17 @@ GPC_C_BEGIN
 /* The table of types. `widen` is a cast or a function that gives a stored value's number. Checkpoints hold the ids'
  * numbers, so a new row goes last. `A` only passes an argument on to X. */
 /* clang-format off */
-#define GPC_DTYPES(X, A)                                  \
-    /*   id   name   stored as  float  widen           */ \
-    X(A, F32, "f32", float,     true,  (double))          \
-    X(A, F64, "f64", double,    true,  (double))          \
-    X(A, F16, "f16", uint16_t,  true,  gpc_half_to_float) \
-    X(A, U8,  "u8",  uint8_t,   false, (double))          \
-    X(A, I8,  "i8",  int8_t,    false, (double))          \
-    X(A, I16, "i16", int16_t,   false, (double))          \
-    X(A, U16, "u16", uint16_t,  false, (double))          \
-    X(A, I32, "i32", int32_t,   false, (double))
+#define GPC_DTYPES(X, A)                                    \
+    /*   id    name    stored as  float  widen           */ \
+    X(A, F32,  "f32",  float,     true,  (double))          \
+    X(A, F64,  "f64",  double,    true,  (double))          \
+    X(A, F16,  "f16",  uint16_t,  true,  gpc_half_to_float) \
+    X(A, U8,   "u8",   uint8_t,   false, (double))          \
+    X(A, I8,   "i8",   int8_t,    false, (double))          \
+    X(A, I16,  "i16",  int16_t,   false, (double))          \
+    X(A, U16,  "u16",  uint16_t,  false, (double))          \
+    X(A, I32,  "i32",  int32_t,   false, (double))          \
+    X(A, BF16, "bf16", uint16_t,  true,  gpc_bfloat_to_float)
 /* clang-format on */
 
 #define GPC_DTYPE_ID(prefix, id, ...) prefix##id,
@@ -51,6 +52,14 @@ GPC_INLINE uint16_t gpc_float_to_half(float x) {
     uint32_t sign = gpc_float_bits(x) >> 16 & 0x8000, rest = gpc_float_bits(x) & 0x7FFFFFFF;
     if (rest < 0x38800000) return (uint16_t)(sign | (gpc_float_bits(fabsf(x) + 0.5F) & 0x7FF));
     return (uint16_t)(sign | (rest - 0x38000000 + 0xFFF + (rest >> 13 & 1)) >> 13);
+}
+
+/* The value of a bfloat16, which is the upper half of a float32. */
+GPC_INLINE float gpc_bfloat_to_float(uint16_t bfloat) { return gpc_bits_float((uint32_t)bfloat << 16); }
+
+/* The nearest bfloat16, with ties to even. `x` must not be NaN. */
+GPC_INLINE uint16_t gpc_float_to_bfloat(float x) {
+    return (uint16_t)((gpc_float_bits(x) + 0x7FFF + (gpc_float_bits(x) >> 16 & 1)) >> 16);
 }
 
 /* Element `index` of an array of `dtype`. */

@@ -46,11 +46,42 @@ typedef enum gpc_metric { GPC_METRICS(GPC_METRIC_ID) } gpc_metric;
 /* The metrics' names, in the table's order and ended by NULL. */
 extern const char *const gpc_metric_names[];
 
+/* The units of a distance on the sphere, each with its number in one radian. */
+/* clang-format off */
+#define GPC_UNITS(X)                                   \
+    X(KM,     "km",     GPC_EARTH_KM)                  \
+    X(M,      "m",      GPC_EARTH_KM * 1000)           \
+    X(MI,     "mi",     GPC_EARTH_KM / 1.609344)       \
+    X(NMI,    "nmi",    GPC_EARTH_KM / 1.852)          \
+    X(DEG,    "deg",    180 / GPC_PI)                  \
+    X(ARCSEC, "arcsec", 648000 / GPC_PI)               \
+    X(RAD,    "rad",    1.0)
+/* clang-format on */
+
+/* GPC_USUAL_UNIT is kilometres, or radians for coordinates in radians. */
+#define GPC_UNIT_ID(id, ...) GPC_UNIT_##id,
+typedef enum gpc_unit { GPC_USUAL_UNIT, GPC_UNITS(GPC_UNIT_ID) } gpc_unit;
+
+/* The names of the units from GPC_UNIT_KM on, ended by NULL. */
+extern const char *const gpc_unit_names[];
+
 /* A metric with its settings. */
 typedef struct gpc_metric_params {
     gpc_metric id;
-    bool radians; /* For GPC_ON_SPHERE: coordinates and distances are in radians, not degrees and kilometres. */
+    bool radians; /* For GPC_ON_SPHERE: coordinates are in radians, not degrees. */
+    uint8_t unit; /* For GPC_GREAT_CIRCLE: the gpc_unit of distances. */
 } gpc_metric_params;
+
+/* The unit of a distance on the sphere. It is never GPC_USUAL_UNIT. */
+GPC_INLINE gpc_unit gpc_unit_of(gpc_metric_params metric) {
+    return metric.unit ? (gpc_unit)metric.unit : (metric.radians ? GPC_UNIT_RAD : GPC_UNIT_KM);
+}
+
+/* How many of a unit make one radian. */
+GPC_INLINE double gpc_unit_per_radian(gpc_unit unit) {
+#define GPC_UNIT_SIZE(id, name, per_radian) unit == GPC_UNIT_##id ? (per_radian):
+    return GPC_UNITS(GPC_UNIT_SIZE) 0;
+}
 
 /* The kind of key that ranks the metric's pairs. */
 GPC_INLINE gpc_key_kind gpc_metric_key_kind(gpc_metric metric) {
@@ -107,12 +138,13 @@ GPC_INLINE double gpc_key_to_distance(gpc_metric_params metric, double key) {
     case GPC_SQRT_OF_KEY: return sqrt(key);
     case GPC_HALF_OF_KEY: return key * 0.5;
     case GPC_NEGATED_KEY: return 0 - key;
-    case GPC_GREAT_CIRCLE: return key > 4 ? key : gpc_asin(sqrt(key) * 0.5) * (metric.radians ? 2 : 2 * GPC_EARTH_KM);
+    case GPC_GREAT_CIRCLE:
+        return key > 4 ? key : gpc_asin(sqrt(key) * 0.5) * (2 * gpc_unit_per_radian(gpc_unit_of(metric)));
     }
     return key;
 }
 
-/* The unit to print after a distance, with its leading space, or "". */
+/* The name of the distances' unit, or "". */
 const char *gpc_metric_unit(gpc_metric_params metric);
 
 GPC_C_END

@@ -18,12 +18,18 @@ typedef struct gpc_problem {
     gpc_metric_params metric;
     uint32_t columns; /* Of the rows as they are stored. */
     uint32_t k;
-    bool self;          /* OBS is REF, and no row is its own neighbour. */
+    bool self;          /* OBS and REF are rows of one input, and no row is its own neighbour. */
     bool without_slack; /* Only for tests: the screen ignores its rounding errors. */
     bool keeps_keys;    /* Finished lists hold keys, not distances. */
     gpc_goal goal;
     gpc_distance_limit limit;
+    int64_t self_shift; /* With `self`, OBS's row i is REF's row i + self_shift, as they may be different slices. */
 } gpc_problem;
+
+/* The REF row that is the same as an OBS row under `self`. It may lie outside REF. */
+GPC_INLINE uint64_t gpc_own_ref_row(const gpc_problem *problem, uint64_t obs_row) {
+    return obs_row + (uint64_t)problem->self_shift;
+}
 
 /* The columns of the points that the key compares. */
 GPC_INLINE uint32_t gpc_point_columns(const gpc_problem *problem) {

@@ -62,7 +62,7 @@ GPC_INLINE void gpc_random_floats(const gpc_random_params *params, const uint32_
         values[0] = (float)lat_lon[0];
         values[1] = (float)lat_lon[1];
     } else { /* only the bits that the type holds, or rounding could reach 1 */
-        uint32_t kept = params->dtype == GPC_F16 ? 0xFFE00000 : 0xFFFFFF00;
+        uint32_t kept = params->dtype == GPC_F16 ? 0xFFE00000 : (params->dtype == GPC_BF16 ? 0xFF000000 : 0xFFFFFF00);
         values[0] = (float)(words[0] & kept) * 0x1p-32F;
         values[1] = (float)(words[1] & kept) * 0x1p-32F;
     }
@@ -90,6 +90,7 @@ GPC_INLINE void gpc_random_store(const gpc_random_params *params, uint64_t block
         switch (params->dtype) {
         case GPC_F32: ((float *)to)[at] = values[i]; break;
         case GPC_F16: ((uint16_t *)to)[at] = gpc_float_to_half(values[i]); break;
+        case GPC_BF16: ((uint16_t *)to)[at] = gpc_float_to_bfloat(values[i]); break;
         case GPC_I32: ((uint32_t *)to)[at] = words[i]; break;
         case GPC_I16:
         case GPC_U16: ((uint16_t *)to)[at] = (uint16_t)(words[i] >> 16); break;

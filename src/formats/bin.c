@@ -71,6 +71,17 @@ static gpc_status untyped_layout(const gpc_open_request *request, gpc_layout *la
     return status;
 }
 
+/* cuVS writes the rows and the columns as uint64 where they would not fit. Only the file's size tells. */
+static gpc_status try_wide_header(const gpc_open_request *request, gpc_layout *layout, bool *fits, gpc_error *err) {
+    uint64_t header[2];
+    if (request->source->bytes < sizeof header) return GPC_OK;
+    GPC_TRY(gpc_source_read(request->source, header, sizeof header, 0, err));
+    gpc_layout wide = {.offset = sizeof header, .rows = header[0], .columns = header[1]};
+    *fits = fits_as(request->source, &wide, request->format->dtype);
+    if (*fits) *layout = wide;
+    return GPC_OK;
+}
+
 static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
     const gpc_source *source = request->source;
     const gpc_format *format = request->format;
@@ -82,9 +93,12 @@ static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layo
                         "%s: the file has %" PRIu64 " bytes, but its header alone takes 8; copy it again", source->name,
                         source->bytes);
     uint32_t header[2];
+    bool wide = false;
     GPC_TRY(gpc_source_read(source, header, sizeof header, 0, err));
     *layout =
         (gpc_layout){.offset = GPC_BIN_HEADER_BYTES, .rows = header[0], .columns = header[1], .type = format->dtype};
+    if (typed && gpc_layout_bytes(layout) != source->bytes) GPC_TRY(try_wide_header(request, layout, &wide, err));
+    if (wide) return GPC_OK;
     return typed ? gpc_layout_check_size(source, layout, err) : untyped_layout(request, layout, err);
 }
 

@@ -9,10 +9,8 @@
 
 enum { SHOWN_NAMES = 12 };
 
-static size_t length_of(gpc_span span) { return (size_t)(span.end - span.begin); }
-
 static bool same_word(gpc_span a, gpc_span b) {
-    return length_of(a) == length_of(b) && strncasecmp(a.begin, b.begin, length_of(a)) == 0;
+    return gpc_span_size(a) == gpc_span_size(b) && strncasecmp(a.begin, b.begin, gpc_span_size(a)) == 0;
 }
 
 bool gpc_span_is(gpc_span span, const char *word) { return same_word(span, (gpc_span){word, word + strlen(word)}); }

@@ -8,6 +8,15 @@ typedef struct gpc_span {
     const char *begin, *end;
 } gpc_span;
 
+/* The number of its bytes. */
+static inline size_t gpc_span_size(gpc_span span) { return (size_t)(span.end - span.begin); }
+
+/* The span of a string. */
+static inline gpc_span gpc_span_of(const char *text) {
+    gpc_span span = {text, text + strlen(text)};
+    return span;
+}
+
 typedef struct gpc_column_selection {
     uint32_t *columns; /* from 0 */
     uint32_t count;

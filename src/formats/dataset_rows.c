@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "formats/dataset_choice.h"
+#include "formats/space.h"
 #include "io/codec.h"
 
 #include <stdlib.h>
@@ -12,18 +13,19 @@ typedef struct dataset_rows {
     gpc_rows rows;
     gpc_spill_buffer copy; /* The content of a compressed stream, since columns are not read in the file's order. */
     gpc_dataset *dataset;
-    gpc_dataset_choice choice;
+    gpc_column_selection selection;
+    gpc_dimensions space;
     size_t batch_rows;
 } dataset_rows;
 
 static const gpc_column *chosen(const dataset_rows *d, uint32_t i) {
-    return &d->dataset->columns[d->choice.selection.columns[i]];
+    return &d->dataset->columns[d->selection.columns[i]];
 }
 
 /* The values that a chosen column has for each row. */
 static uint64_t width_of(const dataset_rows *d, uint32_t i) {
     const gpc_dimensions *shape = &chosen(d, i)->dimensions;
-    return shape->rank > d->choice.space.rank ? shape->sizes[shape->rank - 1] : 1;
+    return shape->rank > d->space.rank ? shape->sizes[shape->rank - 1] : 1;
 }
 
 /* The dtype that holds a type as it is, or GPC_UNSET. */
@@ -34,13 +36,18 @@ static int dtype_of(gpc_column_type type) {
     return GPC_UNSET;
 }
 
+/* The dtype that holds a column as it is, with NaN for its missing values; or GPC_UNSET. */
+static int own_dtype(const gpc_column *column) {
+    return column->nullable && !gpc_column_type_is_float(column->type) ? GPC_UNSET : dtype_of(column->type);
+}
+
 /* The columns' own type, if they share one that devices take. Else a float that holds them all. */
 static gpc_dtype common_dtype(const dataset_rows *d) {
-    int dtype = dtype_of(chosen(d, 0)->type);
+    int dtype = own_dtype(chosen(d, 0));
     bool fits_f32 = true;
-    for (uint32_t i = 0; i < d->choice.selection.count; i++) {
+    for (uint32_t i = 0; i < d->selection.count; i++) {
         gpc_column_type type = chosen(d, i)->type;
-        if (dtype_of(type) != dtype) dtype = GPC_UNSET;
+        if (own_dtype(chosen(d, i)) != dtype) dtype = GPC_UNSET;
         fits_f32 &= type == GPC_COLUMN_F32 || gpc_column_type_size(type) <= 2;
     }
     return dtype != GPC_UNSET ? (gpc_dtype)dtype : (fits_f32 ? GPC_F32 : GPC_F64);
@@ -54,10 +61,8 @@ typedef struct batch {
     char *to;
 } batch;
 
-static bool is_exact(const void *values, gpc_column_type type, size_t index) {
-    if (type != GPC_COLUMN_I64 && type != GPC_COLUMN_U64) return true;
-    uint64_t bits = ((const uint64_t *)values)[index], magnitude = type == GPC_COLUMN_I64 && bits >> 63 ? -bits : bits;
-    return magnitude == 0 || magnitude >> __builtin_ctzll(magnitude) >> 53 == 0;
+GPC_INLINE void spread(const char *from, size_t count, size_t size, char *to, size_t stride) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * stride, from + i * size, size);
 }
 
 /* Puts chosen column `i` into some rows, from their value `first_value` on. */
@@ -67,13 +72,21 @@ static gpc_status place_column(const batch *b, uint32_t i, size_t first_value, s
     const char *values = b->reads[i].values;
     gpc_column_type type = chosen(b->d, i)->type;
     size_t size = gpc_dtype_size(rows->dtype), width = width_of(b->d, i);
-    bool copies = dtype_of(type) == (int)rows->dtype;
-    for (size_t row = begin; row < end; row++) {
-        char *to = b->to + (row * rows->columns + first_value) * size;
-        if (copies) memcpy(to, values + row * width * size, width * size);
-        for (size_t c = 0; !copies && c < width; c++) {
-            double value = gpc_column_value(values, type, row * width + c);
-            if (!is_exact(values, type, row * width + c))
+    const uint8_t *missing = b->reads[i].missing;
+    size_t row_bytes = gpc_rows_row_bytes(rows), cell_bytes = width * size;
+    char *to = b->to + begin * row_bytes + first_value * size;
+    if (own_dtype(chosen(b->d, i)) == (int)rows->dtype) {
+        switch (cell_bytes) {
+        case 4: spread(values + begin * 4, end - begin, 4, to, row_bytes); break;
+        case 8: spread(values + begin * 8, end - begin, 8, to, row_bytes); break;
+        default: spread(values + begin * cell_bytes, end - begin, cell_bytes, to, row_bytes);
+        }
+        return GPC_OK;
+    }
+    for (size_t row = begin; row < end; row++, to += row_bytes) {
+        for (size_t c = 0; c < width; c++) {
+            double value = missing && missing[row * width + c] ? NAN : gpc_column_value(values, type, row * width + c);
+            if (!isnan(value) && !gpc_column_value_is_exact(values, type, row * width + c))
                 return GPC_FAIL(err, GPC_EINPUT,
                                 "%s: row %" PRIu64 ": an integer past 2^53 has no exact float64; subtract an offset, "
                                 "or save as float",
@@ -90,7 +103,7 @@ static gpc_status place_column(const batch *b, uint32_t i, size_t first_value, s
 static gpc_status place_span(void *context, size_t begin, size_t end, gpc_error *err) {
     const batch *b = context;
     size_t first_value = 0;
-    for (uint32_t i = 0; i < b->d->choice.selection.count; first_value += width_of(b->d, i++))
+    for (uint32_t i = 0; i < b->d->selection.count; first_value += width_of(b->d, i++))
         GPC_TRY(place_column(b, i, first_value, begin, end, err));
     return GPC_OK;
 }
@@ -98,23 +111,20 @@ static gpc_status place_span(void *context, size_t begin, size_t end, gpc_error 
 /* Gives the bytes that a batch needs. With `memory`, it also fills the array of reads at its start. */
 static size_t lay_out_batch(const dataset_rows *d, size_t rows, void *memory) {
     gpc_arena arena = gpc_arena_at(memory);
-    gpc_column_read *reads = GPC_TAKE(&arena, gpc_column_read, d->choice.selection.count);
-    for (uint32_t i = 0; i < d->choice.selection.count; i++) {
+    gpc_column_read *reads = GPC_TAKE(&arena, gpc_column_read, d->selection.count);
+    for (uint32_t i = 0; i < d->selection.count; i++) {
         void *values = gpc_arena_take(&arena, rows * width_of(d, i) * gpc_column_type_size(chosen(d, i)->type));
-        if (memory) reads[i] = (gpc_column_read){d->choice.selection.columns[i], values};
+        bool needs_flags = chosen(d, i)->nullable && !gpc_column_type_is_float(chosen(d, i)->type);
+        uint8_t *missing = needs_flags ? gpc_arena_take(&arena, rows * width_of(d, i)) : NULL;
+        if (missing) memset(missing, 0, rows * width_of(d, i));
+        if (memory) reads[i] = (gpc_column_read){d->selection.columns[i], values, missing};
     }
     return arena.used;
 }
 
-/* Neighbouring columns of one width are read together. */
 static gpc_status read_batch(batch *b, gpc_threads threads, size_t count, gpc_error *err) {
     const dataset_rows *d = b->d;
-    for (uint32_t i = 0, next; i < d->choice.selection.count; i = next) {
-        uint64_t width = width_of(d, i);
-        for (next = i + 1; next < d->choice.selection.count && width_of(d, next) == width;) next++;
-        GPC_TRY(
-            d->dataset->ops->read(d->dataset, threads, b->reads + i, next - i, b->first * width, count * width, err));
-    }
+    GPC_TRY(gpc_space_read(d->dataset, &d->space, threads, b->reads, d->selection.count, b->first, count, err));
     return gpc_parallel_try(threads, count, gpc_ceil_div(SPAN_VALUES, d->rows.columns), place_span, b, err);
 }
 
@@ -123,15 +133,15 @@ static gpc_status read_rows(gpc_rows *rows, gpc_threads threads, uint64_t first,
     const dataset_rows *d = (const dataset_rows *)rows;
     if (!count) return GPC_OK;
     *rows->bytes_read += count * gpc_rows_row_bytes(rows);
-    if (d->choice.selection.count == 1 && dtype_of(chosen(d, 0)->type) == (int)rows->dtype)
-        return d->dataset->ops->read(d->dataset, threads, &(gpc_column_read){d->choice.selection.columns[0], to}, 1,
-                                     first * rows->columns, count * rows->columns, err);
+    if (d->selection.count == 1 && own_dtype(chosen(d, 0)) == (int)rows->dtype)
+        return gpc_space_read(d->dataset, &d->space, threads, &(gpc_column_read){d->selection.columns[0], to}, 1, first,
+                              count, err);
     size_t step = gpc_min(count, d->batch_rows);
     void *memory = malloc(lay_out_batch(d, step, NULL));
     if (!memory) return GPC_NO_MEMORY(err);
-    lay_out_batch(d, step, memory);
     gpc_status status = GPC_OK;
     for (size_t done = 0; done < count && status == GPC_OK; done += step) {
+        lay_out_batch(d, step, memory);
         batch b = {.d = d, .first = first + done, .reads = memory, .to = (char *)to + done * gpc_rows_row_bytes(rows)};
         status = read_batch(&b, threads, gpc_min(step, count - done), err);
     }
@@ -144,9 +154,11 @@ static uint64_t scratch_bytes(const gpc_rows *rows) {
     return gpc_spill_buffer_scratch_bytes(&d->copy) + d->dataset->scratch_bytes;
 }
 
+static size_t held_bytes(const gpc_rows *rows) { return ((const dataset_rows *)rows)->dataset->held_bytes; }
+
 static void close_rows(gpc_rows *rows) {
     dataset_rows *d = (dataset_rows *)rows;
-    gpc_column_selection_free(&d->choice.selection);
+    gpc_column_selection_free(&d->selection);
     gpc_dataset_close(&d->dataset);
     gpc_spill_buffer_close(&d->copy);
     free(d);
@@ -154,27 +166,29 @@ static void close_rows(gpc_rows *rows) {
 
 static gpc_status find_shape(dataset_rows *d, const gpc_open_request *request, gpc_error *err) {
     uint64_t columns = 0;
-    for (uint32_t i = 0; i < d->choice.selection.count; i++) {
+    for (uint32_t i = 0; i < d->selection.count; i++) {
         if (width_of(d, i) > GPC_MAX_COLUMNS - columns)
             return GPC_FAIL(err, GPC_EINPUT, "%s: its rows are past the limit of %d columns; is it transposed?",
                             d->rows.name, GPC_MAX_COLUMNS);
         columns += width_of(d, i);
     }
-    d->rows.count = gpc_dimensions_size(&d->choice.space);
+    d->rows.count = gpc_dimensions_size(&d->space);
     if (d->rows.count && !columns)
         return GPC_FAIL(err, GPC_EINPUT, "%s: its rows have no columns; save it again", d->rows.name);
     d->rows.columns = (uint32_t)columns;
     d->rows.dtype = common_dtype(d);
+    request->metadata->decodes_blocks = d->dataset->decodes_blocks;
     d->batch_rows =
         gpc_ceil_div(gpc_min(request->options->memory / 64 + 1, MAX_BATCH_BYTES), gpc_max(columns, 1) * sizeof(double));
-    if (d->choice.selection.count == 1 && dtype_of(chosen(d, 0)->type) == GPC_UNSET)
+    if (d->selection.count == 1 && own_dtype(chosen(d, 0)) == GPC_UNSET)
         request->metadata->stored_type = gpc_column_type_name(chosen(d, 0)->type);
     return GPC_OK;
 }
 
 gpc_status gpc_dataset_rows(const gpc_open_request *request, gpc_dataset_opener *open, gpc_rows **rows,
                             gpc_error *err) {
-    static const gpc_rows_ops ops = {.read = read_rows, .scratch_bytes = scratch_bytes, .close = close_rows};
+    static const gpc_rows_ops ops = {
+        .read = read_rows, .held_bytes = held_bytes, .scratch_bytes = scratch_bytes, .close = close_rows};
     const gpc_read_options *options = request->options;
     dataset_rows *d = calloc(1, sizeof *d);
     if (!d) return GPC_NO_MEMORY(err);
@@ -191,7 +205,8 @@ gpc_status gpc_dataset_rows(const gpc_open_request *request, gpc_dataset_opener 
     request->metadata->format_in_doubt = status == GPC_EINPUT;
     GPC_TRY(status);
     request->metadata->dataset = d->dataset;
-    status = gpc_dataset_choose(request, d->dataset, &d->choice, err);
+    status = gpc_dataset_choose(request, d->dataset, &d->selection, err);
+    d->space = request->metadata->space;
     request->metadata->shape_unknown = status == GPC_EINPUT && options->accept_unknown && !options->columns;
     if (request->metadata->shape_unknown) return GPC_OK;
     return status == GPC_OK ? find_shape(d, request, err) : status;

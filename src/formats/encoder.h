@@ -15,6 +15,7 @@ typedef struct gpc_table {
 
     /* The rest is for searches. Only `filled` items of a row come from the search; the others are `missing`. */
     uint64_t filled, ref_rows;
+    uint64_t obs_first, ref_first; /* The files' numbers of the first rows of the slices that were searched. */
     gpc_neighbour missing;
     const gpc_labels *labels[2]; /* OBS's and REF's, or NULL. */
     /* Or NULL. `rows` and `ref_rows` count these too. The writer renumbers the items before any encoder sees them. */
@@ -27,8 +28,10 @@ static inline size_t gpc_item_bytes(const gpc_table *table) {
     return bytes[table->content];
 }
 
-/* Whether either input has skipped rows. */
-static inline bool gpc_table_has_skipped(const gpc_table *table) { return table->obs_skipped || table->ref_skipped; }
+/* Whether the search's row numbers differ from those of the files. */
+static inline bool gpc_table_is_renumbered(const gpc_table *table) {
+    return table->obs_skipped || table->ref_skipped || table->obs_first || table->ref_first;
+}
 
 /* Consecutive items of a table. They may start and end within a row. */
 typedef struct gpc_items {

@@ -4,6 +4,7 @@
 
 #include "formats/encoder.h"
 #include "formats/metadata.h"
+#include "formats/module.h"
 #include "io/rows.h"
 #include "io/signature.h"
 
@@ -30,7 +31,8 @@ struct gpc_format {
     int dtype;             /* The one gpc_dtype that it holds, or GPC_UNSET where the extension leaves that open. */
     bool floats_only;      /* Integers cannot be written to it. */
     bool is_text;
-    gpc_signature signature; /* Optional. */
+    gpc_signature signature;  /* Optional. */
+    const gpc_module *module; /* The one that it needs, or NULL. */
 
     /* Makes a row source of the columns that the options choose. The caller closes `*rows`, also after a failure. A
      * format with rows at fixed offsets only parses its header, and leaves the rest to gpc_strided_open. */
@@ -42,6 +44,8 @@ struct gpc_format {
     /* Sets up a zeroed encoder for a table whose content is among `writes`. `name` is the output's, for messages. */
     gpc_status (*encoder)(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
                           gpc_error *err);
+
+    unsigned exports;
 };
 
 /* The extensions of all formats, ended by NULL. */
@@ -56,8 +60,8 @@ const gpc_format *gpc_format_named(const char *extension);
 /* The format that a file's name asks for, or NULL. A codec's suffix, such as .zst, is passed over. */
 const gpc_format *gpc_format_of_path(const char *path);
 
-/* The type to write to this file for values of `input`: the format's own, or else the nearest that it holds. */
-gpc_dtype gpc_format_dtype_for(const char *path, gpc_dtype input);
+/* The type to write for values of `input`: the format's own, or else the nearest that it holds. It may be NULL. */
+gpc_dtype gpc_format_dtype_for(const gpc_format *format, gpc_dtype input);
 
 /* Sets up an encoder, or explains why the format, which may be NULL, cannot hold the table. The encoder must be closed,
  * also after a failure. */

@@ -27,8 +27,10 @@ typedef struct gpc_metadata {
     const char *compression; /* Such as "plain zstd", or NULL. */
     uint64_t reading_hash;   /* Of all that decides which values are read. It is part of the checkpoint format. */
 
-    const gpc_dataset *dataset; /* Of a format with named columns; else NULL. */
-    gpc_names names;            /* Of the chosen columns. */
+    gpc_dataset *dataset; /* Of a format with named columns, as long as `source` lasts; else NULL. */
+    gpc_dimensions space; /* Of that data set's rows: see space.h. Its names last as long. */
+    bool decodes_blocks;  /* See gpc_dataset. */
+    gpc_names names;      /* Of the chosen columns. */
     gpc_labels labels[GPC_LABEL_ROLES];
     gpc_preview preview;
     const char *stored_type; /* Such as "i64", where the values are converted as they are read; else NULL. */

@@ -2,6 +2,8 @@
 #include "formats/npy.h"
 
 #include "base/numbers.h"
+#include "formats/dataset_rows.h"
+#include "formats/npy_fields.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -15,9 +17,9 @@
 static const char magic[] = MAGIC;
 enum { MAGIC_BYTES = 6, MAX_DICTIONARY_BYTES = 1 << 16, ALIGNMENT = 64, MAX_DIMENSIONS = 5 };
 
-/* In the order of gpc_dtype and the types that follow it. */
-static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'", "'<i2'",
-                                     "'<u2'", "'<i4'", "'<u4'", "'   '", "'<i8'", "'<u8'"};
+/* In the order of gpc_dtype and the types that follow it. "V2" is how NumPy saves the bfloat16 of ml_dtypes. */
+static const char *const descrs[] = {"'<f4'", "'<f8'", "'<f2'", "'|u1'", "'|i1'", "'<i2'", "'<u2'",
+                                     "'<i4'", "'<V2'", "'<u4'", "'   '", "'<i8'", "'<u8'"};
 
 size_t gpc_npy_header(char header[GPC_MAX_HEADER_BYTES], const char *descr, uint64_t rows, uint64_t columns) {
     enum { START = MAGIC_BYTES + 4 };
@@ -115,28 +117,61 @@ static gpc_status parse_dictionary(const gpc_source *source, const char *text, g
     return gpc_layout_check_size(source, layout, err);
 }
 
-static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
-    const gpc_source *source = request->source;
+typedef struct dictionary {
+    size_t offset, bytes;
+    char text[MAX_DICTIONARY_BYTES];
+} dictionary;
+
+static gpc_status read_dictionary(const gpc_source *source, dictionary *d, gpc_error *err) {
     unsigned char start[MAGIC_BYTES + 6] = {0};
-    GPC_TRY(gpc_source_read(source, start, gpc_min(sizeof start, source->bytes), 0, err));
+    size_t got;
+    GPC_TRY(gpc_source_read_some(source, start, sizeof start, 0, &got, err));
     if (memcmp(start, magic, MAGIC_BYTES) != 0)
         return GPC_FAIL(err, GPC_EINPUT, "%s: this is no .npy file; save it with numpy.save, or give --format",
                         source->name);
     unsigned version = start[MAGIC_BYTES];
-    uint32_t length = 0;
-    size_t length_bytes = version == 1 ? 2 : 4, begin = MAGIC_BYTES + 2 + length_bytes;
-    memcpy(&length, start + MAGIC_BYTES + 2, length_bytes);
-    if (version < 1 || version > 3 || length >= MAX_DICTIONARY_BYTES || begin + length > source->bytes)
+    size_t length_bytes = version == 1 ? 2 : 4;
+    d->offset = MAGIC_BYTES + 2 + length_bytes;
+    d->bytes = 0;
+    memcpy(&d->bytes, start + MAGIC_BYTES + 2, length_bytes);
+    if (version < 1 || version > 3 || d->bytes >= MAX_DICTIONARY_BYTES || d->offset + d->bytes > source->bytes)
         return damaged(source, err);
-    char text[MAX_DICTIONARY_BYTES];
-    GPC_TRY(gpc_source_read(source, text, length, begin, err));
-    text[length] = 0;
-    *layout = (gpc_layout){.offset = begin + length};
-    return parse_dictionary(source, text, layout, err);
+    d->text[d->bytes] = 0;
+    return gpc_source_read(source, d->text, d->bytes, d->offset, err);
+}
+
+static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
+    dictionary d;
+    GPC_TRY(read_dictionary(request->source, &d, err));
+    *layout = (gpc_layout){.offset = d.offset + d.bytes};
+    return parse_dictionary(request->source, d.text, layout, err);
+}
+
+static gpc_status open_fields(const gpc_source *source, const gpc_read_options *options, gpc_dataset **dataset,
+                              gpc_error *err) {
+    dictionary d;
+    gpc_dimensions shape = {0};
+    GPC_TRY(read_dictionary(source, &d, err));
+    const char *fields = value_of(d.text, "'descr");
+    int rank = parse_shape(value_of(fields + strcspn(fields, "]"), "'shape"), shape.sizes);
+    if (*fields != '[' || rank < 0) return damaged(source, err);
+    if (rank != 1)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: an array with fields must have one dimension; save it with .ravel()",
+                        source->name);
+    return gpc_npy_open_fields(source, d.offset, d.bytes, (size_t)(fields - d.text), shape.sizes[0], dataset, err);
+}
+
+/* Our own lists of neighbours have fields too, but are read as their ids. */
+static bool has_fields(const gpc_source *source) {
+    dictionary d;
+    gpc_error ignored; /* It comes again when the header is parsed. */
+    const char *descr = read_dictionary(source, &d, &ignored) == GPC_OK ? value_of(d.text, "descr") : "";
+    return *descr == '[' && strncmp(descr, NEIGHBOUR_DESCR, strlen(NEIGHBOUR_DESCR)) != 0;
 }
 
 static gpc_status open_npy(const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
-    return gpc_strided_open(request, parse_header, rows, err);
+    return has_fields(request->source) ? gpc_dataset_rows(request, open_fields, rows, err)
+                                       : gpc_strided_open(request, parse_header, rows, err);
 }
 
 /* The number of pairs is known only at the end. */

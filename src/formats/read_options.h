@@ -19,10 +19,17 @@ typedef struct gpc_raw_hints {
     const char *prefix;       /* Of the option that gives `dim`, such as "filters-"; or NULL. */
 } gpc_raw_hints;
 
+/* Some of an input's rows, as in a Python slice: a negative number counts from the end. */
+typedef struct gpc_slice {
+    bool is_set;
+    int64_t begin, end;
+} gpc_slice;
+
 typedef struct gpc_read_options {
     const gpc_format *format; /* Or NULL, to go by the file's name. */
     const char *columns;      /* As --columns takes them, or NULL. */
     gpc_text_options text;
+    gpc_slice rows;
     gpc_raw_hints hints;
     const char *labels[GPC_LABEL_ROLES]; /* A column each, or NULL. */
     const gpc_names *order; /* Another input's column names. If ours are the same, they take that order. Or NULL. */
@@ -40,6 +47,9 @@ typedef struct gpc_read_options {
     bool words_are_nan;   /* A field of a text that is not a number is read as NaN. */
     bool keep_index;      /* A text's index column or row names are read like any other column. */
     bool omit_line_notes; /* The caller itself reports the lines of a text that are not plain rows. */
+
+    bool for_cells;     /* It is opened again, only for gpc_metadata.dataset, to keep its columns. */
+    bool is_later_file; /* It is one of an input's many files, and not the first, so opening it must be quick. */
 
     const char *scratch;
     uint64_t memory; /* The whole job's cap. An open input keeps a 16th at most, and opening it takes half. */

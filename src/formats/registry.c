@@ -61,9 +61,9 @@ const gpc_format *gpc_format_of_path(const char *path) {
     return gpc_format_named(extension);
 }
 
-gpc_dtype gpc_format_dtype_for(const char *path, gpc_dtype input) {
-    const gpc_format *format = gpc_format_of_path(path);
+gpc_dtype gpc_format_dtype_for(const gpc_format *format, gpc_dtype input) {
     if (format && format->dtype != GPC_UNSET) return (gpc_dtype)format->dtype;
+    if (input == GPC_BF16 && format != &gpc_raw_format) return GPC_F32; /* Few programs know bfloat16. */
     if (!format || !format->floats_only || gpc_dtype_is_float(input)) return input;
     return input == GPC_I32 ? GPC_F64 : GPC_F32;
 }
@@ -85,7 +85,8 @@ gpc_status gpc_format_encoder(const gpc_format *format, const char *name, const 
     if (table->content == GPC_VALUES && format->dtype != GPC_UNSET && format->dtype != (int)table->dtype)
         return GPC_FAIL(err, GPC_EINPUT, "%s: .%s holds only %s, not %s; change --dtype, or write .npy", name,
                         format->extension, gpc_dtype_names[format->dtype], gpc_dtype_names[table->dtype]);
-    if (table->content == GPC_VALUES && format->floats_only && !gpc_dtype_is_float(table->dtype))
+    if (table->content == GPC_VALUES && format->floats_only &&
+        (!gpc_dtype_is_float(table->dtype) || table->dtype == GPC_BF16))
         return GPC_FAIL(err, GPC_EINPUT, "%s: .%s cannot tell that it holds %s; write .npy, .u8bin, .i8bin or .ibin",
                         name, format->extension, gpc_dtype_names[table->dtype]);
     return format->encoder(format, name, table, encoder, err);

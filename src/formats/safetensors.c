@@ -56,8 +56,8 @@ static bool take_metadata(char **at) {
 
 static gpc_column_type type_named(const char *name) {
     gpc_column_type type = 0;
-    while (type < GPC_COLUMN_OTHER && strcasecmp(name, gpc_column_type_name(type)) != 0) type++;
-    return type;
+    while (gpc_column_type_is_number(type) && strcasecmp(name, gpc_column_type_name(type)) != 0) type++;
+    return gpc_column_type_is_number(type) ? type : GPC_COLUMN_OTHER;
 }
 
 static bool take_tensor(char **at, gpc_column *column, uint64_t range[2]) {
@@ -126,7 +126,7 @@ static gpc_status open_dataset(const gpc_source *source, const gpc_read_options 
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: this is no .safetensors file, or it is cut short; copy it again, or give --format",
                         source->name);
-    /* The columns take up to four times the memory of the header that describes them. */
+    /* The columns take up to twelve times the memory of the header that describes them. */
     if (length > gpc_min(options->memory / 128, 100 * GPC_MIB))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: its header of %s is past the limit, which is 100 MiB and a 128th of --memory",

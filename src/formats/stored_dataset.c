@@ -1,5 +1,7 @@
 #include "formats/stored_dataset.h"
 
+#include "formats/space.h"
+
 #include <stdlib.h>
 
 enum { STRAIGHT_BYTES = 512 << 10, BUFFER_BYTES = 128 << 10 };
@@ -9,25 +11,25 @@ typedef struct reading {
     const gpc_stored_dataset *from;
     const gpc_column_read *reads;
     size_t read_count;
-    uint64_t first;
+    uint64_t first; /* A record, or a value of an array. */
 } reading;
 
-static gpc_status read_arrays(void *context, size_t begin, size_t end, gpc_error *err) {
+static gpc_status read_array(void *context, size_t begin, size_t end, gpc_error *err) {
     const reading *r = context;
-    for (const gpc_column_read *read = r->reads; read < r->reads + r->read_count; read++) {
-        size_t size = gpc_column_type_size(r->from->columns[read->column].type);
-        GPC_TRY(gpc_source_read(r->from->source, (char *)read->values + begin * size, (end - begin) * size,
-                                r->from->offsets[read->column] + (r->first + begin) * size, err));
-    }
-    return GPC_OK;
+    size_t size = gpc_column_type_size(r->from->columns[r->reads->column].type);
+    return gpc_source_read(r->from->source, (char *)r->reads->values + begin * size, (end - begin) * size,
+                           r->from->offsets[r->reads->column] + (r->first + begin) * size, err);
 }
 
-GPC_INLINE void gather(const gpc_stored_dataset *s, const char *from, size_t count, size_t size, char *to) {
+GPC_INLINE void gather(const gpc_stored_dataset *s, const char *from, size_t count, size_t width, size_t size,
+                       char *to) {
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, from + i * s->record_bytes, size);
-        if (s->swapped) bits = __builtin_bswap64(bits) >> (64 - 8 * size);
-        memcpy(to + i * size, &bits, size);
+        for (size_t j = 0; j < width; j++) {
+            uint64_t bits = 0;
+            memcpy(&bits, from + i * s->record_bytes + j * size, size);
+            if (s->swapped) bits = __builtin_bswap64(bits) >> (64 - 8 * size);
+            to = mempcpy(to, &bits, size);
+        }
     }
 }
 
@@ -37,13 +39,21 @@ static gpc_status split_records(const reading *r, size_t begin, size_t count, ch
                             s->first_record + (r->first + begin) * s->record_bytes, err));
     for (const gpc_column_read *read = r->reads; read < r->reads + r->read_count; read++) {
         size_t size = gpc_column_type_size(s->columns[read->column].type);
+        const gpc_column *column = &s->columns[read->column];
+        if (column->type == GPC_COLUMN_TEXT) {
+            for (size_t i = 0; i < count; i++)
+                memcpy((char *)read->values + (begin + i) * column->fixed_bytes,
+                       buffer + i * s->record_bytes + s->offsets[read->column], column->fixed_bytes);
+            continue;
+        }
+        size_t width = gpc_dimensions_size(&s->columns[read->column].dimensions) / s->columns->dimensions.sizes[0];
         const char *from = buffer + s->offsets[read->column];
-        char *to = (char *)read->values + begin * size;
+        char *to = (char *)read->values + begin * width * size;
         switch (size) {
-        case 1: gather(s, from, count, 1, to); break;
-        case 2: gather(s, from, count, 2, to); break;
-        case 4: gather(s, from, count, 4, to); break;
-        default: gather(s, from, count, 8, to); break;
+        case 1: gather(s, from, count, width, 1, to); break;
+        case 2: gather(s, from, count, width, 2, to); break;
+        case 4: gather(s, from, count, width, 4, to); break;
+        default: gather(s, from, count, width, 8, to); break;
         }
     }
     return GPC_OK;
@@ -61,15 +71,40 @@ static gpc_status read_records(void *context, size_t begin, size_t end, gpc_erro
     return status;
 }
 
+/* Threads that shared a compressed frame would wait for one another. */
+static size_t span_bytes(const gpc_stored_dataset *s) {
+    return gpc_max(STRAIGHT_BYTES, s->source->decompressor ? s->source->decompressor->frame_bytes : 0);
+}
+
+/* Cuts a box along its slowest dimensions until each piece lies in one run. `read` moves on past the values. */
+static gpc_status read_box(const gpc_stored_dataset *s, gpc_threads threads, gpc_column_read *read, gpc_box box,
+                           uint32_t dimension, gpc_error *err) {
+    const gpc_column *column = &s->columns[read->column];
+    reading r = {.from = s, .reads = read, .read_count = 1};
+    uint64_t count, size = gpc_column_type_size(column->type);
+    if (gpc_box_is_run(&column->dimensions, &box, &r.first, &count)) {
+        GPC_TRY(gpc_parallel_try(threads, count, span_bytes(s) / size, read_array, &r, err));
+        read->values = (char *)read->values + count * size;
+        return GPC_OK;
+    }
+    uint64_t end = box.start[dimension] + box.count[dimension];
+    for (box.count[dimension] = 1; box.start[dimension] < end; box.start[dimension]++)
+        GPC_TRY(read_box(s, threads, read, box, dimension + 1, err));
+    return GPC_OK;
+}
+
 static gpc_status read_columns(gpc_dataset *dataset, gpc_threads threads, const gpc_column_read *reads,
-                               size_t read_count, uint64_t first, size_t count, gpc_error *err) {
+                               size_t read_count, const gpc_box *box, gpc_error *err) {
     const gpc_stored_dataset *s = (const gpc_stored_dataset *)dataset;
-    reading r = {.from = s, .reads = reads, .read_count = read_count, .first = first};
-    /* Threads that shared a compressed frame would wait for one another. */
-    size_t span_bytes = gpc_max(STRAIGHT_BYTES, s->source->decompressor ? s->source->decompressor->frame_bytes : 0);
-    size_t stride = s->record_bytes ? s->record_bytes : gpc_column_type_size(s->columns[reads->column].type);
-    return gpc_parallel_try(threads, count, gpc_ceil_div(span_bytes, stride),
-                            s->record_bytes ? read_records : read_arrays, &r, err);
+    reading r = {.from = s, .reads = reads, .read_count = read_count, .first = box->start[0]};
+    if (s->record_bytes)
+        return gpc_parallel_try(threads, box->count[0], gpc_ceil_div(span_bytes(s), s->record_bytes), read_records, &r,
+                                err);
+    for (size_t i = 0; i < read_count; i++) {
+        gpc_column_read read = reads[i];
+        GPC_TRY(read_box(s, threads, &read, *box, 0, err));
+    }
+    return GPC_OK;
 }
 
 static void close_dataset(gpc_dataset *dataset) {
@@ -83,7 +118,7 @@ static void close_dataset(gpc_dataset *dataset) {
 
 gpc_status gpc_stored_dataset_new(const gpc_source *source, uint64_t header_offset, size_t header_bytes,
                                   gpc_dataset **dataset, gpc_error *err) {
-    static const gpc_dataset_ops ops = {read_columns, close_dataset};
+    static const gpc_dataset_ops ops = {.read = read_columns, .close = close_dataset};
     gpc_stored_dataset *s = malloc(sizeof *s);
     if (!s) return GPC_NO_MEMORY(err);
     *s = (gpc_stored_dataset){.dataset = {.ops = &ops, .name = source->name},

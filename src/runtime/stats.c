@@ -1,5 +1,6 @@
 #include "runtime/stats.h"
 
+#include "base/numbers.h"
 #include "base/system.h"
 
 #include <inttypes.h>
@@ -25,6 +26,20 @@ void gpc_stats_summarise(const gpc_stats *stats, double seconds, gpc_strbuf *out
     gpc_strbuf_add(out, " in %.*f s", seconds < 0.1 ? 3 : 2, seconds);
 }
 
+/* JSON has no word for a number that is not finite, so such a figure is left out. */
+static void add_figure(gpc_strbuf *out, const char *key, double value) {
+    char text[GPC_NUMBER_CHARS + 1];
+    *gpc_write_double(text, value) = 0;
+    if (isfinite(value)) gpc_strbuf_add(out, "  \"%s\": %s,\n", key, text);
+}
+
+static void add_distances(gpc_strbuf *out, gpc_summary distances) {
+    if (!distances.count) return;
+    add_figure(out, "mean_distance", distances.sum / (double)distances.count);
+    add_figure(out, "rms_distance", sqrt(distances.squares / (double)distances.count));
+    add_figure(out, "max_distance", distances.largest);
+}
+
 void gpc_stats_write_json(const gpc_stats *stats, gpc_context *context, double seconds, gpc_strbuf *out) {
     gpc_strbuf_add(out, "{\n  \"format_version\": 1,\n  \"device\": \"%s", stats->devices[0]->name);
     add_further_devices(stats, out);
@@ -37,6 +52,7 @@ void gpc_stats_write_json(const gpc_stats *stats, gpc_context *context, double s
         gpc_strbuf_add(out, "  \"ranks\": %u,\n  \"gpu_ranks\": %u,\n  \"shared_out\": \"%s\",\n", stats->ranks,
                        stats->work.gpus, stats->splits_ref ? "ref" : "obs");
     if (stats->has_pairs) gpc_strbuf_add(out, "  \"pairs\": %" PRIu64 ",\n", stats->pairs);
+    add_distances(out, stats->distances);
     gpc_strbuf_add_decimal(out, "resumed_fraction", stats->resumed_fraction);
     gpc_strbuf_add_decimal(out, "seconds", seconds);
     gpc_strbuf_add_decimal(out, "gpu_seconds",

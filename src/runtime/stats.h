@@ -3,6 +3,7 @@
 
 #include "base/strbuf.h"
 #include "runtime/context.h"
+#include "table/summary.h"
 
 /* What a device or a rank has done. */
 typedef struct gpc_work_done {
@@ -27,6 +28,7 @@ typedef struct gpc_stats {
     bool splits_ref;
     bool has_pairs; /* A radius search knows how many pairs it has found. */
     uint64_t pairs;
+    gpc_summary distances; /* Its count is 0 if they are not known. */
 } gpc_stats;
 
 /* Adds the work of one more device or rank. */

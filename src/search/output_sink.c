@@ -21,7 +21,7 @@ static gpc_status split_into_arrays(gpc_result_sink *sink, gpc_worker *worker, c
 
 /* The device can only split items into fields. Renumbering rows and padding lists are the writer's work. */
 static bool can_stay_on(const gpc_writer *writer, const gpc_backend *device) {
-    bool stays = device && writer->count && !gpc_table_has_skipped(&writer->table) &&
+    bool stays = device && writer->count && !gpc_table_is_renumbered(&writer->table) &&
                  writer->table.filled == writer->table.columns;
     for (const gpc_output *output = writer->outputs; stays && output < writer->outputs + writer->count; output++) {
         const gpc_array *array = output->file.array;

@@ -48,16 +48,17 @@ static void end_rows(gpc_result_sink *sink, uint64_t end) {
 void gpc_results_init(gpc_results *r, gpc_result_sink *target, const gpc_problem *problem, uint64_t obs_rows,
                       const gpc_progress *start) {
     bool pairs = problem->goal == GPC_PAIRS;
-    *r = (gpc_results){.sink = {.put = put, .put_device = target->put_device ? put_device : NULL, .end_rows = end_rows},
-                       .target = target,
-                       .goal = problem->goal,
-                       .k = problem->k,
-                       .items_done = pairs ? start->summary_count : start->items_done,
-                       .items_to_skip = start->items_done % problem->k,
-                       .next_obs = pairs ? start->items_done : 0,
-                       .next_ref = pairs ? start->ref_done : 0,
-                       .summary = {start->summary_count, start->summary_sum, start->summary_largest},
-                       .histogram = {obs_rows, problem->k}};
+    *r = (gpc_results){
+        .sink = {.put = put, .put_device = target->put_device ? put_device : NULL, .end_rows = end_rows},
+        .target = target,
+        .goal = problem->goal,
+        .k = problem->k,
+        .items_done = pairs ? start->summary_count : start->items_done,
+        .items_to_skip = start->items_done % problem->k,
+        .next_obs = pairs ? start->items_done : 0,
+        .next_ref = pairs ? start->ref_done : 0,
+        .summary = {start->summary_count, start->summary_sum, start->summary_largest, start->summary_squares},
+        .histogram = {obs_rows, problem->k}};
 }
 
 void gpc_results_restart_at(gpc_results *r, uint64_t obs_row) {
@@ -76,5 +77,6 @@ gpc_progress gpc_results_progress(const gpc_results *r) {
                           .summary_count = r->summary.count,
                           .summary_sum = r->summary.sum,
                           .summary_largest = r->summary.largest,
+                          .summary_squares = r->summary.squares,
                           .ref_done = r->next_ref};
 }

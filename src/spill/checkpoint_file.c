@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { VERSION = 2, BUFFER_BYTES = 128 << 10, MAX_IDENTITY_BYTES = 1 << 16 };
+enum { VERSION = 3, BUFFER_BYTES = 128 << 10, MAX_IDENTITY_BYTES = 1 << 16 };
 
 typedef struct file_header {
     char magic[16];
@@ -23,7 +23,9 @@ typedef struct output_record {
 } output_record;
 
 static const char magic[16] = "gpucomp resume\n";
-_Static_assert(sizeof(file_header) == 104 && sizeof(output_record) == 64, "the format fixes these sizes");
+_Static_assert(sizeof(file_header) == 112 && sizeof(output_record) == 64, "the format fixes these sizes");
+
+enum { HEADER_BYTES_BEFORE_3 = offsetof(file_header, progress.summary_squares) };
 
 /* The same outputs get the same names again, so a run tidies up after one that was killed while it saved. */
 void gpc_checkpoint_begin(gpc_checkpoint *c, gpc_writer *writer, const char *identity, const char *scratch) {
@@ -62,9 +64,10 @@ void gpc_checkpoint_saved_stem(const gpc_checkpoint *c, char stem[PATH_MAX]) {
     gpc_error ignored;
     file_header header;
     bool found = gpc_source_open(&file, c->path, &ignored) == GPC_OK &&
-                 gpc_source_read(&file, &header, sizeof header, 0, &ignored) == GPC_OK && header.version <= VERSION &&
-                 header.stem_bytes < PATH_MAX &&
-                 gpc_source_read(&file, stem, header.stem_bytes, sizeof header, &ignored) == GPC_OK;
+                 gpc_source_read(&file, &header, HEADER_BYTES_BEFORE_3, 0, &ignored) == GPC_OK &&
+                 header.version <= VERSION && header.stem_bytes < PATH_MAX &&
+                 gpc_source_read(&file, stem, header.stem_bytes,
+                                 header.version < 3 ? HEADER_BYTES_BEFORE_3 : sizeof header, &ignored) == GPC_OK;
     stem[found ? header.stem_bytes : 0] = 0;
     gpc_source_close(&file);
 }
@@ -266,11 +269,13 @@ gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_progress *progress, const 
     c->stream.end = c->end = c->loaded.bytes - sizeof hash;
     GPC_TRY(gpc_source_read(&c->loaded, &hash, sizeof hash, c->end, err));
     GPC_TRY(verify(&l, &c->loaded, &c->stream, hash, err));
-    GPC_TRY(gpc_checkpoint_take(c, &header, sizeof header, err));
+    GPC_TRY(gpc_checkpoint_take(c, &header, HEADER_BYTES_BEFORE_3, err));
     if (memcmp(header.magic, magic, sizeof magic) != 0) return damaged(c->path, err);
     if (header.version == 0 || header.version > VERSION)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it is in version %" PRIu64 " of the format; resume with a newer gpucomp",
                         c->path, header.version);
+    header.progress.summary_squares = header.progress.summary_count ? NAN : 0;
+    if (header.version >= 3) GPC_TRY(gpc_checkpoint_take(c, &header.progress.summary_squares, sizeof(double), err));
     if (header.identity_bytes > MAX_IDENTITY_BYTES || header.stem_bytes >= PATH_MAX) return damaged(c->path, err);
     GPC_TRY(gpc_checkpoint_take(c, l.buffer, header.stem_bytes, err));
     GPC_TRY(gpc_checkpoint_take(c, l.buffer, header.identity_bytes, err));

@@ -12,6 +12,7 @@ typedef struct gpc_progress {
     /* The lists of `list_rows` OBS rows from `first_list_row` hold the best of REF's first `ref_done` rows.
      * Pairs have no lists: the next row has been written up to the REF row `ref_done`. */
     uint64_t first_list_row, list_rows, ref_done;
+    double summary_squares; /* Since version 3. */
 } gpc_progress;
 
 enum { GPC_MAX_KEPT_FILES = 8 };

@@ -2,6 +2,7 @@
 
 #include "table/file_rows.h"
 #include "table/skip_invalid.h"
+#include "table/slice.h"
 #include "table/spooled.h"
 
 #include <stdlib.h>
@@ -28,8 +29,12 @@ void gpc_input_close(gpc_input **input) {
 /* The steps that follow once a file or an array has become a row source. */
 static gpc_status finish_opening(gpc_input *input, const gpc_read_options *options, gpc_error *err) {
     if ((options->labels[0] || options->labels[1]) && input->source->count && !gpc_metadata_is_text(&input->metadata))
-        return GPC_FAIL(err, GPC_EINPUT, "%s: only a text has labels; leave out --%s-label", input->source->name,
-                        options->labels[0] ? "obs" : "ref");
+        return GPC_FAIL(err, GPC_EINPUT, "%s: only a text has labels; give --%s-keep for its columns",
+                        input->source->name, options->labels[0] ? "obs" : "ref");
+    input->rows_before_slicing = input->source->count;
+    GPC_TRY(gpc_slice_rows(&input->source, options->rows, &input->first_row, err));
+    const uint64_t slice[] = {input->first_row, input->source->count};
+    if (input->source->count < input->rows_before_slicing) gpc_metadata_hash(&input->metadata, slice, sizeof slice);
     GPC_TRY(gpc_skip_invalid(&input->source, &input->skipped, &input->metadata, options, err));
     /* The first release gave empty rows no number, so its checkpoints of such a file must not be resumed. */
     if (input->skipped.count && !options->skip_invalid)

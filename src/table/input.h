@@ -1,5 +1,6 @@
 /* One input of a job, a file or an array: its row source, and what else is known of it. The source is a chain of
- * wrappers. A file's is: spooled (if need be), skip_invalid (if any row is), file_rows, and the format's own. */
+ * wrappers. A file's is: spooled (if need be), skip_invalid (if any row is), slice (if one is asked for), many_files
+ * (for more than one), file_rows, and the format's own. */
 #pragma once
 
 #include "formats/format.h"
@@ -13,6 +14,9 @@ typedef struct gpc_input {
     uint64_t rows;
     uint32_t columns;
     gpc_dtype dtype;
+
+    uint64_t first_row;           /* Of the slice. Skipped rows are counted from there. */
+    uint64_t rows_before_slicing; /* Valid or not. */
 
     gpc_metadata metadata;
     gpc_skipped_rows skipped;
@@ -33,6 +37,9 @@ void gpc_input_close(gpc_input **input);
 
 /* The input's valid rows. Spooling replaces this source by another, so it must be asked for after that. */
 static inline gpc_rows *gpc_input_rows(gpc_input *input) { return input->source; }
+
+/* The rows of its slice, with the skipped ones. */
+static inline uint64_t gpc_input_all_rows(const gpc_input *input) { return input->rows + input->skipped.count; }
 
 /* The size of one row, as it is read. */
 static inline size_t gpc_input_row_bytes(const gpc_input *input) { return gpc_rows_row_bytes(input->source); }

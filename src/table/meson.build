@@ -8,6 +8,7 @@ sources += files(
   'renumber.c',
   'skip_invalid.c',
   'skipped_rows.c',
+  'slice.c',
   'spooled.c',
   'summary.c',
   'writer.c',

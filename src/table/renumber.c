@@ -2,8 +2,11 @@
 
 enum { ITEMS_GRAIN = 2048 };
 
-static gpc_status renumber_id(const gpc_skipped_rows *skipped, int64_t *id, gpc_error *err) {
-    return skipped && *id >= 0 ? gpc_skipped_rows_row_at(skipped, (uint64_t)*id, (uint64_t *)id, err) : GPC_OK;
+static gpc_status renumber_id(const gpc_skipped_rows *skipped, uint64_t first, int64_t *id, gpc_error *err) {
+    if (*id < 0) return GPC_OK;
+    if (skipped) GPC_TRY(gpc_skipped_rows_row_at(skipped, (uint64_t)*id, (uint64_t *)id, err));
+    *id += (int64_t)first;
+    return GPC_OK;
 }
 
 static gpc_status renumber_span(void *context, size_t begin, size_t end, gpc_error *err) {
@@ -11,10 +14,10 @@ static gpc_status renumber_span(void *context, size_t begin, size_t end, gpc_err
     const gpc_table *table = r->table;
     for (size_t i = begin; i < end; i++) {
         if (table->content == GPC_NEIGHBOUR_LISTS)
-            GPC_TRY(renumber_id(table->ref_skipped, &((gpc_neighbour *)r->buffer)[i].ref, err));
+            GPC_TRY(renumber_id(table->ref_skipped, table->ref_first, &((gpc_neighbour *)r->buffer)[i].ref, err));
         if (table->content != GPC_PAIR_LIST) continue;
-        GPC_TRY(renumber_id(table->obs_skipped, &((gpc_pair *)r->buffer)[i].obs, err));
-        GPC_TRY(renumber_id(table->ref_skipped, &((gpc_pair *)r->buffer)[i].ref, err));
+        GPC_TRY(renumber_id(table->obs_skipped, table->obs_first, &((gpc_pair *)r->buffer)[i].obs, err));
+        GPC_TRY(renumber_id(table->ref_skipped, table->ref_first, &((gpc_pair *)r->buffer)[i].ref, err));
     }
     return GPC_OK;
 }

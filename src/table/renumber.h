@@ -1,4 +1,4 @@
-/* Renumbers the result of a search that skipped rows, so that it has the rows and row numbers of the whole files. */
+/* Renumbers the result of a search that skipped rows or took a slice, so that it has the files' own row numbers. */
 #pragma once
 
 #include "base/thread_pool.h"

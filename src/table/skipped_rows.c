@@ -70,3 +70,10 @@ gpc_status gpc_skipped_rows_index_of(const gpc_skipped_rows *s, uint64_t row, ui
     *index = through > before ? GPC_SKIPPED : row - before;
     return GPC_OK;
 }
+
+gpc_status gpc_skipped_rows_kept_before(const gpc_skipped_rows *s, uint64_t row, uint64_t *count, gpc_error *err) {
+    uint64_t skipped = 0;
+    if (row) GPC_TRY(count_all(s, (probe){1, row - 1}, &skipped, err));
+    *count = row - skipped;
+    return GPC_OK;
+}

@@ -21,5 +21,8 @@ gpc_status gpc_skipped_rows_add(gpc_skipped_rows *skipped, const uint64_t *rows,
 /* Finds the row that has an index. */
 gpc_status gpc_skipped_rows_row_at(const gpc_skipped_rows *skipped, uint64_t index, uint64_t *row, gpc_error *err);
 
+/* Counts the kept rows before a row. */
+gpc_status gpc_skipped_rows_kept_before(const gpc_skipped_rows *skipped, uint64_t row, uint64_t *count, gpc_error *err);
+
 /* Finds the index of a row, which is GPC_SKIPPED if the row is skipped. */
 gpc_status gpc_skipped_rows_index_of(const gpc_skipped_rows *skipped, uint64_t row, uint64_t *index, gpc_error *err);

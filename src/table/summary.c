@@ -12,6 +12,7 @@ typedef struct survey {
 void gpc_summary_merge(gpc_summary *into, gpc_summary part) {
     into->count += part.count;
     into->sum += part.sum;
+    into->squares += part.squares;
     into->largest = gpc_greater(part.largest, into->largest);
 }
 
@@ -26,7 +27,7 @@ static void survey_span(void *context, size_t begin, size_t end, unsigned thread
         double value = s->goal == GPC_NEAREST ? neighbours[i].distance
                        : s->goal == GPC_PAIRS ? pairs[i].distance
                                               : (double)counts[i];
-        gpc_summary_merge(&part, (gpc_summary){1, value, value});
+        gpc_summary_merge(&part, (gpc_summary){1, value, value, value * value});
     }
     s->parts[begin / s->grain] = part;
 }

@@ -7,6 +7,7 @@
 typedef struct gpc_summary {
     uint64_t count;
     double sum, largest;
+    double squares; /* Their sum; NaN after a checkpoint that lacks it. */
 } gpc_summary;
 
 #define GPC_EMPTY_SUMMARY ((gpc_summary){.largest = -INFINITY})

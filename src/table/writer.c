@@ -16,14 +16,14 @@ static gpc_output *add_output(gpc_writer *writer) {
     return &grown[writer->count++];
 }
 
-gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *err) {
+gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_format *format, gpc_error *err) {
     gpc_output *output = add_output(writer);
     if (!output) return GPC_NO_MEMORY(err);
     GPC_TRY(gpc_output_file_locate(&output->file, path, err));
     output->codec = gpc_codec_of_path(path);
     if (output->codec && !output->codec->create)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %s files are only read; write a .zst", path, output->codec->suffix);
-    const gpc_format *format = gpc_format_of_path(path);
+    if (!format) format = gpc_format_of_path(path);
     if (!format && !output->file.seekable) format = gpc_format_named("csv");
     GPC_TRY(gpc_format_encoder(format, output->file.name, &writer->table, &output->encoder, err));
     output->grows = output->codec || output->encoder.text || writer->table.content == GPC_PAIR_LIST;
@@ -68,8 +68,8 @@ gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_erro
     writer->scratch = room.scratch;
     writer->encoding_bytes = room.encoding_bytes;
     writer->encoding_buffer = malloc(room.encoding_bytes);
-    if (gpc_table_has_skipped(&writer->table)) writer->renumbered = malloc(GPC_RENUMBERING_BYTES);
-    if (!writer->encoding_buffer || (gpc_table_has_skipped(&writer->table) && !writer->renumbered))
+    if (gpc_table_is_renumbered(&writer->table)) writer->renumbered = malloc(GPC_RENUMBERING_BYTES);
+    if (!writer->encoding_buffer || (gpc_table_is_renumbered(&writer->table) && !writer->renumbered))
         return GPC_NO_MEMORY(err);
     for (size_t i = 0; i < writer->count; i++)
         GPC_TRY(prepare_output(&writer->outputs[i], room, writer->is_secondary, err));

@@ -23,14 +23,15 @@ typedef struct gpc_writer {
     size_t count;
     char *encoding_buffer;
     size_t encoding_bytes;
-    void *renumbered; /* A buffer for renumbering, if the table has skipped rows. */
+    void *renumbered; /* A buffer for renumbering, if the table needs that. */
     const char *scratch;
     uint64_t items_done;
     bool is_secondary; /* It writes parts of another rank's outputs: see rank_parts.h. */
 } gpc_writer;
 
-/* Adds an output file, in the format that its name asks for. This checks it, and creates nothing. */
-gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, gpc_error *err);
+/* Adds an output file, in `format`, or if that is NULL in the one that its name asks for. This checks it, and creates
+ * nothing. */
+gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_format *format, gpc_error *err);
 
 /* Adds an output array, for one of gpc_field_names or, with NULL, for whole items. It sets the array's `field`. */
 gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char *field, gpc_error *err);

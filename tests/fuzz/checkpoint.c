@@ -20,8 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     save("out.gt.gpucomp-checkpoint", data, size);
     save("out.gt.gpucomp-partial", "", 0);
     save("out.csv.zst.gpucomp-partial", "", 0);
-    if (gpc_writer_add_file(&writer, "out.gt", &err) != GPC_OK ||
-        gpc_writer_add_file(&writer, "out.csv.zst", &err) != GPC_OK ||
+    if (gpc_writer_add_file(&writer, "out.gt", NULL, &err) != GPC_OK ||
+        gpc_writer_add_file(&writer, "out.csv.zst", NULL, &err) != GPC_OK ||
         gpc_writer_prepare(&writer, (gpc_writer_room){64 * GPC_KIB, .hashed = true}, &err) != GPC_OK)
         abort();
     gpc_checkpoint_begin(&checkpoint, &writer, "OBS: 1\n", NULL);

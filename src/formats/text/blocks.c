@@ -210,3 +210,18 @@ gpc_status gpc_blocks_find_rows(gpc_text_blocks *p, gpc_threads threads, const g
     }
     return dialect->selection.count ? GPC_OK : stuck(p, GPC_OPEN_QUOTE, err); /* only that leaves the sample empty */
 }
+
+gpc_status gpc_blocks_open(gpc_text_blocks *blocks, const gpc_source *file, const gpc_read_options *options,
+                           gpc_dialect *dialect, gpc_error *err) {
+    const gpc_text_options *given = &options->text;
+    gpc_syntax syntax = {',', '"', '#'};
+    if (given->delimiter) syntax.separator = given->delimiter;
+    if (given->quote == GPC_MARK_NONE) syntax.quote = 0;
+    if (given->comment == GPC_MARK_NONE || given->delimiter == '#') syntax.comment = 0;
+    blocks->file = file;
+    blocks->memory = options->memory;
+    GPC_TRY(gpc_blocks_start(blocks, options->threads, syntax, given->first_line, err));
+    GPC_TRY(gpc_dialect_find(dialect, file->name, blocks->scanner, options, err));
+    blocks->scanner.syntax = dialect->syntax;
+    return GPC_OK;
+}

@@ -27,6 +27,10 @@ typedef struct gpc_text_blocks {
     gpc_text_part parts[GPC_MAX_TEXT_PARTS];
 } gpc_text_blocks;
 
+/* Starts zeroed blocks at the top of a text, and finds its dialect. The caller frees `block` and the dialect, also
+ * after a failure. */
+gpc_status gpc_blocks_open(gpc_text_blocks *blocks, const gpc_source *file, const gpc_read_options *options,
+                           gpc_dialect *dialect, gpc_error *err);
 /* Starts, or starts again, with a block that holds the text from `first_line` on. The caller frees `block`. */
 gpc_status gpc_blocks_start(gpc_text_blocks *blocks, gpc_threads threads, gpc_syntax syntax, uint64_t first_line,
                             gpc_error *err);

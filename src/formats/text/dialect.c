@@ -317,6 +317,24 @@ static void preview_rows(finder *f, uint32_t first) {
     }
 }
 
+static gpc_status copy_heading(gpc_dialect *dialect, gpc_heading heading, gpc_error *err) {
+    size_t bytes = (size_t)heading.width * (GPC_NUMBER_CHARS + 1) + 1;
+    for (uint32_t c = 0; heading.names && c < heading.width; c++) bytes += gpc_span_size(heading.names[c]);
+    char *to = dialect->heading = malloc(bytes);
+    if (!to) return GPC_NO_MEMORY(err);
+    for (uint32_t c = 0; c < heading.width; c++, *to++ = 0) {
+        size_t size = heading.names ? gpc_span_size(heading.names[c]) : 0;
+        to = size ? mempcpy(to, heading.names[c].begin, size) : gpc_write_integer(to, c + 1);
+    }
+    return GPC_OK;
+}
+
+void gpc_dialect_free(gpc_dialect *dialect) {
+    gpc_column_selection_free(&dialect->selection);
+    gpc_names_free(&dialect->names);
+    free(dialect->heading);
+}
+
 static gpc_status examine(finder *f, gpc_error *err) {
     gpc_dialect *dialect = f->dialect;
     const gpc_sample *s = &f->sample;
@@ -324,6 +342,7 @@ static gpc_status examine(finder *f, gpc_error *err) {
     dialect->has_row_names = s->stated_columns && s->stated_columns + 1 == s->width;
     GPC_TRY(find_header(f, &first, err));
     gpc_heading heading = heading_of(f, dialect->header_line);
+    if (f->options->for_cells) GPC_TRY(copy_heading(dialect, heading, err));
     GPC_TRY(gpc_choose_columns(dialect, heading, f->options, err));
     GPC_TRY(gpc_finalise_columns(dialect, heading, f->options, err));
     GPC_TRY(find_decimal_mark(f, first, err));

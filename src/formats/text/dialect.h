@@ -30,12 +30,16 @@ typedef struct gpc_dialect {
     uint64_t stated_rows;             /* by the count line */
     uint64_t first_data_line;
     gpc_preview preview;
+    char *heading; /* Only for `for_cells`: each column's name, or else its number, with a zero byte after each. */
 } gpc_dialect;
 
 /* Finds the dialect from the records at `start`, whose syntax is what the options give, with a comma if they give no
- * delimiter. The caller frees the selection and the names, also after a failure. */
+ * delimiter. The caller frees it, also after a failure. */
 gpc_status gpc_dialect_find(gpc_dialect *dialect, const char *name, gpc_scanner start, const gpc_read_options *options,
                             gpc_error *err);
+
+/* Frees what a dialect holds. */
+void gpc_dialect_free(gpc_dialect *dialect);
 
 /* The kind of a record above `first_data_line`. */
 gpc_line_kind gpc_kind_of_top_line(const gpc_dialect *dialect, gpc_record record);

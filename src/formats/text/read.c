@@ -5,6 +5,7 @@
 #include "core/points.h"
 #include "formats/strided.h"
 #include "formats/text/blocks.h"
+#include "formats/text/cells.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -232,14 +233,7 @@ static int compare_targets(const void *a, const void *b) {
 
 /* Finds the dialect, and then goes through all rows. */
 static gpc_status first_pass(parser *p, gpc_metadata *metadata, gpc_error *err) {
-    const gpc_text_options *given = &p->options.text;
-    gpc_syntax syntax = {',', '"', '#'};
-    if (given->delimiter) syntax.separator = given->delimiter;
-    if (given->quote == GPC_MARK_NONE) syntax.quote = 0;
-    if (given->comment == GPC_MARK_NONE || given->delimiter == '#') syntax.comment = 0;
-    GPC_TRY(gpc_blocks_start(&p->blocks, p->options.threads, syntax, given->first_line, err));
-    GPC_TRY(gpc_dialect_find(&p->dialect, p->rows.name, p->blocks.scanner, &p->options, err));
-    p->blocks.scanner.syntax = p->dialect.syntax;
+    GPC_TRY(gpc_blocks_open(&p->blocks, metadata->source, &p->options, &p->dialect, err));
     metadata->names = p->dialect.names;
     p->dialect.names = (gpc_names){0};
     if (p->dialect.reordered) gpc_metadata_hash_order(metadata, &p->dialect.selection);
@@ -297,8 +291,7 @@ static gpc_status account_for_lines(const parser *p, gpc_metadata *metadata, gpc
 static void close_rows(gpc_rows *rows) {
     parser *p = (parser *)rows;
     gpc_spill_buffer_close(&p->kept);
-    gpc_column_selection_free(&p->dialect.selection);
-    gpc_names_free(&p->dialect.names);
+    gpc_dialect_free(&p->dialect);
     free(p->targets);
     free(p->blocks.block);
     free(p);
@@ -307,6 +300,7 @@ static void close_rows(gpc_rows *rows) {
 gpc_status gpc_text_open(const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
     static const gpc_rows_ops ops = {.read = read_rows, .close = close_rows};
     const gpc_read_options *options = request->options;
+    if (options->for_cells) return gpc_text_open_cells(request, rows, err);
     parser *p = calloc(1, sizeof *p);
     if (!p) return GPC_NO_MEMORY(err);
     p->rows = (gpc_rows){.ops = &ops,
@@ -317,8 +311,7 @@ gpc_status gpc_text_open(const gpc_open_request *request, gpc_rows **rows, gpc_e
     *rows = &p->rows;
     p->kept = gpc_spill_buffer_new(options->scratch, options->memory / 16);
     p->options = *options;
-    p->blocks.file = request->source;
-    p->blocks.memory = options->memory;
+
     p->missing = gpc_missing_number(&options->text);
     GPC_TRY(first_pass(p, request->metadata, err));
     GPC_TRY(account_for_lines(p, request->metadata, err));

@@ -27,7 +27,8 @@ static char *end_line(char *to, const gpc_table *table, int64_t obs, int64_t ref
 
 static char *encode_neighbour_lines(char *to, gpc_items items) {
     const gpc_neighbour *found = items.values;
-    int64_t row = (int64_t)(items.first / items.columns), rank = (int64_t)(items.first % items.columns);
+    int64_t row = (int64_t)(items.table->obs_first + items.first / items.columns),
+            rank = (int64_t)(items.first % items.columns);
     for (size_t i = 0; i < items.count && to; i++) {
         if (found[i].ref >= 0) {
             to = put_field(put_field(put_field(to, row), rank + 1), found[i].ref);
@@ -50,7 +51,7 @@ static char *encode_pair_lines(char *to, gpc_items items) {
 
 static char *encode_count_lines(char *to, gpc_items items) {
     for (size_t i = 0; i < items.count && to; i++) {
-        int64_t row = (int64_t)(items.first + i);
+        int64_t row = (int64_t)(items.table->obs_first + items.first + i);
         to = end_line(gpc_write_integer(put_field(to, row), ((const int64_t *)items.values)[i]), items.table, row, 0);
     }
     return to;

@@ -14,6 +14,7 @@ Array = Any  # NumPy's, CuPy's or PyTorch's
 HOST = -1
 DLPACK_CUDA = (2, 13)  # plain and managed memory
 DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+BFLOAT16 = "<V2"  # as NumPy names the type of ml_dtypes
 LEGACY_STREAM = 1
 MOST_GAP_BYTES = 2**32 - 1
 
@@ -51,12 +52,14 @@ def view_of(given: object, role: str) -> View:
     if is_tensor(array):
         array = array.detach()
         if array.dtype == sys.modules["torch"].bfloat16:
-            array = array.float()
+            return view_of(array.view(sys.modules["torch"].int16), role)._replace(type=BFLOAT16)
     if is_on_gpu(array):
         return gpu_view_of(as_table(array, role))
     if isinstance(array, np.ma.MaskedArray):
         array = np.where(array.mask, np.nan, array.data) if array.mask.any() else array.data
     array = as_table(np.asarray(array), role)
+    if array.dtype.name == "bfloat16":
+        return view_of(array.view(np.int16), role)._replace(type=BFLOAT16)
     if array.dtype.kind not in "fiub" or array.itemsize > 8:
         raise InputError(f"{role}: the array holds {array.dtype}; convert it to real numbers of at most 64 bits")
     down, across = array.strides

@@ -90,7 +90,7 @@ def knn(
 def radius(
     obs: Operand,
     ref: Operand | None,
-    r: float,
+    r: float | str,
     metric: str = "l2",
     *,
     output: Path | Sequence[Path],
@@ -102,7 +102,7 @@ def radius(
 def radius(
     obs: Operand,
     ref: Operand | None,
-    r: float,
+    r: float | str,
     metric: str = "l2",
     *,
     output: None = None,
@@ -114,7 +114,7 @@ def radius(
 def radius(
     obs: Operand,
     ref: Operand | None,
-    r: float,
+    r: float | str,
     metric: str = "l2",
     *,
     output: None = None,
@@ -125,7 +125,7 @@ def radius(
 def radius(
     obs: Operand,
     ref: Operand | None,
-    r: float,
+    r: float | str,
     metric: str = "l2",
     *,
     count: bool = False,

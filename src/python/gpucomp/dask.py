@@ -20,7 +20,10 @@ Lists = NDArray[np.void]  # of CELL, in the shape (rows, REF's chunks, k)
 
 CELL = np.dtype([("ref", "<i8"), ("key", "<f8")])
 MERGED_AT_ONCE = 4
-UNSERVED = ("output", "resume", "checkpoint", "stats", "dry_run", "obs_label", "ref_label")
+UNSERVED = (
+    *("output", "output_format", "resume", "checkpoint", "stats", "dry_run"),
+    *("obs_label", "ref_label", "obs_rows", "ref_rows", "obs_keep", "ref_keep", "keep_unmatched"),
+)
 
 
 def search(obs: Array, obs_first: Array, ref: Array, ref_first: Array, is_self: bool, options: dict[str, Any]) -> Lists:

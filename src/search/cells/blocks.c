@@ -76,7 +76,7 @@ static gpc_topk_entry finish_list(const router *r, size_t i, char *to, uint32_t 
     if (to) to = mempcpy(to, &row, sizeof row);
     for (uint32_t kept = 0; kept < (to ? asked->k : rank + 1); next++) {
         gpc_topk_entry entry = next->row == GPC_NO_ROW ? *next : gpc_make_entry(r->ref.numbers[next->row], next->key);
-        if (asked->self && entry.row == row) continue;
+        if (asked->self && entry.row != GPC_NO_ROW && entry.row == gpc_own_ref_row(asked, row)) continue;
         if (kept++ == rank) wanted = entry;
         if (to) to = mempcpy(to, &entry, sizeof entry);
     }
