@@ -12,7 +12,7 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
   '-fopenmp-simd', '-Wshadow', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   '-DGPC_VERSION="@0@"'.format(meson.project_version()),
-  '-DGPC_INSTALLED_MODULES="../@0@/gpucomp","gpucomp"'.format(get_option('libdir')),
+  
   language: ['c', 'cpp'],
 )
 if host_machine.endian() != 'little'
@@ -20,6 +20,7 @@ if host_machine.endian() != 'little'
 endif
 
 wheel = get_option('wheel')
+python = import('python').find_installation(wheel ? '' : 'python3', required: get_option('python'), pure: false)
 
 # Each layer adds to these.
 sources = []
@@ -29,10 +30,12 @@ dependencies = [dependency('threads'), cc.find_library('m'), dependency('libzstd
 
 subdir('cuda')
 subdir('src')
+subdir('modules')
 
 # Both programs and the tests share these, so that they are compiled and linted once.
 cli = declare_dependency(link_with: static_library('cli', cli_sources, dependencies: core), dependencies: core)
 gpucomp = executable('gpucomp', cli_main, dependencies: cli, install: true)
+alias_target('program', gpucomp, modules)
 if wheel
   subdir_done()
 endif
@@ -52,4 +55,4 @@ install_man('man/gpucomp.1', 'man/gpucomp.5')
 subdir('tests')
 
 summary({'CUDA': cuda_found, 'MPI': mpi.found(), 'Python': python_headers.found(),
-  'tests': criterion.found()}, bool_yn: true)
+  'tests': criterion.found()} + modules_found, bool_yn: true)

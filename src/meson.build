@@ -12,7 +12,6 @@ libgpucomp = shared_library('gpucomp', link_whole: core_library, dependencies: d
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'gpucomp.map', link_depends: 'gpucomp.map',
   version: meson.project_version(), install: not wheel, build_by_default: not wheel)
 
-python = import('python').find_installation(wheel ? '' : 'python3', required: get_option('python'), pure: false)
 python_headers = python.found() ? python.dependency(include_type: 'system', required: get_option('python')) : python
 if python_headers.found()
   subdir('python/gpucomp')

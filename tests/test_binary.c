@@ -1,7 +1,7 @@
 /* Binary inputs that are not what they seem: ground truth named .bin, LAS headers, and formats that are not read. */
 #include "support.h"
 
-#include "formats/las.h"
+#include "formats/las/header.h"
 
 #include <stdio.h>
 #include <stdlib.h>

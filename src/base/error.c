@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+const gpc_callbacks gpc_no_callbacks = {0};
+
 void gpc_error_set(gpc_error *err, const char *format, ...) {
     va_list args;
     va_start(args, format);

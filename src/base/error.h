@@ -38,6 +38,9 @@ typedef struct gpc_callbacks {
     struct gpc_cancel_state *state; /* or NULL */
 } gpc_callbacks;
 
+/* For work that must tell the user nothing, such as opening a file for the second time. */
+extern const gpc_callbacks gpc_no_callbacks;
+
 /* Gives the user a note, if the job has a callback for those. */
 void gpc_note(const gpc_callbacks *callbacks, const char *format, ...) GPC_PRINTF(2);
 

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "io/output_file.h"
+#include "table/file_set.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -37,7 +38,30 @@ static void refuse_overwriting(gpc_batch *b, const claim *outputs, size_t count,
     if (found) gpc_batch_add_error(b, found->node, "%s is also %s; choose another name", found->text, what);
 }
 
-static void find_producers(gpc_batch *b, claim *claims) {
+/* Adds to a job's inputs the outputs that will lie in one of its folders, or match one of its patterns. */
+static gpc_status expand_set(gpc_batch *b, gpc_task *task, gpc_task_file set, const claim *outputs, size_t count,
+                             gpc_error *err) {
+    size_t before = task->file_count;
+    for (const claim *output = outputs; output < outputs + count; output++) {
+        if (!gpc_file_set_would_hold(set.path, output->text)) continue;
+        gpc_task_file *grown = realloc(task->files, (task->file_count + 1) * sizeof *grown);
+        if (!grown) return GPC_NO_MEMORY(err);
+        task->files = grown;
+        grown[task->file_count] = (gpc_task_file){strdup(output->text), set.node};
+        if (!grown[task->file_count].path) return GPC_NO_MEMORY(err);
+        task->file_count++;
+    }
+    gpc_file_set files = {0};
+    gpc_error why;
+    if (task->file_count == before && gpc_file_set_list(&files, set.path, NULL, &gpc_no_callbacks, &why) != GPC_OK &&
+        !files.count)
+        gpc_batch_add_error(b, set.node, "%s, and no job makes one; paths start from the job file's folder",
+                            why.message);
+    gpc_file_set_free(&files);
+    return GPC_OK;
+}
+
+static gpc_status find_producers(gpc_batch *b, claim *claims, gpc_error *err) {
     char stats[PATH_MAX] = "", own[PATH_MAX];
     if (b->settings.stats && gpc_resolve_path(b->settings.stats, stats) && gpc_resolve_path(b->path, own) &&
         strcmp(stats, own) == 0)
@@ -50,8 +74,10 @@ static void find_producers(gpc_batch *b, claim *claims) {
     refuse_overwriting(b, claims, count, b->path, "the job file");
     refuse_overwriting(b, claims, count, b->settings.stats, "where the statistics go");
     for (gpc_task *task = b->tasks; task < b->tasks + b->count; task++) {
+        for (size_t i = 0; i < task->file_count; i++)
+            if (task->files[i].is_set) GPC_TRY(expand_set(b, task, task->files[i], claims, count, err));
         for (gpc_task_file *file = task->files; file < task->files + task->file_count; file++) {
-            if (file->written) continue;
+            if (file->written || file->is_set) continue;
             const claim *made = bsearch(&(claim){file->path}, claims, count, sizeof *claims, by_text);
             gpc_error why;
             file->producer = made ? made->task : NULL;
@@ -63,6 +89,7 @@ static void find_producers(gpc_batch *b, claim *claims) {
                                 why.message);
         }
     }
+    return GPC_OK;
 }
 
 /* The states mark the walk: running while a job's makers are placed, and then done. */
@@ -92,8 +119,9 @@ gpc_status gpc_batch_link(gpc_batch *b, gpc_error *err) {
     if (!claims) return GPC_NO_MEMORY(err);
     for (size_t i = 0; i < b->count; i++) claims[i] = (claim){b->tasks[i].name, b->tasks[i].node, &b->tasks[i]};
     refuse_repeats(b, claims, b->count, "name");
-    find_producers(b, claims);
+    gpc_status status = find_producers(b, claims, err);
     free(claims);
+    GPC_TRY(status);
     for (size_t i = 0; i < b->count; i++)
         if (b->tasks[i].state == GPC_WAITING) place(b, &b->tasks[i], &placed);
     for (size_t i = 0; i < b->count; i++) b->tasks[i].state = GPC_WAITING;

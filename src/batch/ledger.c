@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "io/output_file.h"
+#include "table/file_set.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,17 +13,30 @@
 
 static const char heading[] = "gpucomp done 1\n";
 
-/* Gives false if one is missing, or is no plain file. */
+/* Gives false if it is missing, or is no plain file. */
+static bool hash_file(const char *path, uint64_t *hash) {
+    struct stat now;
+    if (*path != '/' || stat(path, &now) != 0 || !S_ISREG(now.st_mode)) return false;
+    const int64_t facts[] = {now.st_size, now.st_mtim.tv_sec, now.st_mtim.tv_nsec, now.st_ctim.tv_sec,
+                             now.st_ctim.tv_nsec};
+    *hash += XXH3_64bits_withSeed(facts, sizeof facts, XXH3_64bits(basename(path), strlen(basename(path))));
+    return true;
+}
+
+static bool hash_set(const char *name, uint64_t *hash) {
+    gpc_file_set set = {0};
+    gpc_error ignored;
+    bool whole = gpc_file_set_list(&set, name, NULL, &gpc_no_callbacks, &ignored) == GPC_OK;
+    for (size_t i = 0; i < set.count && whole; i++) whole = hash_file(set.paths[i], hash);
+    gpc_file_set_free(&set);
+    return whole;
+}
+
 static bool hash_files(const gpc_task *task, bool written, uint64_t *hash) {
     bool whole = !written;
     for (const gpc_task_file *file = task->files; file < task->files + task->file_count; file++) {
-        struct stat now;
         if (file->written != written) continue;
-        if (*file->path != '/' || stat(file->path, &now) != 0 || !S_ISREG(now.st_mode)) return false;
-        const int64_t facts[] = {now.st_size, now.st_mtim.tv_sec, now.st_mtim.tv_nsec, now.st_ctim.tv_sec,
-                                 now.st_ctim.tv_nsec};
-        *hash +=
-            XXH3_64bits_withSeed(facts, sizeof facts, XXH3_64bits(basename(file->path), strlen(basename(file->path))));
+        if (!(file->is_set ? hash_set : hash_file)(file->path, hash)) return false;
         whole = true;
     }
     return whole;

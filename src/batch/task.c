@@ -4,9 +4,11 @@
 #include "base/numbers.h"
 #include "base/spelling.h"
 #include "io/output_file.h"
+#include "table/file_set.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* With `checked`, the job is being checked. Its errors are added there, and the task's files are listed. */
 typedef struct job_builder {
@@ -34,8 +36,12 @@ static const gpc_node *own_or_default(const job_builder *m, const char *name) {
 
 static const char *beside_job_file(const job_builder *m, const char *path, gpc_strbuf *room) {
     if (!*path || *path == '/' || strcmp(path, "-") == 0) return path;
+    int folder_bytes = (int)(basename(m->batch->path) - m->batch->path);
     gpc_strbuf_free(room);
-    gpc_strbuf_add(room, "%.*s%s", (int)(basename(m->batch->path) - m->batch->path), m->batch->path, path);
+    gpc_strbuf_add(room, "%.*s%s", folder_bytes, m->batch->path, path);
+    if (*path != '@' || access(gpc_strbuf_text(room), F_OK) == 0) return gpc_strbuf_text(room);
+    gpc_strbuf_free(room);
+    gpc_strbuf_add(room, "@%.*s%s", path[1] == '/' ? 0 : folder_bytes, m->batch->path, path + 1);
     return gpc_strbuf_text(room);
 }
 
@@ -52,10 +58,21 @@ static gpc_status list_file(job_builder *m, const gpc_node *node, const char *pa
     gpc_task_file *grown = realloc(task->files, (task->file_count + 1) * sizeof *grown);
     if (!grown) return GPC_NO_MEMORY(err);
     task->files = grown;
-    grown[task->file_count] = (gpc_task_file){strdup(*output.path ? output.path : output.name), node, written};
+    grown[task->file_count] = (gpc_task_file){strdup(*output.path ? output.path : output.name), node, written,
+                                              !written && gpc_names_file_set(path)};
     if (!grown[task->file_count].path) return GPC_NO_MEMORY(err);
     task->file_count++;
     return GPC_OK;
+}
+
+/* The files of an @LIST are known now, so they are listed one by one, with the list itself. */
+static gpc_status list_input(job_builder *m, const gpc_node *node, const char *path) {
+    if (!m->checked || *path != '@' || !gpc_names_file_set(path)) return list_file(m, node, path, false);
+    gpc_file_set set = {0};
+    gpc_status status = gpc_file_set_list(&set, path, NULL, &gpc_no_callbacks, &m->job->error);
+    for (size_t i = 0; i < set.count && status == GPC_OK; i++) status = list_file(m, node, set.paths[i], false);
+    gpc_file_set_free(&set);
+    return status == GPC_OK ? list_file(m, node, path + 1, false) : status;
 }
 
 static gpc_status list_output(job_builder *m, const gpc_node *node, const char *path) {
@@ -116,7 +133,7 @@ static void add_files(job_builder *m, const gpc_node *key, bool written) {
         const char *path = beside_job_file(m, item->text, &room);
         written |= m->job->command->id == GPC_CONVERT && m->job->operand_count == 1;
         gpc_status status = gpc_job_add_operand(m->job, path);
-        if (status == GPC_OK) status = written ? list_output(m, item, path) : list_file(m, item, path, false);
+        if (status == GPC_OK) status = written ? list_output(m, item, path) : list_input(m, item, path);
         check_step(m, item, status);
     }
 }

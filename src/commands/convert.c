@@ -102,7 +102,10 @@ static gpc_status prepare(void *context, gpc_error *err) {
     c->dtype = c->may_round ? (gpc_dtype)job->settings.both.dtype : gpc_format_dtype_for(format, in->dtype);
     c->command.gpu_seconds = INFINITY; /* There is nothing for a GPU to do. */
     c->command.total_rows = (double)in->rows;
-    return gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, (gpc_table){in->rows, in->columns, .dtype = c->dtype}, err);
+    gpc_table table = {in->rows, in->columns, .dtype = c->dtype};
+    if (in->columns && in->columns <= GPC_PREVIEWED_COLUMNS && in->metadata.names.count == in->columns)
+        table.names = in->metadata.preview.names;
+    return gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, table, err);
 }
 
 static void summarise(const void *context, gpc_strbuf *out) {

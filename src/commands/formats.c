@@ -17,7 +17,7 @@ static void describe(const gpc_format *format, gpc_strbuf *out) {
     gpc_strbuf_add(out, "read");
     const char *before = "; written with ";
     for (size_t content = 0; content < GPC_COUNT(contents); content++) {
-        if (!((format->writes | format->exports) >> content & 1)) continue;
+        if (!(format->writes >> content & 1) && !gpc_format_exports(format, (gpc_content)content)) continue;
         gpc_strbuf_add(out, "%s%s", before, contents[content]);
         before = ", ";
     }

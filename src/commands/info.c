@@ -162,6 +162,12 @@ static void list_columns(const gpc_dataset *dataset, gpc_strbuf *out) {
     }
 }
 
+static void list_files(const gpc_file_set *files, gpc_strbuf *out) {
+    gpc_strbuf_add(out, "  %zu files, each with the number of its first row\n", files->count);
+    for (size_t i = 0; i < files->count; i++)
+        gpc_strbuf_add(out, "    %12" PRIu64 " %s\n", files->first_rows[i], files->paths[i]);
+}
+
 static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_strbuf *out, gpc_error *err) {
     const gpc_read_options anything = {.accept_ids = true,
                                        .accept_grids = true,
@@ -173,6 +179,7 @@ static gpc_status describe(gpc_run *run, const gpc_operand *operand, gpc_strbuf 
     const gpc_metadata *metadata = &run->io.inputs[0]->metadata;
     survey s = {.input = run->io.inputs[0], .preview = metadata->preview};
     gpc_strbuf_add(out, "%s\n", s.input->name);
+    if (!metadata->file && s.input->files.count) list_files(&s.input->files, out);
     if (metadata->dataset) list_columns(metadata->dataset, out);
     if (metadata->shape_unknown) return metadata->dataset ? GPC_OK : list_layouts(metadata->source, out, err);
     GPC_TRY(find_ranges(&s, run, err));

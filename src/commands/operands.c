@@ -22,6 +22,7 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     if (!operand->text) GPC_TRY(gpc_run_copier(run, operand->gpu, &copier, err));
     GPC_TRY(operand->text ? gpc_input_open(input, operand->text, &options, err)
                           : gpc_input_of_array(input, array_names[index], &operand->view, copier, &options, err));
+    run->env.budget.decodes_blocks |= (*input)->metadata.decodes_blocks;
     run->env.budget.held_bytes += gpc_input_held_bytes(*input);
     return GPC_OK;
 }

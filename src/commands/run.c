@@ -96,15 +96,13 @@ gpc_status gpc_run_name_outputs(gpc_run *run, const gpc_texts *paths, gpc_table 
         GPC_TRY(gpc_writer_add_array(writer, &job->arrays[i], gpc_field_names[i], err));
     }
     if (!writer->count) GPC_TRY(gpc_writer_add_file(writer, "-", job->settings.output_format, err));
-    bool has_text = false;
+
     for (size_t i = 0; i < writer->count; i++) {
-        GPC_TRY(gpc_io_check_output(&run->io, &writer->outputs[i].file, i, err));
+        GPC_TRY(gpc_io_check_output(&run->io, gpc_output_target(&writer->outputs[i]), i, err));
         run->env.budget.compressed_outputs += writer->outputs[i].codec != NULL;
-        has_text |= writer->outputs[i].encoder.text;
     }
     if (gpc_table_is_renumbered(&table)) run->env.budget.held_bytes += GPC_RENUMBERING_BYTES;
-    if ((table.labels[0] || table.labels[1]) && !has_text)
-        return GPC_FAIL(err, GPC_EINPUT, "only CSV has room for labels; add -o FILE.csv, or leave them out");
+    GPC_TRY(gpc_writer_plan_exports(writer, err));
     return gpc_run_name_stats(run, err);
 }
 

@@ -113,7 +113,7 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
     gpc_input *obs = c->search.obs = c->run.io.inputs[0], *ref = c->search.ref = c->run.io.inputs[!shared];
     if (settings->self && !shared) GPC_TRY(align_slices(obs, ref, problem, err));
     GPC_TRY(check_shapes(obs, ref, problem->metric.id, err));
-    GPC_TRY(gpc_input_compare(obs, ref, c->run.env.callbacks, err));
+    if (!settings->self) GPC_TRY(gpc_metadata_compare(&obs->metadata, &ref->metadata, c->run.env.callbacks, err));
     problem->columns = ref->columns;
     c->search.request.obs = (gpc_shape){obs->rows, obs->dtype};
     c->search.request.ref = (gpc_shape){ref->rows, ref->dtype};

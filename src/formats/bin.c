@@ -99,6 +99,10 @@ static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layo
         (gpc_layout){.offset = GPC_BIN_HEADER_BYTES, .rows = header[0], .columns = header[1], .type = format->dtype};
     if (typed && gpc_layout_bytes(layout) != source->bytes) GPC_TRY(try_wide_header(request, layout, &wide, err));
     if (wide) return GPC_OK;
+    /* big-ann names its ground truth .ibin, though distances follow the ids. */
+    gpc_layout doubled = *layout;
+    if (format->dtype == GPC_I32 && request->options->accept_ids && layout->rows && fits_as(source, &doubled, GPC_F64))
+        return gpc_truth_layout(request, layout, err);
     return typed ? gpc_layout_check_size(source, layout, err) : untyped_layout(request, layout, err);
 }
 

@@ -42,17 +42,19 @@ typedef struct gpc_column {
     gpc_dimensions dimensions; /* A table's plain column has rank 1, and its list column rank 2. */
     gpc_axis axis;
     bool nullable;        /* Some of its values may be missing. */
+    bool is_all_null;     /* The file gives it no type, as it has no values. */
     uint32_t fixed_bytes; /* Of each text or run of bytes, with zeros after a shorter text; 0 if they vary. */
 
     /* A geometry or a struct has parts, which are columns of their own, such as "geometry.x". */
     uint32_t first_part, part_count;
     bool is_part; /* Then it is used only when it is asked for. */
 
-    const char *type_name;                    /* The file's own name for the type, where ours says too little. */
-    gpc_span native;                          /* A description of the type that the same format's writer understands. */
-    bool is_opaque;                           /* Its values can be kept only as text, or as bytes for that writer. */
-    bool is_untyped;                          /* It is a column of a text file, whose values may all be numbers. */
-    bool decimal_comma;                       /* Of such numbers. */
+    const char *type_name; /* The file's own name for the type, where ours says too little. */
+    gpc_span native;       /* A description of the type that the same format's writer understands. */
+    bool is_opaque;        /* Its values can be kept only as text, or as bytes for that writer. */
+    bool is_rounded;       /* It is opaque, and gpc_dataset_ops.read gives the nearest float64, as for a decimal. */
+    bool is_untyped;       /* It is a column of a text file, whose values may all be numbers. */
+    bool decimal_comma;    /* Of such numbers. */
     const char *units, *long_name, *calendar; /* As NetCDF's attributes of these names. */
 } gpc_column;
 

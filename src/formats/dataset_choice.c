@@ -56,7 +56,12 @@ static gpc_status choose_declared(const gpc_dataset *dataset, uint32_t first, ui
                                   gpc_column_selection *selection, gpc_error *err) {
     uint32_t counts[AXIS_COUNT] = {0}, columns[AXIS_COUNT] = {0};
     for (uint32_t c = first; c < end; c++) {
-        counts[dataset->columns[c].axis]++;
+        /* Of several geometries, the first has the say. */
+        gpc_axis axis = dataset->columns[c].axis;
+        if (dataset->columns[c].is_part &&
+            (counts[axis] || (axis == GPC_AXIS_Z && c != gpc_max(columns[GPC_AXIS_Y], columns[GPC_LATITUDE]) + 1)))
+            continue;
+        counts[axis]++;
         columns[dataset->columns[c].axis] = c;
     }
     bool on_sphere = counts[GPC_LONGITUDE] || counts[GPC_LATITUDE];
@@ -110,7 +115,8 @@ static gpc_status choose_undeclared(const gpc_open_request *request, const gpc_d
         const gpc_column *column = &dataset->columns[c];
         if (!is_value_column(column)) continue;
         if (is_number(column) && column->dimensions.rank > 1) arrays++, array = c;
-        all_numbers &= is_number(column) && gpc_dimensions_agree(&column->dimensions, &dataset->columns[0].dimensions);
+        all_numbers &= is_number(column) && !column->calendar &&
+                       gpc_dimensions_agree(&column->dimensions, &dataset->columns[0].dimensions);
         others += !gpc_name_is_coordinate(gpc_span_of(column->name));
     }
     if (arrays == 1) return gpc_column_selection_add(selection, array, err);
@@ -130,11 +136,21 @@ static gpc_status choose_undeclared(const gpc_open_request *request, const gpc_d
     return GPC_OK;
 }
 
+/* A search's result has the CSV's columns, or ann-benchmarks' array. */
+static void choose_ids(gpc_metadata *metadata, gpc_heading heading, gpc_column_selection *selection) {
+    gpc_error ignored;
+    metadata->preview.ranked = gpc_column_selection_parse(selection, "obs,rank,ref", heading, &ignored) == GPC_OK;
+    if (!metadata->preview.ranked && gpc_column_selection_parse(selection, "neighbors", heading, &ignored) != GPC_OK)
+        gpc_column_selection_free(selection);
+}
+
 static gpc_status select_columns(const gpc_open_request *request, const gpc_dataset *dataset, gpc_heading heading,
                                  gpc_column_selection *selection, gpc_error *err) {
     const gpc_read_options *options = request->options;
     bool lat_lon = gpc_metric_takes_lat_lon(options->metric.id);
     if (options->columns) return choose_listed(dataset, heading, options->columns, lat_lon, selection, err);
+    if (options->prefer_ids) choose_ids(request->metadata, heading, selection);
+    if (selection->count) return GPC_OK;
     GPC_TRY(choose_declared(dataset, 0, dataset->column_count, lat_lon, selection, err));
     if (!selection->count && lat_lon) GPC_TRY(gpc_column_selection_lat_lon(selection, heading, true, err));
     return selection->count ? GPC_OK : choose_undeclared(request, dataset, selection, err);

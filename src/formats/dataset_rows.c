@@ -208,6 +208,8 @@ gpc_status gpc_dataset_rows(const gpc_open_request *request, gpc_dataset_opener 
     status = gpc_dataset_choose(request, d->dataset, &d->selection, err);
     d->space = request->metadata->space;
     request->metadata->shape_unknown = status == GPC_EINPUT && options->accept_unknown && !options->columns;
+    if (request->metadata->shape_unknown && d->dataset->is_table && d->dataset->column_count)
+        d->rows.count = d->dataset->columns->dimensions.sizes[0];
     if (request->metadata->shape_unknown) return GPC_OK;
     return status == GPC_OK ? find_shape(d, request, err) : status;
 }

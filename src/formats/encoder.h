@@ -1,6 +1,7 @@
 /* An encoder turns a table of results into the bytes of one output file. */
 #pragma once
 
+#include "base/numbers.h"
 #include "core/problem.h"
 #include "formats/labels.h"
 
@@ -11,7 +12,8 @@ typedef enum gpc_content { GPC_VALUES, GPC_NEIGHBOUR_LISTS, GPC_PAIR_LIST, GPC_R
 typedef struct gpc_table {
     uint64_t rows, columns;
     gpc_content content;
-    gpc_dtype dtype; /* Of plain values. */
+    gpc_dtype dtype;             /* Of plain values. */
+    const gpc_short_text *names; /* Of their columns, or NULL. */
 
     /* The rest is for searches. Only `filled` items of a row come from the search; the others are `missing`. */
     uint64_t filled, ref_rows;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/encoder.h"
+#include "formats/export.h"
 #include "formats/metadata.h"
 #include "formats/module.h"
 #include "io/rows.h"
@@ -45,8 +46,13 @@ struct gpc_format {
     gpc_status (*encoder)(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
                           gpc_error *err);
 
-    unsigned exports;
+    const gpc_exporter *exporter; /* Optional. It writes what `encoder` cannot, and kept columns. */
 };
+
+/* Whether a format, which may be NULL, has an exporter for such a table. */
+static inline bool gpc_format_exports(const gpc_format *format, gpc_content content) {
+    return format && format->exporter && format->exporter->contents >> content & 1;
+}
 
 /* The extensions of all formats, ended by NULL. */
 extern const char *const gpc_format_names[];

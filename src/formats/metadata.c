@@ -38,12 +38,27 @@ void gpc_metadata_free(gpc_metadata *metadata) {
     gpc_names_free(&metadata->names);
 }
 
+gpc_status gpc_metadata_compare(const gpc_metadata *a, const gpc_metadata *b, const gpc_callbacks *callbacks,
+                                gpc_error *err) {
+    const gpc_dataset *x = a->dataset, *y = b->dataset;
+    if (x && y && x->crs && y->crs && strcmp(x->crs, y->crs) != 0)
+        gpc_note(callbacks,
+                 "warning: the coordinate systems differ: %s is in %s, and %s in %s; coordinates are compared as they "
+                 "stand, so reproject one file first",
+                 x->name, gpc_excerpt(x->crs, strchr(x->crs, 0)).text, y->name,
+                 gpc_excerpt(y->crs, strchr(y->crs, 0)).text);
+    bool comparable = a->source && b->source && a->format && b->format && a->format->compare &&
+                      a->format->compare == b->format->compare;
+    return comparable ? a->format->compare(a->source, b->source, callbacks, err) : GPC_OK;
+}
+
 gpc_status gpc_follow_order(const gpc_names *names, gpc_column_selection *selection, const char *file,
                             const gpc_read_options *options, bool *reordered, gpc_error *err) {
     bool differs = false;
     if (options->order)
         GPC_TRY(gpc_names_match(names, options->order, options->columns ? NULL : selection, &differs, err));
     *reordered = differs && !options->columns;
+    if (options->is_later_file) return GPC_OK;
     if (*reordered)
         gpc_note(options->callbacks,
                  "%s: its columns are matched to those of OBS by name; --ref-columns sets another order", file);

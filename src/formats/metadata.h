@@ -23,6 +23,7 @@ typedef struct gpc_metadata {
     /* These are set before the format's `open` is called. */
     const gpc_format *format; /* NULL for an array, and for a text whose name has no known extension. */
     const gpc_source *source; /* A file's decompressed bytes, until its rows are spooled. NULL for an array. */
+    const gpc_source *file;   /* The bytes as they are stored. NULL for an array, and for many files. */
     uint64_t file_bytes;
     const char *compression; /* Such as "plain zstd", or NULL. */
     uint64_t reading_hash;   /* Of all that decides which values are read. It is part of the checkpoint format. */
@@ -50,6 +51,10 @@ void gpc_metadata_free(gpc_metadata *metadata);
 
 /* Whether the values were parsed from text, which has checked them and has turned --missing into NaN. */
 static inline bool gpc_metadata_is_text(const gpc_metadata *metadata) { return metadata->preview.separator != 0; }
+
+/* Warns of what makes two open files unfit to be compared, such as different coordinate systems. */
+gpc_status gpc_metadata_compare(const gpc_metadata *a, const gpc_metadata *b, const gpc_callbacks *callbacks,
+                                gpc_error *err);
 
 /* Mixes bytes into the reading hash. */
 void gpc_metadata_hash(gpc_metadata *metadata, const void *bytes, size_t count);

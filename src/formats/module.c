@@ -1,5 +1,6 @@
 #include "formats/module.h"
 
+#include "formats/module_places.h"
 #include "io/paths.h"
 
 #include <dlfcn.h>
@@ -24,11 +25,12 @@ static void own_folder(char folder[PATH_MAX]) {
 }
 
 static bool find_file(const gpc_module *module, char path[GPC_SIBLING_BYTES]) {
-    /* From a program or a library: in a build folder, in the Python package, and where they are installed. */
-    static const char *const places[] = {"modules", "../modules", "../../../modules", GPC_INSTALLED_MODULES};
+    static const char *const places[] = {"modules", GPC_INSTALLED_MODULES};
     char folder[PATH_MAX];
     own_folder(folder);
     for (size_t i = 0; i < GPC_COUNT(places); i++) {
+        /* Only an installed program looks above its folder, since others may own what is there. */
+        if (*places[i] == '.' && strcmp(basename(folder), "bin") != 0) continue;
         snprintf(path, GPC_SIBLING_BYTES, "%s/%s/gpucomp-%s.so", folder, places[i], module->name);
         if (access(path, F_OK) == 0) return true;
     }

@@ -2,6 +2,7 @@
  * Only the vertices are read. */
 #include "formats/dataset_rows.h"
 #include "formats/ply_ascii.h"
+#include "formats/ply_export.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -138,4 +139,5 @@ static gpc_status open_ply(const gpc_open_request *request, gpc_rows **rows, gpc
     return gpc_dataset_rows(request, open_dataset, rows, err);
 }
 
-const gpc_format gpc_ply_format = {.extension = "ply", .dtype = GPC_UNSET, .open = open_ply};
+const gpc_format gpc_ply_format = {
+    .extension = "ply", .dtype = GPC_UNSET, .open = open_ply, .exporter = &gpc_ply_exporter};

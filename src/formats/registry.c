@@ -31,7 +31,13 @@
     X(pgm) \
     X(ply) \
     X(safetensors) \
-    X(hbin)
+    X(hbin) \
+    X(parquet) \
+    X(arrow) \
+    X(feather) \
+    X(h5) \
+    X(hdf5) \
+    X(nc)
 // clang-format on
 
 #define DECLARATION(extension) extern const gpc_format gpc_##extension##_format;
@@ -70,11 +76,11 @@ gpc_dtype gpc_format_dtype_for(const gpc_format *format, gpc_dtype input) {
 
 gpc_status gpc_format_encoder(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
                               gpc_error *err) {
-    static const char *const usual_formats[] = {[GPC_VALUES] = ".npy, .bin, .fbin, .fvecs or .csv",
-                                                [GPC_NEIGHBOUR_LISTS] =
-                                                    ".csv, .npy, .ivecs, .ibin, .fvecs, .fbin, .gt or .bin",
-                                                [GPC_PAIR_LIST] = ".csv or .npy",
-                                                [GPC_ROW_COUNTS] = ".csv or .npy"};
+    static const char *const usual_formats[] = {
+        [GPC_VALUES] = ".npy, .bin, .fbin, .fvecs, .parquet or .csv",
+        [GPC_NEIGHBOUR_LISTS] = ".csv, .npy, .parquet, .ibin, .gt or another that 'gpucomp formats' lists",
+        [GPC_PAIR_LIST] = ".csv or .npy, or .parquet",
+        [GPC_ROW_COUNTS] = ".csv or .npy, or .parquet"};
     *encoder = (gpc_encoder){0};
     if ((double)table->rows * (double)table->columns > 0x1p56)
         return GPC_FAIL(err, GPC_EINPUT, "%s: %" PRIu64 " rows of %" PRIu64 " are past the limit of 2^56 values", name,

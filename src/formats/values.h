@@ -18,6 +18,18 @@ gpc_status gpc_values_reserve(gpc_values *values, size_t count, size_t bytes, gp
 /* Adds a value whose size varies. A span that begins at NULL is a missing value. */
 gpc_status gpc_values_add(gpc_values *values, gpc_span value, gpc_error *err);
 
+/* Adds `count` values of `size` bytes each, which the caller then fills in at `*room`. None is marked as missing. */
+gpc_status gpc_values_extend(gpc_values *values, size_t count, size_t size, void **room, gpc_error *err);
+
+/* Adds the values of `from` that `rows` names, less `first`. A row has `width` values of `size` bytes, or of varying
+ * size if that is 0. */
+gpc_status gpc_values_take(gpc_values *to, const gpc_values *from, size_t width, size_t size, const int64_t *rows,
+                           size_t count, uint64_t first, gpc_error *err);
+
+/* Copies numbers to records that lie `stride` apart, in a type of the same size or as float64. A missing float becomes
+ * NaN. False if a value had to be rounded. */
+bool gpc_values_spread(const gpc_values *values, gpc_column_type type, gpc_column_type stored, char *to, size_t stride);
+
 /* One value. `size` is that of each, or 0 if they vary. */
 static inline gpc_span gpc_values_at(const gpc_values *values, size_t size, size_t index) {
     gpc_span value = {values->bytes + (size ? index * size : values->offsets[index]),

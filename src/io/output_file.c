@@ -128,6 +128,8 @@ static gpc_status open_temporary(gpc_output_file *out, int flags, gpc_error *err
     return status;
 }
 
+static const char *role_of(const gpc_output_file *out) { return out->role ? out->role : "new"; }
+
 static gpc_status create_file(gpc_output_file *out, gpc_error *err) {
     char folder[PATH_MAX], name[GPC_SIBLING_BYTES];
     gpc_folder_of(out->path, folder);
@@ -136,7 +138,7 @@ static gpc_status create_file(gpc_output_file *out, gpc_error *err) {
     if (out->fd >= 0) {
         flock(out->fd, LOCK_EX | LOCK_NB);
     } else {
-        gpc_sibling_name(name, out->path, "new");
+        gpc_sibling_name(name, out->path, role_of(out));
         if (!remove_stale(name)) return in_use(out, err);
         memcpy(out->temporary, name, sizeof name);
         GPC_TRY(open_temporary(out, O_CREAT | O_EXCL, err));
@@ -204,7 +206,7 @@ static gpc_status give_name(gpc_output_file *out, const char *role, gpc_error *e
 gpc_status gpc_output_file_flush(gpc_output_file *out, gpc_error *err) {
     if (!gpc_output_file_is_file(out)) return GPC_OK;
     GPC_TRY(gpc_output_file_sync(out, err));
-    if (!*out->temporary) GPC_TRY(give_name(out, "new", err));
+    if (!*out->temporary) GPC_TRY(give_name(out, role_of(out), err));
     /* Some file systems report errors only at a close. Closing a copy shows them, and keeps the lock. */
     if (close(fcntl(out->fd, F_DUPFD_CLOEXEC, 0)) != 0) return gpc_file_error(err, out->name, "write");
     return check_name(out, err);
@@ -280,7 +282,7 @@ void gpc_output_file_forget(gpc_output_file *out) {
 }
 
 gpc_status gpc_output_file_share(gpc_output_file *out, gpc_error *err) {
-    return *out->temporary ? GPC_OK : give_name(out, "new", err);
+    return *out->temporary ? GPC_OK : give_name(out, role_of(out), err);
 }
 
 gpc_shared_file gpc_output_file_shared_file(const gpc_output_file *out) {

@@ -11,6 +11,7 @@ typedef struct gpc_output_file {
     const gpc_callbacks *callbacks;    /* can cancel a wait for a pipe's reader; or NULL */
     bool seekable;                     /* else a pipe, a device or standard output, which takes its bytes in order */
     bool kept;                         /* a checkpoint needs the new file, so closing leaves it */
+    const char *role;                  /* ends the new file's temporary name; NULL stands for "new" */
     gpc_array *array;                  /* or NULL */
     struct stat older;                 /* of what has this name now; zero if nothing has */
     char path[PATH_MAX];               /* with links resolved */

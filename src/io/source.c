@@ -76,6 +76,12 @@ gpc_status gpc_source_open_input(gpc_source *source, const char *path, const cha
     return status;
 }
 
+gpc_status gpc_source_open_same(gpc_source *source, const gpc_source *other, gpc_error *err) {
+    *source = *other;
+    source->fd = fcntl(other->fd, F_DUPFD_CLOEXEC, 0);
+    return source->fd >= 0 ? GPC_OK : gpc_file_error(err, other->name, "open");
+}
+
 void gpc_source_close(gpc_source *source) {
     if (source->fd >= 0) close(source->fd);
     if (source->decompressor) source->decompressor->close(source->decompressor);
@@ -115,6 +121,13 @@ gpc_file_id gpc_source_id(const gpc_source *source) {
 }
 
 static bool same_time(struct timespec a, struct timespec b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
+
+gpc_status gpc_file_id_verify(const gpc_file_id *id, gpc_error *err) {
+    struct stat now;
+    bool same = stat(id->name, &now) == 0 && now.st_ino == id->inode && (uint64_t)now.st_size == id->bytes &&
+                same_time(now.st_mtim, id->modified) && same_time(now.st_ctim, id->changed);
+    return same ? GPC_OK : gpc_file_changed(id->name, err);
+}
 
 /* Moving, linking or deleting a file, chmod and chown also set its change time, and leave its content as it was. */
 static bool only_metadata_changed(const gpc_source *source, const struct stat *now) {

@@ -50,6 +50,9 @@ gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err)
 gpc_status gpc_source_open_input(gpc_source *source, const char *path, const char *scratch,
                                  const gpc_callbacks *callbacks, gpc_error *err);
 
+/* Opens the file of another source again, be that the copy of a pipe. */
+gpc_status gpc_source_open_same(gpc_source *source, const gpc_source *other, gpc_error *err);
+
 /* Closes the file or the decompressor. Closing twice does no harm. */
 void gpc_source_close(gpc_source *source);
 
@@ -70,6 +73,9 @@ gpc_file_id gpc_source_id(const gpc_source *source);
 
 /* Fails if an input file was written since it was opened. */
 gpc_status gpc_source_verify(const gpc_source *source, gpc_error *err);
+
+/* The same for a file that is no longer open. It also fails if the file has been moved. */
+gpc_status gpc_file_id_verify(const gpc_file_id *id, gpc_error *err);
 
 /* Gives the error for an input that changed during the run. */
 static inline gpc_status gpc_file_changed(const char *name, gpc_error *err) {

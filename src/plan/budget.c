@@ -12,7 +12,8 @@ enum {
     THREAD_BYTES = 256 << 10, /* its stack, and a reader's buffer */
     SLACK_BYTES = 2 << 20,    /* a huge page may be touched in part */
     MIN_BUFFER = 64 << 10,
-    MAX_STAGING_BYTES = 8 << 20, /* pinning is slow, and larger buffers move no faster */
+    MAX_STAGING_BYTES = 8 << 20,   /* pinning is slow, and larger buffers move no faster */
+    MAX_DECODING_BYTES = 32 << 20, /* the same, where each thread must decode a whole block of the input */
     MAX_ENCODING_BYTES = 16 << 20,
     COMPRESSION_BYTES = 5 << 19 /* for each thread that compresses */
 };
@@ -30,7 +31,8 @@ unsigned gpc_budget_workers(const gpc_budget *budget) {
 
 bool gpc_budget_admits(const gpc_budget *budget, gpc_pipeline_plan *plan, size_t min_bytes, size_t max_bytes) {
     size_t buffers = (size_t)plan->workers * GPC_STAGING_BUFFERS;
-    size_t ample = gpc_min(gpc_clamp(budget->host_bytes / GPC_STAGING_DIVISOR / buffers, MIN_BUFFER, MAX_STAGING_BYTES),
+    size_t ample = gpc_min(gpc_clamp(budget->host_bytes / GPC_STAGING_DIVISOR / buffers, MIN_BUFFER,
+                                     budget->decodes_blocks ? MAX_DECODING_BYTES : MAX_STAGING_BYTES),
                            gpc_max(max_bytes / GPC_STAGING_BUFFERS, gpc_min(max_bytes, MIN_BUFFER)));
     plan->staging_bytes = budget->gpu ? gpc_round_up(gpc_max(ample, min_bytes), GPC_ALIGNMENT) : 0;
     plan->encoding_bytes = gpc_clamp(budget->host_bytes / GPC_ENCODING_DIVISOR, MIN_BUFFER, MAX_ENCODING_BYTES);

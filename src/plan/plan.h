@@ -15,7 +15,8 @@ typedef struct gpc_budget {
     uint64_t streams, obs_tile, ref_tile;
     uint64_t held_bytes; /* of the host's, already in use */
     unsigned compressed_outputs;
-    bool always_cells; /* only for tests: then `ref_tile` is a cell's size */
+    bool decodes_blocks; /* An input does: see gpc_dataset. */
+    bool always_cells;   /* only for tests: then `ref_tile` is a cell's size */
     bool without_cells;
     bool stays_on_gpu; /* OBS and the result do, so there are no transfers to hide */
     gpc_device_traits traits;

@@ -15,7 +15,7 @@ gpc_status gpc_io_check_output(const gpc_io *io, const gpc_output_file *file, si
                                 file->name, rows->files[j].name);
     }
     for (size_t i = 0; i < earlier; i++)
-        if (gpc_output_files_collide(file, &io->writer.outputs[i].file))
+        if (gpc_output_files_collide(file, gpc_output_target(&io->writer.outputs[i])))
             return GPC_FAIL(err, GPC_EINPUT, "%s: two outputs go here; choose another name for one", file->name);
     return GPC_OK;
 }
@@ -24,6 +24,7 @@ gpc_status gpc_io_prepare_outputs(gpc_io *io, const gpc_env *env, const gpc_pipe
                                   gpc_error *err) {
     gpc_writer_room room = {.encoding_bytes = plan->encoding_bytes,
                             .compression_bytes = plan->compression_bytes,
+                            .export_bytes = env->reading_bytes,
                             .scratch = env->scratch,
                             .hashed = hashed,
                             .callbacks = env->callbacks};

@@ -16,7 +16,10 @@ static void describe_scratch(const gpc_device_plan *plan, const gpc_env *env, co
 
 static void describe_outputs(const gpc_writer *writer, gpc_strbuf *out) {
     for (const gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++)
-        if (writer->table.content == GPC_PAIR_LIST)
+        if (output->export && writer->table.content != GPC_PAIR_LIST)
+            gpc_strbuf_add(out, "output   %s, written at the end from %s of results\n", output->file.name,
+                           gpc_bytes_text((double)output->encoder.bytes).text);
+        else if (writer->table.content == GPC_PAIR_LIST)
             gpc_strbuf_add(out, "output   %s, as long as the pairs are many\n", output->file.name);
         else
             gpc_strbuf_add(out, "output   %s, %s%s\n", output->file.name,

@@ -79,16 +79,19 @@ static gpc_status open_content(gpc_open_request *request, gpc_rows **content, gp
     return status;
 }
 
-gpc_status gpc_file_rows(const char *path, gpc_open_request request, gpc_rows **rows, gpc_error *err) {
+gpc_status gpc_file_rows(const char *path, const gpc_source *same, gpc_open_request request, gpc_rows **rows,
+                         gpc_error *err) {
     const gpc_read_options *options = request.options;
     file_rows *f = malloc(sizeof *f);
     if (!f) return GPC_NO_MEMORY(err);
     *f = (file_rows){.rows.ops = &file_ops, .file = GPC_NO_SOURCE, .decompressed = GPC_NO_SOURCE};
     *rows = &f->rows;
-    GPC_TRY(gpc_source_open_input(&f->file, path, options->scratch, options->callbacks, err));
+    GPC_TRY(same ? gpc_source_open_same(&f->file, same, err)
+                 : gpc_source_open_input(&f->file, path, options->scratch, options->callbacks, err));
     GPC_TRY(gpc_codec_open(&f->decompressed, &f->file, path, options->memory, err));
     const gpc_decompressor *decompressor = f->decompressed.decompressor;
     request.metadata->source = request.source = decompressor ? &f->decompressed : &f->file;
+    request.metadata->file = &f->file;
     request.metadata->file_bytes = f->file.bytes;
     request.metadata->compression = decompressor ? decompressor->description : NULL;
     GPC_TRY(open_content(&request, &f->content, err));

@@ -1,6 +1,6 @@
 #include "table/input.h"
 
-#include "table/file_rows.h"
+#include "table/many_files.h"
 #include "table/skip_invalid.h"
 #include "table/slice.h"
 #include "table/spooled.h"
@@ -12,8 +12,7 @@ static gpc_input *new_input(const char *name, const gpc_read_options *options) {
     if (!input) return NULL;
     gpc_metadata_init(&input->metadata, options->format ? options->format : gpc_format_of_path(name), options);
     input->skipped.list = gpc_spill_buffer_new(options->scratch, options->memory / 64);
-    input->scratch = options->scratch;
-    input->memory = options->memory;
+    input->options = *options;
     return input;
 }
 
@@ -22,6 +21,7 @@ void gpc_input_close(gpc_input **input) {
     gpc_rows_close(&(*input)->source);
     gpc_spill_buffer_close(&(*input)->skipped.list);
     gpc_metadata_free(&(*input)->metadata);
+    gpc_file_set_free(&(*input)->files);
     free(*input);
     *input = NULL;
 }
@@ -46,11 +46,33 @@ static gpc_status finish_opening(gpc_input *input, const gpc_read_options *optio
     return GPC_OK;
 }
 
+static gpc_status open_files(gpc_input *input, const char *name, gpc_error *err) {
+    gpc_open_request request = {
+        .options = &input->options, .metadata = &input->metadata, .bytes_read = &input->bytes_read};
+    gpc_file_set *files = &input->files;
+    if (gpc_names_file_set(name)) {
+        GPC_TRY(gpc_file_set_list(files, name, input->options.format, input->options.callbacks, err));
+        return gpc_many_files_rows(name, files, request, &input->source, err);
+    }
+    GPC_TRY(gpc_file_set_add(files, name, err));
+    GPC_TRY(gpc_file_rows(name, NULL, request, &input->source, err));
+    files->first_rows = calloc(2, sizeof *files->first_rows);
+    if (!files->first_rows) return GPC_NO_MEMORY(err);
+    files->first_rows[1] = input->source->count;
+    return GPC_OK;
+}
+
+gpc_status gpc_input_open_columns(gpc_input *input, size_t number, gpc_open_file *file, gpc_error *err) {
+    gpc_open_file_init(file, input->files.paths[number], &input->options);
+    file->options.callbacks = &gpc_no_callbacks;
+    file->options.for_cells = file->options.is_later_file = true;
+    return gpc_open_file_open(file, input->metadata.file, &input->bytes_read, err);
+}
+
 gpc_status gpc_input_open(gpc_input **input, const char *path, const gpc_read_options *options, gpc_error *err) {
     gpc_input *in = *input = new_input(path, options);
     if (!in) return GPC_NO_MEMORY(err);
-    gpc_open_request request = {.options = options, .metadata = &in->metadata, .bytes_read = &in->bytes_read};
-    gpc_status status = gpc_file_rows(path, request, &in->source, err);
+    gpc_status status = open_files(in, path, err);
     if (status == GPC_OK) status = finish_opening(in, options, err);
     if (status != GPC_OK) gpc_input_close(input);
     return status;
@@ -83,7 +105,7 @@ gpc_status gpc_input_skip(gpc_input *input, uint64_t row, const gpc_callbacks *c
 
 gpc_status gpc_input_spool(gpc_input *input, gpc_threads threads, const gpc_callbacks *callbacks, gpc_error *err) {
     if (!input->source->sequential || !input->rows) return GPC_OK;
-    return gpc_spool_rows(&input->source, input->scratch, input->memory / 16, threads, callbacks, err);
+    return gpc_spool_rows(&input->source, input->options.scratch, input->options.memory / 16, threads, callbacks, err);
 }
 
 /* Sums a size over the buffers that lie outside the row source. */
@@ -100,12 +122,4 @@ size_t gpc_input_held_bytes(const gpc_input *input) {
 
 uint64_t gpc_input_scratch_bytes(const gpc_input *input) {
     return gpc_rows_scratch_bytes(input->source) + sum_buffers(input, gpc_spill_buffer_scratch_bytes);
-}
-
-gpc_status gpc_input_compare(const gpc_input *obs, const gpc_input *ref, const gpc_callbacks *callbacks,
-                             gpc_error *err) {
-    const gpc_metadata *a = &obs->metadata, *b = &ref->metadata;
-    bool comparable = obs != ref && a->source && b->source && a->format && b->format && a->format->compare &&
-                      a->format->compare == b->format->compare;
-    return comparable ? a->format->compare(a->source, b->source, callbacks, err) : GPC_OK;
 }

@@ -5,6 +5,8 @@
 
 #include "formats/format.h"
 #include "table/array_input.h"
+#include "table/file_rows.h"
+#include "table/file_set.h"
 #include "table/skipped_rows.h"
 
 typedef struct gpc_input {
@@ -18,19 +20,25 @@ typedef struct gpc_input {
     uint64_t first_row;           /* Of the slice. Skipped rows are counted from there. */
     uint64_t rows_before_slicing; /* Valid or not. */
 
+    gpc_file_set files; /* One for a plain name or a pipe, and none for an array. */
+    gpc_read_options options;
     gpc_metadata metadata;
     gpc_skipped_rows skipped;
     _Atomic uint64_t bytes_read;
-    const char *scratch; /* For spooling. */
-    uint64_t memory;     /* The whole job's cap. */
+
 } gpc_input;
 
-/* Opens a file, a pipe, or "-" for standard input. `path` must outlive the input. */
+/* Opens a file, a set of them, a pipe, or "-" for standard input. `path`, and what the options point to, must outlive
+ * the input. */
 gpc_status gpc_input_open(gpc_input **input, const char *path, const gpc_read_options *options, gpc_error *err);
 
 /* Opens a caller's array, whose memory must outlive the input. `copier` reads it if it lies on a GPU. */
 gpc_status gpc_input_of_array(gpc_input **input, const char *name, const gpc_view *view, gpc_copier copier,
                               const gpc_read_options *options, gpc_error *err);
+
+/* Opens one of an input's files again, for its gpc_metadata.dataset, which is NULL if it has no named columns. The
+ * caller closes `file`, also after a failure. */
+gpc_status gpc_input_open_columns(gpc_input *input, size_t number, gpc_open_file *file, gpc_error *err);
 
 /* Closes an input and clears the pointer, which may be NULL already. */
 void gpc_input_close(gpc_input **input);
@@ -66,10 +74,6 @@ size_t gpc_input_held_bytes(const gpc_input *input);
 
 /* What it has put on scratch: a pipe's bytes, decompressed or spooled rows, labels and skipped rows. */
 uint64_t gpc_input_scratch_bytes(const gpc_input *input);
-
-/* Warns of what makes two inputs unfit to be compared, such as different coordinate systems. */
-gpc_status gpc_input_compare(const gpc_input *obs, const gpc_input *ref, const gpc_callbacks *callbacks,
-                             gpc_error *err);
 
 /* The height and the width of an array that ends in (H, W, F, F); else zeros. */
 static inline const uint64_t *gpc_input_grid(const gpc_input *input) { return input->metadata.grid; }

@@ -1,5 +1,6 @@
 #include "table/writer.h"
 
+#include "base/files.h"
 #include "table/array_output.h"
 #include "table/renumber.h"
 
@@ -16,6 +17,17 @@ static gpc_output *add_output(gpc_writer *writer) {
     return &grown[writer->count++];
 }
 
+/* The items wait beside the output, where a checkpoint can keep them. For a pipe they wait on scratch. */
+static gpc_status add_export(const gpc_writer *writer, gpc_output *output, const gpc_format *format, gpc_error *err) {
+    gpc_table items = writer->table;
+    if (items.content == GPC_NEIGHBOUR_LISTS) items.columns = items.filled;
+    GPC_TRY(gpc_export_output_new(&output->export, &output->file, format, output->codec, err));
+    output->codec = NULL;
+    output->grows = items.content == GPC_PAIR_LIST;
+    if (!output->file.seekable) gpc_output_file_of_scratch(&output->file, output->file.name, "");
+    return gpc_format_encoder(gpc_format_named("raw"), output->file.name, &items, &output->encoder, err);
+}
+
 gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_format *format, gpc_error *err) {
     gpc_output *output = add_output(writer);
     if (!output) return GPC_NO_MEMORY(err);
@@ -25,6 +37,9 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_f
         return GPC_FAIL(err, GPC_EINPUT, "%s: %s files are only read; write a .zst", path, output->codec->suffix);
     if (!format) format = gpc_format_of_path(path);
     if (!format && !output->file.seekable) format = gpc_format_named("csv");
+    if (gpc_format_exports(format, writer->table.content) &&
+        (!(format->writes >> writer->table.content & 1) || gpc_keeps_anything(&writer->keeping)))
+        return add_export(writer, output, format, err);
     GPC_TRY(gpc_format_encoder(format, output->file.name, &writer->table, &output->encoder, err));
     output->grows = output->codec || output->encoder.text || writer->table.content == GPC_PAIR_LIST;
     if (output->encoder.late_header && (output->codec || !output->file.seekable) &&
@@ -36,6 +51,27 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_f
     if (output->encoder.section_count > 1 && (output->codec || !output->file.seekable))
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: this format cannot be packed or go to a pipe; write a plain file, or .npy", path);
+    return GPC_OK;
+}
+
+gpc_status gpc_writer_plan_exports(gpc_writer *writer, gpc_error *err) {
+    const gpc_keeping *keeping = &writer->keeping;
+    bool has_lines = false, has_columns = false;
+    for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
+        const gpc_exporter *exporter = output->export ? output->export->format->exporter : NULL;
+        has_lines |= output->encoder.text || (exporter && exporter->layout == GPC_EXPORT_LINES);
+        has_columns |= exporter && exporter->layout != GPC_EXPORT_LISTS;
+    }
+    if ((writer->table.labels[0] || writer->table.labels[1]) && !has_lines)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "only CSV and Parquet have room for labels; add -o FILE.csv, or leave them out");
+    if ((keeping->lists[0] || keeping->lists[1]) && !has_columns)
+        return GPC_FAIL(
+            err, GPC_EINPUT,
+            "no output has room for kept columns; add a .csv, .parquet, .nc, .ply or .las, or leave them out");
+    for (size_t i = 0; i < writer->count && !writer->is_secondary; i++)
+        if (writer->outputs[i].export)
+            GPC_TRY(gpc_export_output_plan(writer->outputs[i].export, &writer->table, keeping, err));
     return GPC_OK;
 }
 
@@ -58,6 +94,11 @@ static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, bool 
     }
     output->file.callbacks = room.callbacks;
     if (is_secondary) return GPC_OK;
+    if (output->export) {
+        output->export->out.memory = room.export_bytes;
+        output->export->out.callbacks = room.callbacks;
+        if (!*output->file.path) GPC_TRY(gpc_scratch_open(room.scratch, &output->file.fd, err));
+    }
     if (output->codec)
         output->compressor =
             output->codec->create(&output->file, output->streams, room.compression_bytes, room.scratch);
@@ -193,7 +234,7 @@ static gpc_status put_everywhere(void *context, gpc_threads threads, gpc_items i
         if (output->file.array && writer->table.content == GPC_PAIR_LIST)
             GPC_TRY(gpc_array_extend(output->file.array,
                                      (items.first + items.count) * output->encoder.sections[0].max_item_bytes, err));
-        bool padded = items.columns < writer->table.columns && !output->encoder.text;
+        bool padded = items.columns < writer->table.columns && !output->encoder.text && !output->export;
         GPC_TRY((padded ? put_padded : put_items)(writer, threads, output, items, err));
     }
     return GPC_OK;
@@ -231,6 +272,12 @@ gpc_status gpc_writer_pass(gpc_writer *writer, gpc_threads threads, uint64_t cou
     return GPC_OK;
 }
 
+static gpc_status write_export(const gpc_writer *writer, gpc_threads threads, gpc_output *output, gpc_error *err) {
+    gpc_source items = {.name = output->file.name, .fd = output->file.fd, .bytes = output->streams[0].end};
+    output->export->out.threads = threads;
+    return gpc_export_output_write(output->export, &writer->table, &writer->keeping, &items, writer->scratch, err);
+}
+
 gpc_status gpc_writer_flush(gpc_writer *writer, gpc_threads threads, gpc_error *err) {
     gpc_renumbering renumbering = renumbering_of(writer, threads);
     GPC_TRY(put_headers(writer, threads, err));
@@ -242,7 +289,8 @@ gpc_status gpc_writer_flush(gpc_writer *writer, gpc_threads threads, gpc_error *
         if (encoder->late_header)
             GPC_TRY(gpc_output_file_write(&output->file, encoder->header, encoder->header_bytes, 0, err));
         if (output->compressor) GPC_TRY(gpc_compressor_finish(output->compressor, threads, err));
-        GPC_TRY(gpc_output_file_flush(&output->file, err));
+        GPC_TRY(output->export ? write_export(writer, threads, output, err)
+                               : gpc_output_file_flush(&output->file, err));
     }
     return GPC_OK;
 }
@@ -252,7 +300,8 @@ gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err) {
     gpc_status status = GPC_OK;
     for (size_t i = 0; i < writer->count; i++) {
         gpc_error why;
-        gpc_status published = gpc_output_file_publish(&writer->outputs[i].file, status == GPC_OK ? err : &why);
+        gpc_status published =
+            gpc_output_file_publish(gpc_output_target(&writer->outputs[i]), status == GPC_OK ? err : &why);
         if (published != GPC_OK && status != GPC_OK) gpc_error_append(err, "\n%s", why.message);
         if (published != GPC_OK) status = published;
     }
@@ -262,6 +311,7 @@ gpc_status gpc_writer_publish(gpc_writer *writer, gpc_error *err) {
 void gpc_writer_close(gpc_writer *writer) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         gpc_output_file_close(&output->file);
+        gpc_export_output_free(output->export);
         gpc_encoder_close(&output->encoder);
         gpc_spill_buffer_close(&output->held);
         gpc_compressor_free(output->compressor);

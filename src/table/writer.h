@@ -3,7 +3,7 @@
 
 #include "formats/format.h"
 #include "io/codec.h"
-#include "table/skipped_rows.h"
+#include "table/export_output.h"
 
 typedef struct gpc_output {
     gpc_output_file file;
@@ -14,11 +14,18 @@ typedef struct gpc_output {
     gpc_output_stream streams[GPC_MAX_SECTIONS]; /* One for each section. The first has the header too. */
     bool holds;                                  /* Its bytes go to `held`, for another rank: see rank_parts.h. */
     gpc_spill_buffer held;
+    gpc_export_output *export; /* Or NULL. With one, `file` only holds the items until the search has ended. */
 } gpc_output;
 
-/* A writer starts as zeros, but for its table. */
+/* The file that the user gets. */
+static inline gpc_output_file *gpc_output_target(gpc_output *output) {
+    return output->export ? &output->export->file : &output->file;
+}
+
+/* A writer starts as zeros, but for its table and `keeping`. */
 typedef struct gpc_writer {
     gpc_table table;
+    gpc_keeping keeping;
     gpc_output *outputs;
     size_t count;
     char *encoding_buffer;
@@ -33,6 +40,9 @@ typedef struct gpc_writer {
  * nothing. */
 gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_format *format, gpc_error *err);
 
+/* Works out the exports' columns, which opens the inputs again. It fails if no output has room for what is kept. */
+gpc_status gpc_writer_plan_exports(gpc_writer *writer, gpc_error *err);
+
 /* Adds an output array, for one of gpc_field_names or, with NULL, for whole items. It sets the array's `field`. */
 gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char *field, gpc_error *err);
 
@@ -40,6 +50,7 @@ gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char
 typedef struct gpc_writer_room {
     size_t encoding_bytes;    /* To encode in; 64 KiB is enough. */
     size_t compression_bytes; /* For each compressed output. */
+    uint64_t export_bytes; /* For the exports, which are written one by one when the search has freed its own memory. */
     const char *scratch;
     bool hashed; /* The written bytes are hashed, for checkpoints. */
     const gpc_callbacks *callbacks;

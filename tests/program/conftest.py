@@ -1,10 +1,14 @@
-"""Tests that start the program, which GPUCOMP_TEST_PROGRAM names. They need only pytest and NumPy."""
+"""Tests that start the program, which GPUCOMP_TEST_PROGRAM names. They need only pytest and NumPy.
+
+A test of a format is skipped without that format's module, or without the Python library that it is checked against.
+"""
 
 import os
 import shlex
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -25,15 +29,61 @@ def source_root():
 
 @pytest.fixture(scope="session")
 def gpucomp(program):
-    """Runs a command line and demands its exit status. `launcher` replaces the program's path."""
+    """Runs a command line and demands its exit status, or one of several. `launcher` replaces the program's path."""
 
     def run(words, status=0, launcher=(program,), **options):
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         done = subprocess.run([*launcher, *shlex.split(words)], timeout=300, check=False, **defaults | options)
-        assert done.returncode == status, f"{words}: {done.stderr}"
+        assert done.returncode in np.atleast_1d(status), f"{words}: {done.stderr}"
         return done
 
     return run
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def read(gpucomp):
+    """Gives an input's values."""
+
+    def run(words):
+        gpucomp(f"convert {words} read.npy")
+        return np.load("read.npy")
+
+    return run
+
+
+@pytest.fixture
+def refusal(gpucomp):
+    """Gives the message with which an input is refused."""
+    return lambda words: gpucomp(f"knn {words} --self", 2).stderr
+
+
+@pytest.fixture
+def knn(gpucomp):
+    """Gives a search's result as an array."""
+
+    def run(words):
+        gpucomp(f"knn {words} -o found.npy")
+        return np.load("found.npy")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def needs(gpucomp):
+    """Skips the test unless the build has a format, and gives the Python module for it."""
+    lines = gpucomp("formats").stdout.splitlines()
+
+    def check(extension, module):
+        if any(line.split()[:2] == [extension, "missing:"] for line in lines):
+            pytest.skip(f"built without {extension}")
+        return pytest.importorskip(module)
+
+    return check
 
 
 @pytest.fixture

@@ -10,25 +10,6 @@ import pytest
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
-def read(gpucomp):
-    def run(words):
-        gpucomp(f"convert {words} read.npy")
-        return np.load("read.npy")
-
-    return run
-
-
-@pytest.fixture
-def refusal(gpucomp):
-    return lambda words: gpucomp(f"knn {words} --self", 2).stderr
-
-
-@pytest.fixture
 def save_tensors():
     return pytest.importorskip("safetensors.numpy").save_file
 

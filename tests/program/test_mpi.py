@@ -201,3 +201,18 @@ def test_two_ranks_share_a_card(gpucomp, ranks, gpu, inputs, shared):
     ranks(2, f"{words} --device gpu --stats s.json")
     assert take_outputs() == right
     assert stat("gpu_ranks") == 2
+
+
+@BOTH_SPLITS
+def test_many_files_and_kept_columns(gpucomp, ranks, needs, inputs, shared):
+    needs(".parquet", "pyarrow")
+    for name in ("many", "few"):
+        Path(name).mkdir()
+        for number, part in enumerate(np.array_split(np.load(f"{name}.npy"), 3)):
+            np.savetxt("part.csv", part, delimiter=",", header="x,y,z", comments="")
+            gpucomp(f"convert part.csv {name}/{number}.parquet")
+    search = f"knn {inputs.replace('.npy', '')} -k 2 --obs-keep x --ref-keep all -o o.parquet -o o.csv -o -"
+    printed, wanted = gpucomp(search).stdout, take_outputs()
+    assert ranks(3, f"{search} --stats s.json").stdout == printed
+    assert take_outputs() == wanted
+    assert json.loads(Path("s.json").read_text())["shared_out"] == shared

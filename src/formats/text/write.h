@@ -7,6 +7,9 @@
 gpc_status gpc_csv_encoder(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
                            gpc_error *err);
 
+/* Writes CSV with kept columns. */
+extern const gpc_exporter gpc_csv_exporter;
+
 /* A gpc_format's `encoder` for plain values between tabs. */
 gpc_status gpc_tabs_encoder(const gpc_format *format, const char *name, const gpc_table *table, gpc_encoder *encoder,
                             gpc_error *err);

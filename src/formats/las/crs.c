@@ -1,5 +1,5 @@
 /* Compares the coordinate systems of two LAS files. A file states its system as GeoTIFF keys, as WKT, or as both. */
-#include "formats/las.h"
+#include "formats/las/header.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, WKT = 2112 };                                      /* record ids */
 enum { GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072, VERTICAL_KEY = 4096, USER_DEFINED = 32767 }; /* GeoTIFF's */
-enum { VLR_HEADER_BYTES = 54, EVLR_HEADER_BYTES = 60, MAX_RECORD_BYTES = 1 << 16, MAX_RECORDS = 1024 };
+
 enum { USES_WKT = 16 }; /* a bit of the header's encoding */
 
 /* A coordinate system. Whatever the file does not state is zero. */
@@ -15,14 +15,6 @@ typedef struct crs {
     unsigned long horizontal, vertical; /* EPSG codes */
     uint64_t hash;                      /* of the definition, for a system without a code */
 } crs;
-
-/* How a VLR and an EVLR both start. In a VLR, only the low 16 bits of `bytes` are the length. */
-typedef struct __attribute__((packed)) record_header {
-    uint16_t reserved;
-    char user[16];
-    uint16_t id;
-    uint64_t bytes;
-} record_header;
 
 /* What one file states in each of the two ways. */
 typedef struct statements {
@@ -67,34 +59,19 @@ static void parse_wkt(const char *text, crs *system) {
     *system = (crs){wkt_code(text, horizontal), wkt_code(text, vertical), XXH3_64bits(text, strlen(text))};
 }
 
-static gpc_status parse_record(const gpc_source *source, const record_header *record, uint64_t offset,
-                               statements *stated, gpc_error *err) {
-    if (strncmp(record->user, "LASF_Projection", sizeof record->user) != 0 || record->bytes > MAX_RECORD_BYTES)
-        return GPC_OK;
-    char *bytes = calloc(record->bytes + 1, 1);
-    if (!bytes) return GPC_NO_MEMORY(err);
-    gpc_status status = gpc_source_read(source, bytes, record->bytes, offset, err);
-    if (record->id == WKT) parse_wkt(bytes, &stated->wkt);
-    if (record->id == GEO_KEYS) parse_keys(bytes, record->bytes, &stated->keys);
-    if ((record->id == GEO_KEYS || record->id == GEO_DOUBLES) && record->bytes > 4 * sizeof(uint16_t))
-        stated->keys.hash ^= XXH3_64bits(bytes, record->bytes);
-    free(bytes);
-    return status;
-}
-
-/* Walks a list of VLRs or EVLRs. A damaged list ends the walk and is no error, since the points are still sound. */
-static gpc_status parse_records(const gpc_source *source, uint64_t offset, uint32_t count, size_t header_bytes,
-                                statements *stated, gpc_error *err) {
-    for (uint32_t i = 0; i < gpc_min(count, MAX_RECORDS); i++) {
-        record_header record;
-        if (offset > source->bytes || source->bytes - offset < header_bytes) break;
-        GPC_TRY(gpc_source_read(source, &record, sizeof record, offset, err));
-        if (header_bytes == VLR_HEADER_BYTES) record.bytes &= UINT16_MAX;
-        offset += header_bytes;
-        if (record.bytes > source->bytes - offset) break;
-        GPC_TRY(parse_record(source, &record, offset, stated, err));
-        offset += record.bytes;
-    }
+static gpc_status parse_vlr(gpc_span bytes, statements *stated, gpc_error *err) {
+    static const char user[] = "LASF_Projection";
+    const gpc_las_vlr *vlr = (const gpc_las_vlr *)bytes.begin;
+    const char *content = (const char *)(vlr + 1);
+    if (gpc_las_vlr_is(vlr, user, GEO_KEYS)) parse_keys(content, vlr->bytes, &stated->keys);
+    if ((gpc_las_vlr_is(vlr, user, GEO_KEYS) || gpc_las_vlr_is(vlr, user, GEO_DOUBLES)) &&
+        vlr->bytes > 4 * sizeof(uint16_t))
+        stated->keys.hash ^= XXH3_64bits(content, vlr->bytes);
+    if (!gpc_las_vlr_is(vlr, user, WKT)) return GPC_OK;
+    char *text = strndup(content, vlr->bytes);
+    if (!text) return GPC_NO_MEMORY(err);
+    parse_wkt(text, &stated->wkt);
+    free(text);
     return GPC_OK;
 }
 
@@ -103,8 +80,12 @@ static gpc_status read_crs(const gpc_source *source, crs *system, gpc_error *err
     gpc_las_header h;
     statements stated = {0};
     GPC_TRY(gpc_las_read_header(source, &h, err));
-    GPC_TRY(parse_records(source, h.header_bytes, h.vlr_count, VLR_HEADER_BYTES, &stated, err));
-    GPC_TRY(parse_records(source, h.evlr_offset, h.evlr_count, EVLR_HEADER_BYTES, &stated, err));
+    gpc_values vlrs = {0};
+    gpc_status status = gpc_las_read_vlrs(source, &h, &vlrs, err);
+    for (size_t i = 0; i < vlrs.count && status == GPC_OK; i++)
+        status = parse_vlr(gpc_values_at(&vlrs, 0, i), &stated, err);
+    gpc_values_free(&vlrs);
+    GPC_TRY(status);
     bool by_wkt = stated.wkt.hash && (h.encoding & USES_WKT || !stated.keys.hash);
     crs other = by_wkt ? stated.keys : stated.wkt;
     *system = by_wkt ? stated.wkt : stated.keys;

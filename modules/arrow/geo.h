@@ -1,0 +1,30 @@
+/* GeoParquet's metadata, a JSON text that says which columns hold geometries, and in which coordinate system. */
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpc {
+
+struct geometry {
+    std::string column;
+    std::string json;   /* Its description, as it would be written again. */
+    std::string crs;    /* A name for its coordinate system, or empty. */
+    bool is_geographic; /* Its x and y are a longitude and a latitude. */
+    bool has_z;
+};
+
+/* The geometries that a file's metadata describes, with the primary one first. */
+std::vector<geometry> parse_geo_metadata(const std::string &json);
+
+/* A geometry that only its Parquet type marks as one. `crs` is that type's, which may be empty. */
+geometry geometry_of_type(const std::string &column, const std::string &crs);
+
+/* The metadata of a file with these geometries, of which only `column` and `json` are used. */
+std::string geo_metadata(const std::vector<geometry> &geometries);
+
+/* A text as a JSON string. */
+std::string json_string(std::string_view text);
+
+} // namespace gpc
