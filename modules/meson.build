@@ -15,6 +15,7 @@ module_folder = wheel ? python.get_install_dir() / 'gpucomp' / 'modules' : get_o
 bundled = []
 absent = dependency('', required: false)
 libraries = {}
+rpaths = {}
 
 arrow = dependency('parquet', version: '>=25', include_type: 'system', required: false)
 if not arrow.found()
@@ -38,7 +39,7 @@ foreach name, header : {'arrow': 'parquet/arrow/reader.h', 'hdf5': 'hdf5.h', 'ne
     if name == 'laszip'
       bundled += conda / 'lib' / 'liblaszip.so.8'
     else
-      link += '-Wl,-rpath,' + conda / 'lib'
+      rpaths += {name: '$ORIGIN:' + conda / 'lib'}
     endif
     library = declare_dependency(compile_args: ['-isystem', conda / 'include'], link_args: link)
   endif
@@ -57,9 +58,10 @@ modules_found = {}
 foreach name, library : libraries
   modules_found += {name + ' module': library.found()}
   if library.found()
+    rpath = rpaths.get(name, '$ORIGIN')
     modules += shared_module('gpucomp-' + name, module_sources[name], name_prefix: '', dependencies: [core, library],
       override_options: 'cpp_std=c++20', gnu_symbol_visibility: 'inlineshidden',
-      link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-rpath,$ORIGIN'], install: true, install_dir: module_folder)
+      link_args: '-Wl,--exclude-libs,ALL', build_rpath: rpath, install_rpath: rpath, install: true, install_dir: module_folder)
   endif
 endforeach
 

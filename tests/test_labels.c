@@ -46,7 +46,7 @@ Test(labels, are_no_values_and_may_both_come_from_one_file) {
     expect_text("o.csv", "obs,rank,ref,distance,obs_label,ref_label\n0,1,1,3,Oslo,CH\n1,1,0,3,Bern,NO\n");
     succeed(new_job("radius a.txt --self --columns 2 --obs-label 3 -r 3 --count -o o.csv"));
     expect_text("o.csv", "obs,count,obs_label\n0,1,NO\n1,1,CH\n");
-    refuse(new_job("knn a.txt --self --columns 2 --obs-label 1 -o o.npy"), "only CSV has room");
+    refuse(new_job("knn a.txt --self --columns 2 --obs-label 1 -o o.npy"), "only CSV and Parquet have room");
     refuse(new_job("knn a.txt --self --obs-label name"), "no column is named 'name'");
     refuse(new_job("knn a.txt --self --obs-label 1,3"), "a label is one column");
     succeed(new_job("gen uniform --rows 3 -o b.npy"));

@@ -15,7 +15,7 @@ TestSuite(released, .init = set_up, .fini = tear_down);
 /* The start of the file, as docs/checkpoints.md gives it. The stem and the identity follow. */
 typedef struct header {
     char magic[16];
-    uint64_t version, stem_bytes, identity_bytes, progress[8];
+    uint64_t version, stem_bytes, identity_bytes, progress[9]; /* Before version 3, the last is not there. */
 } header;
 
 /* Copies a line of the identity. An input's line gets the times of the file that the test has made. */
@@ -37,19 +37,20 @@ static void adopt_checkpoint(const char *name) {
     char *old = load(name, &size), *bytes, *folder = getcwd(NULL, 0);
     header head;
     memcpy(&head, old, sizeof head);
-    char *stem = strndup(old + sizeof head, head.stem_bytes);
-    char *identity = strndup(old + sizeof head + head.stem_bytes, head.identity_bytes);
-    size_t rest = sizeof head + head.stem_bytes + head.identity_bytes;
+    size_t head_bytes = sizeof head - (head.version < 3 ? sizeof(uint64_t) : 0);
+    char *stem = strndup(old + head_bytes, head.stem_bytes);
+    char *identity = strndup(old + head_bytes + head.stem_bytes, head.identity_bytes);
+    size_t rest = head_bytes + head.stem_bytes + head.identity_bytes;
 
     FILE *to = open_memstream(&bytes, &new_size);
-    fwrite(&head, sizeof head, 1, to);
+    fwrite(&head, head_bytes, 1, to);
     head.stem_bytes = (uint64_t)fprintf(to, "%s%s", folder, strrchr(stem, '/'));
     for (char *line = strtok(identity, "\n"); line; line = strtok(NULL, "\n")) renew_line(to, line);
-    head.identity_bytes = (uint64_t)ftell(to) - sizeof head - head.stem_bytes;
+    head.identity_bytes = (uint64_t)ftell(to) - head_bytes - head.stem_bytes;
     fwrite(old + rest, 1, size - rest, to);
     fclose(to);
 
-    memcpy(bytes, &head, sizeof head);
+    memcpy(bytes, &head, head_bytes);
     uint64_t hash = XXH3_64bits(bytes, new_size - sizeof hash);
     memcpy(bytes + new_size - sizeof hash, &hash, sizeof hash);
     save(name, bytes, new_size);
@@ -129,3 +130,5 @@ Test(released, cells_being_searched) { expect_cells_resumed("v1-cells-search"); 
 Test(released, borders_being_searched) { expect_cells_resumed("v1-cells-borders"); }
 
 Test(released, version_2) { expect_resumed("v2-lists", 300, "knn -k 3 --metric ip", "o.csv"); }
+
+Test(released, version_3_with_an_export) { expect_resumed("v3-export", 300, "knn -k 1", "o.ply"); }

@@ -19,7 +19,7 @@ struct variable : gpc_variable {
 } // namespace gpc
 
 struct gpc_variable_file {
-    const char *name;
+    std::string name;
     gpc::handle file, access;
     std::deque<gpc::variable> variables;
     std::deque<std::string> texts;
@@ -179,14 +179,13 @@ const gpc_variable *variable_at(gpc_variable_file *file, uint32_t index) {
 
 gpc_status attribute(gpc_variable_file *file, uint32_t index, const char *name, gpc_attribute *found, gpc_error *err) {
     const variable &v = file->variables[index];
-    return guard_quietly(file->name, err,
+    return guard_quietly(file->name.c_str(), err,
                          [&] { *found = v.member.empty() ? read_attribute(*file, v.path, name) : gpc_attribute{}; });
 }
 
 gpc_status read_box(gpc_variable_file *file, uint32_t index, const gpc_box *box, void *to, gpc_error *err) {
     const variable &v = file->variables[index];
-    std::string place =
-        std::string(file->name) + ": " + in_quotes(v.column.name) + ", from row " + std::to_string(box->start[0]);
+    std::string place = file->name + ": " + in_quotes(v.column.name) + ", from row " + std::to_string(box->start[0]);
     return guard_quietly(place.c_str(), err, [&] {
         handle &dataset = file->being_read[v.path];
         if (dataset < 0) dataset = handle(H5Dopen2(file->file, v.path.c_str(), file->access));
@@ -196,7 +195,7 @@ gpc_status read_box(gpc_variable_file *file, uint32_t index, const gpc_box *box,
 }
 
 gpc_status read_texts(gpc_variable_file *file, uint32_t index, const gpc_box *box, gpc_values *texts, gpc_error *err) {
-    return guard(file->name, err, [&] {
+    return guard(file->name.c_str(), err, [&] {
         size_t count = 1;
         for (uint32_t d = 0; d < file->variables[index].column.dimensions.rank; d++) count *= box->count[d];
         std::vector<char *> pointers(count);

@@ -16,7 +16,7 @@ struct variable : gpc_variable {
 } // namespace gpc
 
 struct gpc_variable_file {
-    const char *name;
+    std::string name;
     size_t cache_bytes;
     gpc::open_netcdf file;
     std::deque<gpc::variable> variables;
@@ -120,7 +120,7 @@ gpc_attribute read_attribute(gpc_variable_file &f, const variable &v, const char
 }
 
 gpc_status attribute(gpc_variable_file *file, uint32_t index, const char *name, gpc_attribute *found, gpc_error *err) {
-    return guard(file->name, err, [&] { *found = read_attribute(*file, file->variables[index], name); });
+    return guard(file->name.c_str(), err, [&] { *found = read_attribute(*file, file->variables[index], name); });
 }
 
 gpc_status read_box(gpc_variable_file *file, uint32_t index, const gpc_box *box, void *to, gpc_error *err) {
@@ -130,13 +130,12 @@ gpc_status read_box(gpc_variable_file *file, uint32_t index, const gpc_box *box,
         whole.start[v.column.dimensions.rank] = 0;
         whole.count[v.column.dimensions.rank] = v.column.fixed_bytes;
     }
-    std::string place =
-        std::string(file->name) + ": " + in_quotes(v.column.name) + ", from row " + std::to_string(box->start[0]);
+    std::string place = file->name + ": " + in_quotes(v.column.name) + ", from row " + std::to_string(box->start[0]);
     return guard(place.c_str(), err, [&] { check(nc_get_vara(v.group, v.id, whole.start, whole.count, to)); });
 }
 
 gpc_status read_texts(gpc_variable_file *file, uint32_t index, const gpc_box *box, gpc_values *texts, gpc_error *err) {
-    return guard(file->name, err, [&] {
+    return guard(file->name.c_str(), err, [&] {
         size_t count = 1;
         for (uint32_t d = 0; d < file->variables[index].column.dimensions.rank; d++) count *= box->count[d];
         std::vector<char *> pointers(count);

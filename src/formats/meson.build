@@ -50,6 +50,7 @@ sources += files(
   'text/typing.c',
   'text/write.c',
   'variables/packing.c',
+  'variables/shared_files.c',
   'variables/variables.c',
 )
 

@@ -100,23 +100,51 @@ def save_las(name, minor_version, points):
     Path(name).write_bytes(header + b"".join(struct.pack("<3i25x", *point) for point in points))
 
 
+def man_examples(source_root, with_modules):
+    """The man page's examples that need a module, or those that do not, as a script."""
+    section = (source_root / "man/gpucomp.1").read_text().split("\n.Sh EXAMPLES")[1]
+    examples = re.findall(r"^\.Bd[^\n]*\n(.*?)^\.Ed", section, re.MULTILINE | re.DOTALL)
+    chosen = [text for text in examples if bool(re.search(r"\.(parquet|laz|nc)", text)) == with_modules]
+    return 'gpucomp() { $G "$@" || echo failed; }\n' + "".join(chosen).replace("\\e\n", "\\\n")
+
+
+def test_the_examples_with_modules_run(gpucomp, bash, source_root, needs, read):
+    parquet, netcdf = needs(".parquet", "pyarrow.parquet"), needs(".nc", "netCDF4")
+    needs(".laz", "numpy")
+    for folder in ("trips", "before", "after"):
+        Path(folder).mkdir()
+    Path("trip.csv").write_text("lat,lon\n60,11\n")
+    gpucomp("convert trip.csv trips/1.parquet")
+    places = {"name": ["Zurich", "Oslo"], "lat": [47.4, 59.9], "lon": [8.5, 10.8]}
+    parquet.write_table(needs(".parquet", "pyarrow").table(places), "places.parquet")
+    save_las("before/1.las", 2, [(0, 0, 0), (4, 0, 0)])
+    save_las("after/1.las", 4, [(4, 0, 0), (0, 0, 8)])
+    for name, variables in {"swath": {"lat": [60], "lon": [11]}, "model": places | {"temperature": [9, 2]}}.items():
+        with netcdf.Dataset(f"{name}.nc", "w") as file:
+            file.createDimension("n", None)
+            for key in variables.keys() - {"name"}:
+                file.createVariable(key, "f8", ("n",))[:] = variables[key]
+
+    assert bash(man_examples(source_root, True)).stdout == ""
+    assert parquet.read_table("joined.parquet")["ref_name"].to_pylist() == ["Oslo"]
+    assert read("change.laz --columns distance").tolist() == [[0], [2]]
+    assert read("matched.nc --columns ref_temperature").tolist() == [[2]]
+
+
 def test_the_examples_of_the_man_page_run(gpucomp, bash, source_root):
     Path("cities.csv").write_text("name,lat,lon\nOslo,59.91,10.75\nAtlantis,,\nNuuk,64.18,-51.72\n")
     Path("airports.csv").write_text(
         'iata,name,latitude,longitude\nOSL,"Oslo, Gardermoen",60.19,11.1\nZRH,Zurich,47.46,8.55\n'
     )
-    save_las("before.las", 2, [(0, 0, 0), (4, 0, 0)])
-    save_las("after.las", 4, [(4, 0, 0), (0, 0, 8), (4, 0, 8)])
     gpucomp("gen normal --rows 200 --dim 16 -o base.fbin")
+    Path("base-1.fbin").symlink_to("base.fbin")
     gpucomp("gen normal --rows 10 --dim 16 --seed 1 -o queries.fbin")
     gpucomp("knn queries.fbin base.fbin -k 10 -o found.ivecs")
     Path("vectors.csv").write_text("1,0\n0,1\n2,0.001\n")
     gpucomp("convert vectors.csv embeddings.npy")
     np.array([1, 2, 3], "f4").tofile("mystery.bin")
 
-    section = (source_root / "man/gpucomp.1").read_text().split("\n.Sh EXAMPLES")[1]
-    examples = "".join(re.findall(r"^\.Bd[^\n]*\n(.*?)^\.Ed", section, re.MULTILINE | re.DOTALL))
-    printed = bash('gpucomp() { $G "$@" || echo failed; }\n' + examples.replace("\\e\n", "\\\n")).stdout
+    printed = bash(man_examples(source_root, False)).stdout
 
     telling = [line for line in printed.splitlines() if re.search("failed|Oslo|Nuuk|recall|f32 starts", line)]
     assert [re.sub(r"\.\d*", "", line, count=1) for line in telling] == [
@@ -124,8 +152,7 @@ def test_the_examples_of_the_man_page_run(gpucomp, bash, source_root):
         "recall@10 1",
         "  --dtype f32 starts 1 2 3",
     ]
-    for name, starts in {"change.csv": ["0,1,1", "1,1,0", "2,1,1"], "twins.csv": ["0,2,1", "2,0,1"]}.items():
-        assert [line[:5] for line in Path(name).read_text().splitlines()[1:]] == starts
+    assert [line[:5] for line in Path("twins.csv").read_text().splitlines()[1:]] == ["0,2,1", "2,0,1"]
     assert Path("truth.gt").stat().st_size == 8008
 
 

@@ -126,7 +126,7 @@ def test_units_and_statistics(gpucomp, knn, device):
 
 
 def test_arrays_with_fields_and_wide_headers(read):
-    records = np.array([(1.5, 2, b"ab"), (3, 4, b"c")], [("x", ">f4"), ("n", "<i2"), ("s", "S2")])
+    records = np.array([(1.5, 2, b"ab"), (3, 4, b"c")], [("x", ">f4"), ("n", ">i2"), ("s", "S2")])
     np.save("a.npy", records)
     same(read("a.npy --columns n,x"), [[2, 1.5], [4, 3]])
     Path("a.fbin").write_bytes(np.array([2, 1], "u8").tobytes() + np.array([5, 6], "f4").tobytes())

@@ -4,6 +4,7 @@
 #include "formats/dataset_rows.h"
 #include "formats/space.h"
 #include "formats/variables/packing.h"
+#include "formats/variables/shared_files.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -125,7 +126,7 @@ static gpc_status read_columns(gpc_dataset *dataset, gpc_threads threads, const 
 static void close_variables(gpc_dataset *dataset) {
     variables *v = (variables *)dataset;
     pthread_mutex_lock(&lock);
-    v->library->close(v->file);
+    gpc_shared_file_close(v->file);
     pthread_mutex_unlock(&lock);
     free(v->columns);
     free(v->stored);
@@ -135,7 +136,7 @@ static void close_variables(gpc_dataset *dataset) {
 
 static gpc_status list_variables(variables *v, const char *path, gpc_error *err) {
     uint32_t count = 0;
-    GPC_TRY(v->library->open(path, v->source, v->cache_bytes, &v->file, err));
+    GPC_TRY(gpc_shared_file_open(v->library, path, v->source, v->cache_bytes, &v->file, err));
     while (v->library->variable(v->file, count)) count++;
     v->dataset.columns = v->columns = calloc(count + (size_t)1, sizeof *v->columns);
     v->stored = calloc(count + (size_t)1, sizeof *v->stored);
