@@ -53,6 +53,8 @@ module_sources = {
   'netcdf': ['netcdf/classic_size.cpp', 'netcdf/read.cpp', 'netcdf/write.cpp'],
   'laszip': ['laszip/laszip.cpp'],
 }
+# GCC 12 wrongly finds an overlap in "text" + std::string, under C++20.
+module_args = meson.get_compiler('cpp').get_id() == 'gcc' ? ['-Wno-restrict'] : []
 modules = []
 modules_found = {}
 foreach name, library : libraries
@@ -60,7 +62,7 @@ foreach name, library : libraries
   if library.found()
     rpath = rpaths.get(name, '$ORIGIN')
     modules += shared_module('gpucomp-' + name, module_sources[name], name_prefix: '', dependencies: [core, library],
-      override_options: 'cpp_std=c++20', gnu_symbol_visibility: 'inlineshidden',
+      cpp_args: module_args, override_options: 'cpp_std=c++20', gnu_symbol_visibility: 'inlineshidden',
       link_args: '-Wl,--exclude-libs,ALL', build_rpath: rpath, install_rpath: rpath, install: true, install_dir: module_folder)
   endif
 endforeach

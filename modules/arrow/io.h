@@ -21,6 +21,12 @@ template <typename Value> Value check(arrow::Result<Value> result) {
     return std::move(result).ValueUnsafe();
 }
 
+/* Arrow's jemalloc, if it was built with that. Its default allocator keeps 100 MB more, and the system's fragments. */
+inline arrow::MemoryPool *allocator() {
+    arrow::MemoryPool *pool = nullptr;
+    return arrow::jemalloc_memory_pool(&pool).ok() ? pool : arrow::system_memory_pool();
+}
+
 /* What one file's reader or writer shares. Arrow rewrites the errors that pass through it, so ours are kept here. */
 class file_context {
   public:
@@ -45,7 +51,7 @@ class file_context {
     const char *name;
     bool is_output = false;
     uint64_t memory;
-    arrow::ProxyMemoryPool counted{arrow::system_memory_pool()};
+    arrow::ProxyMemoryPool counted{allocator()};
     arrow::CappedMemoryPool pool;
 
   private:

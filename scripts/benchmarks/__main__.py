@@ -17,6 +17,7 @@ import numpy as np
 
 from .calls import time_call, time_small_call
 from .chart import draw, read_bars
+from .formats import time_embeddings, time_growth, time_laz, time_trips
 from .jobs import time_jobs
 from .limits import least_time
 from .operations import time_brownian, time_few_normals, time_filter, time_normals
@@ -37,6 +38,10 @@ OTHERS = {
     "filter": time_filter,
     "small-call": time_small_call,
     "text": time_text,
+    "trips": time_trips,
+    "embedding-shards": time_embeddings,
+    "laz": time_laz,
+    "growth": time_growth,
     "devices": time_devices,
     "ranks": time_ranks,
     "sweep": sweep,
