@@ -6,6 +6,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 #include <arrow/result.h>
+#include <arrow/util/future.h>
 #include <mutex>
 #include <optional>
 #include <stdexcept>
@@ -64,12 +65,22 @@ class file_context {
 /* Reads a source, at any offset or as a stream. Several threads may call ReadAt. */
 class source_file : public arrow::io::RandomAccessFile {
   public:
+    using buffer_future = arrow::Future<std::shared_ptr<arrow::Buffer>>;
+
     source_file(const gpc_source *from, file_context &shared, int64_t start = 0)
         : source(from), context(shared), position(start) {}
 
     using RandomAccessFile::ReadAt;
     arrow::Result<int64_t> ReadAt(int64_t offset, int64_t bytes, void *to) override;
     arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t bytes) override;
+    /* These read at once. A thread of Arrow's own would let go of the buffer later, when its pool may be gone. */
+    using RandomAccessFile::ReadAsync;
+    buffer_future ReadAsync(const arrow::io::IOContext &, int64_t offset, int64_t bytes, bool may_be_short) override {
+        return buffer_future::MakeFinished(ReadAt(offset, bytes, may_be_short));
+    }
+    buffer_future ReadAsync(const arrow::io::IOContext &, int64_t offset, int64_t bytes) override {
+        return buffer_future::MakeFinished(ReadAt(offset, bytes));
+    }
     arrow::Result<int64_t> Read(int64_t bytes, void *to) override;
     arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t bytes) override;
     arrow::Result<std::string_view> Peek(int64_t bytes) override;

@@ -14,14 +14,14 @@ const gpc_module gpc_hdf5_module = {"hdf5", "HDF5", "libhdf5-dev"};
 const gpc_module gpc_netcdf_module = {"netcdf", "NetCDF", "libnetcdf-dev"};
 const gpc_module gpc_laszip_module = {"laszip", "LASzip", "liblaszip-dev, or conda-forge's laszip"};
 
-/* The folder of the program or the shared library that holds this code. */
+/* The folder of the program or the shared library that holds this code, without a last slash. */
 static void own_folder(char folder[PATH_MAX]) {
     Dl_info info;
     struct link_map *object = NULL;
-    char path[PATH_MAX];
     dladdr1(&gpc_arrow_module, &info, (void **)&object, RTLD_DL_LINKMAP);
-    if (!realpath(object && *object->l_name ? object->l_name : "/proc/self/exe", path)) *path = 0;
-    gpc_folder_of(path, folder);
+    if (!realpath(object && *object->l_name ? object->l_name : "/proc/self/exe", folder)) *folder = 0;
+    char *slash = strrchr(folder, '/');
+    if (slash) *slash = 0;
 }
 
 static bool find_file(const gpc_module *module, char path[GPC_SIBLING_BYTES]) {
