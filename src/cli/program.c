@@ -136,9 +136,12 @@ static int run_without_command(const char *word) {
 }
 
 /* CUDA starts faster with fewer connections than its 8; and a kernel that loads at first use stalls its stream. */
-void gpc_tune_cuda(void) {
+void gpc_tune_libraries(void) {
     setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
+    /* Arrow's allocator would have four arenas for each core. Each keeps what was freed, and together they pass
+     * --memory. */
+    setenv("JE_ARROW_MALLOC_CONF", "narenas:2", 0);
 }
 
 int gpc_program_run(const gpc_program *program, int argc, char **argv) {

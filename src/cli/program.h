@@ -13,8 +13,8 @@ typedef struct gpc_program {
     int errors_fd;           /* where standard error ends up: a terminal there gets a bar */
 } gpc_program;
 
-/* Sets the environment variables that make CUDA start fast. It must come before CUDA or any thread starts. */
-void gpc_tune_cuda(void);
+/* Sets the environment variables that tune CUDA and Arrow. It must come before any thread starts. */
+void gpc_tune_libraries(void);
 
 /* Runs a command line, and gives the exit status. */
 int gpc_program_run(const gpc_program *program, int argc, char **argv);

@@ -35,7 +35,7 @@ static long launched_processes(void) {
 }
 
 int main(int argc, char **argv) {
-    gpc_tune_cuda();
+    gpc_tune_libraries();
     const gpc_comm *comm = gpc_mpi_start();
     FILE *nowhere = comm->rank ? fopen("/dev/null", "we") : NULL;
     if (nowhere) stdout = stderr = nowhere;
