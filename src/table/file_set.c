@@ -97,8 +97,14 @@ static gpc_status add_matches(gpc_file_set *set, const char *pattern, gpc_error 
 /* A relative path starts from the working folder, or if no file is there, from the list's. */
 static gpc_status add_line(gpc_file_set *set, const char *list, size_t number, char *line, gpc_error *err) {
     if (number == 1 && strncmp(line, "\xEF\xBB\xBF", 3) == 0) line += 3;
-    line[strcspn(line, "\r\n")] = 0;
-    if (!line[strspn(line, " \t")]) return GPC_OK;
+    char *end = line + strcspn(line, "\r\n");
+    if (end[strspn(end, "\r\n")])
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s: line %zu: it ends in a carriage return alone; save the list with line feeds", list,
+                        number);
+    *end = 0;
+    while (end > line && strchr(" \t", end[-1]) && access(line, F_OK) != 0) *--end = 0;
+    if (!*line) return GPC_OK;
     if (access(line, F_OK) == 0) return gpc_file_set_add(set, line, err);
     GPC_LOCAL_STRBUF(beside);
     gpc_strbuf_add(&beside, "%.*s%s", *line == '/' ? 0 : (int)(basename(list) - list), list, line);

@@ -45,7 +45,7 @@ def test_order_and_what_is_left_out(gpucomp, read):
     assert "ordered by value" in done.stderr
     assert "d/README.md" in done.stderr
     assert ["2", "d/p10.csv"] in [line.split() for line in done.stdout.splitlines()]
-    write("d/list.lst", "\ufeffp10.csv\r\n\r\nd/p2.csv\r\n")
+    write("d/list.lst", "\ufeffp10.csv \r\n \r\nd/p2.csv\t\r\n")
     same(read("@d/list.lst"), [[3], [1]])
     write("d/p*.csv", "7\n")
     same(read("'d/p*.csv'"), [[7]])
@@ -80,6 +80,8 @@ def test_errors_name_the_file_and_its_own_row(refusal):
     write("list", "1.npy\n3.npy\n")
     assert "2.npy: row 1: " in refusal("'?.npy'")
     assert "list: line 2: " in refusal("@list")
+    write("list", "1.npy\r2.npy\r")
+    assert "list: line 1: it ends in a carriage return" in refusal("@list")
     assert "holds no files" in refusal("empty")
     assert "no file has this name" in refusal("'*.fbin'")
 
