@@ -4,8 +4,7 @@ fetched = meson.project_source_root() / 'build-libraries'
 if wheel and get_option('modules') and not fs.is_dir(fetched)
   fetched = meson.current_build_dir() / 'libraries'
   run_command('../scripts/libraries', '--for-wheel', fetched, check: false)
-endif
-if fs.is_file(fetched / 'found')
+elif fs.is_file(fetched / 'found')
   fs.read(fetched / 'found') # So that Meson looks again when it changes.
 endif
 conda = fetched / 'conda'
