@@ -63,7 +63,7 @@ Test(info, a_las_file_that_cannot_be_read_says_why) {
         char byte;
         const char *words;
     } harms[] = {{0, 'X', "no LAS file"}, {104, (char)0x83, "LAZ"}, {25, 9, "LAS 1.9"},
-                 {105, 4, "damaged"},     {107, 3, "cut short"},       {107, 0, "correct the header"}};
+                 {105, 4, "damaged"},     {107, 3, "cut short"},    {107, 0, "correct the header"}};
     for (size_t i = 0, size; i < GPC_COUNT(harms); i++) {
         save_las("a.las", 2, (const int32_t[6]){0}, 2);
         char *bytes = load("a.las", &size);
