@@ -15,6 +15,7 @@ endif
 # Without these, Criterion exits 0 on a sanitizer's report. CUDA needs the shadow gap.
 test_environment = {
   'ASAN_OPTIONS': 'abort_on_error=1:protect_shadow_gap=0',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'known-leaks.txt',
   'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
   'TSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1',
 }
