@@ -93,7 +93,7 @@ def time_embeddings(name: str, args: argparse.Namespace, folder: Path) -> None:
         (folder / kind).mkdir()
         for number in range(EMBEDDING_SHARDS):
             (folder / kind / f"{number}.{kind}").write_bytes(shard)
-        words = [folder / "query.npy", folder / kind, "-k20", "--device", args.device]
+        words: list[str | Path] = [folder / "query.npy", folder / kind, "-k20", "--device", args.device]
         seconds = time_search(args, words, folder / f"{kind}.csv")[0]
         show(name, f"gpucomp .{kind}", seconds, f"{values.nbytes * EMBEDDING_SHARDS / seconds / 1e9:.1f} GB/s")
     if not filecmp.cmp(folder / "npy.csv", folder / "parquet.csv", shallow=False):
@@ -122,7 +122,7 @@ def time_laz(name: str, args: argparse.Namespace, folder: Path) -> None:
         (folder / f"{tile.name}.list").write_text(f"{tile}\n" * LAZ_TILES)
     time_search(args, [query, f"@{las}.list", "-k20"], folder / "las.csv")
     for threads in [count for count in (1, 4, 16) if count <= len(os.sched_getaffinity(0))]:
-        words = [query, f"@{laz}.list", "-k20", "--device=cpu", f"--threads={threads}"]
+        words: list[str | Path] = [query, f"@{laz}.list", "-k20", "--device=cpu", f"--threads={threads}"]
         seconds = time_search(args, words, folder / "laz.csv")[0]
         if not filecmp.cmp(folder / "las.csv", folder / "laz.csv", shallow=False):
             sys.exit(f"{name}: the result differs from that of LAS")

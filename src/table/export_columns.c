@@ -204,6 +204,7 @@ gpc_status gpc_export_columns_find(gpc_export_columns *columns, const gpc_export
     builder b = {columns, name, table, keeping, keeping->unmatched || exporter->layout != GPC_EXPORT_LINES};
     GPC_TRY(find_kept(&b, exporter, err));
     size_t room = (size_t)MAX_OWN_COLUMNS + columns->kept[0].count + columns->kept[1].count;
+    columns->count = 0;
     columns->columns = calloc(room, sizeof *columns->columns);
     columns->origins = calloc(room, sizeof *columns->origins);
     if (!columns->columns || !columns->origins) return GPC_NO_MEMORY(err);

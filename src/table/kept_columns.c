@@ -144,6 +144,7 @@ static gpc_status choose(gpc_kept_columns *kept, const gpc_open_file *file, gpc_
     gpc_column_selection chosen = {0};
     gpc_status status = all ? gpc_column_selection_range(&chosen, 0, dataset->column_count, err)
                             : gpc_dataset_find_columns(dataset, request.list, &chosen, err);
+    kept->count = 0;
     kept->columns = calloc(chosen.count + (size_t)1, sizeof *kept->columns);
     if (!kept->columns) status = GPC_NO_MEMORY(err);
     for (uint32_t i = 0; i < chosen.count && status == GPC_OK; i++)
