@@ -25,10 +25,10 @@ Test(program, values_are_read_as_people_write_them) {
 }
 
 Test(program, a_method_that_cannot_serve_is_refused) {
-    succeed(new_job("gen normal --rows 9 --dim 9 -o a.npy"));
-    refuse(new_job("knn a.npy --self --method tree"), "at most 8 columns, not 9");
+    succeed(new_job("gen normal --rows 9 --dim 33 -o a.npy"));
+    refuse(new_job("knn a.npy --self --method tree"), "at most 32 columns, not 33");
     refuse(new_job("knn a.npy --self --method tree --columns 1-3 --metric ip"), "cannot serve ip");
-    refuse(new_job("knn a.npy --self --metric haversine"), "haversine takes 2 columns, not 9");
+    refuse(new_job("knn a.npy --self --metric haversine"), "haversine takes 2 columns, not 33");
     refuse(new_job("knn a.npy --self --memory 100K"), "the least that works is --memory");
 }
 

@@ -70,7 +70,7 @@ static void expect_reach(const search_case *p, const gpc_neighbour *all, double 
     answer a = within(p, all, reach);
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
         char flags[128], counting[160];
-        if (method == GPC_TREE && p->ref.columns > GPC_TREE_MAX_COLUMNS) continue;
+        if (method == GPC_TREE && p->ref.columns > most_tree_columns(device)) continue;
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
         snprintf(counting, sizeof counting, "%s --count", flags);
         expect_bytes(p, reach, flags, a.pairs, a.count * sizeof *a.pairs, a.count);

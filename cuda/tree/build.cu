@@ -203,7 +203,7 @@ void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref,
     gpc_tree tree = gpc_tree_layout(&index_arena, &problem, ref.rows);
     gpc_points points = gpc_tile_points(&problem, &ref);
 #define BUILD(columns) build<columns>(stream, points, tree, Work(work_arena, problem, ref.rows))
-    GPC_WITH_TREE_COLUMNS(points.columns, BUILD)
+    GPC_WITH_NARROW_COLUMNS(points.columns, BUILD)
 }
 
 } // namespace gpc

@@ -1,7 +1,8 @@
-// Computes: each OBS row's k nearest rows of one REF tile, or all within the limit, by the walk of core/kdtree.h.
+// Computes: each OBS row's k nearest rows of one REF tile, or all within the limit, by core/tree_walk.h.
 // Layout:   a thread a row, in the order of their leaves, so that a warp walks together. Heaps are interleaved.
 // Bound:    the L1 cache and instruction issue, under divergence; for k = 1, fetching rows and storing lists.
 #include "common/pair_buffer.cuh"
+#include "core/tree_walk.h"
 
 namespace gpc {
 namespace {
@@ -34,6 +35,25 @@ __device__ gpc_heap warp_heap(char *memory, size_t warp, uint32_t k) {
     return {.keys = keys + lane, .rows = (uint32_t *)(keys + WARP * k) + lane, .stride = WARP, .k = k};
 }
 
+// Finds one OBS row's nearest, and merges them into its list. Returns how many keys it computed.
+template <int COLUMNS>
+__device__ __forceinline__ uint32_t search_row(const gpc_tile_pair &tile_pair, const gpc_points &obs,
+                                               const gpc_tree &tree, uint32_t row, uint32_t home_leaf, gpc_heap heap) {
+    gpc_topk_entry *list = tile_pair.lists + (size_t)row * heap.k;
+    gpc_walk walk;
+    gpc_walk_begin(&walk, &tile_pair, &obs, row, heap, gpc_topk_threshold(list, &tile_pair.problem, tile_pair.use),
+                   COLUMNS);
+    gpc_walk_place place = gpc_walk_home(&tree, home_leaf);
+    for (uint32_t visits = 1; place.node; visits++) {
+        gpc_walk_leaf(&walk, &tree, place.node - (1U << tree.depth), COLUMNS);
+        if (visits == gpc_walk_visits_to_fill(&walk))
+            place.pending &= gpc_walk_crossings(&walk, &tree, place.node, COLUMNS);
+        gpc_walk_advance(&walk, &tree, &place, COLUMNS);
+    }
+    gpc_topk_merge_heap(list, &walk.heap, tile_pair.ref.first_row, tile_pair.use, &tile_pair.problem);
+    return walk.exact_pairs;
+}
+
 template <int COLUMNS, Heaps HEAPS>
 __global__ void __launch_bounds__(BLOCK)
     tree_knn_kernel(gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree, SortedRows sorted, uint32_t count,
@@ -46,7 +66,7 @@ __global__ void __launch_bounds__(BLOCK)
         if (HEAPS != Heaps::NONE) __builtin_assume(tile_pair.problem.k > 1);
         if (HEAPS == Heaps::SHARED) heap = warp_heap(shared_heaps, threadIdx.x / WARP, tile_pair.problem.k);
         if (HEAPS == Heaps::GLOBAL) heap = warp_heap(heaps, i / WARP, tile_pair.problem.k);
-        exact_pairs = gpc_tree_search_row(&tile_pair, &obs, &tree, sorted.rows[i], sorted.node_at(i), heap, COLUMNS);
+        exact_pairs = search_row<COLUMNS>(tile_pair, obs, tree, sorted.rows[i], sorted.node_at(i), heap);
     }
     exact_pairs = sum_warp(exact_pairs);
     if (threadIdx.x % WARP == 0) counters->count_pairs(exact_pairs);
@@ -58,11 +78,13 @@ __global__ void __launch_bounds__(BLOCK)
     tree_radius_kernel(const __grid_constant__ gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree,
                        SortedRows sorted, uint32_t count, PairBuffer buffer, Counters *counters) {
     size_t i = gpc_min(thread_index(), count - 1);
-    uint32_t row = sorted.rows[i], first_leaf = 1U << tree.depth, pending = first_leaf - 1, found = 0;
-    uint32_t node = thread_index() < count ? first_leaf + sorted.node_at(i) : 0;
+    uint32_t row = sorted.rows[i], first_leaf = 1U << tree.depth, found = 0;
+    gpc_walk_place place = gpc_walk_home(&tree, sorted.node_at(i));
+    if (thread_index() >= count) place.node = 0;
     gpc_walk w;
     gpc_walk_begin_radius(&w, &tile_pair, &obs, row, COLUMNS);
-    while (__any_sync(ALL_LANES, node)) {
+    while (__any_sync(ALL_LANES, place.node)) {
+        uint32_t node = place.node;
         uint32_t begin = node ? tree.starts[node - first_leaf] : 0, end = node ? tree.starts[node - first_leaf + 1] : 0;
         for (w.exact_pairs += end - begin; __any_sync(ALL_LANES, begin < end); begin = min(begin + 32, end)) {
             uint32_t marks = gpc_walk_mark(&w, &tree, begin, end, COLUMNS);
@@ -80,7 +102,7 @@ __global__ void __launch_bounds__(BLOCK)
                 buffer.put(slot++, row, tile_pair.ref.first_row + p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS));
             }
         }
-        if (node) gpc_walk_advance(&w, &tree, &node, &pending, COLUMNS);
+        if (node) gpc_walk_advance(&w, &tree, &place, COLUMNS);
     }
     if (tile_pair.problem.goal == GPC_COUNTS && thread_index() < count) buffer.counts[row] = found;
     uint64_t exact_pairs = sum_lanes((uint64_t)w.exact_pairs);
@@ -97,7 +119,7 @@ void search_radius(Stream &stream, const gpc_tile_pair &tile_pair, const gpc_poi
 #define WALK_RADIUS(columns)                                                                                           \
     tree_radius_kernel<columns><<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(                                \
         tile_pair, obs, tree, sorted.from(first), count, PairBuffer::of(tile_pair), stream.counters)
-        GPC_WITH_TREE_COLUMNS(obs.columns, WALK_RADIUS)
+        GPC_WITH_NARROW_COLUMNS(obs.columns, WALK_RADIUS)
         if (first + count == obs.rows) break;
         stream.check(cudaStreamSynchronize(stream.handle));
         if (steady_clock::now() - began < 20ms) step = (uint32_t)gpc_min(16 * (uint64_t)step, obs.rows);
@@ -122,7 +144,7 @@ void search(Stream &stream, const gpc_tile_pair &tile_pair) {
 
     decltype(kernel_for<1>(1)) kernel;
 #define CHOOSE(columns) kernel = kernel_for<columns>(problem.k)
-    GPC_WITH_TREE_COLUMNS(obs.columns, CHOOSE)
+    GPC_WITH_NARROW_COLUMNS(obs.columns, CHOOSE)
     unsigned block = problem.k == 1 ? BLOCK : HEAP_BLOCK;
     size_t shared_bytes = problem.k > 1 && problem.k <= MAX_IN_SHARED ? block * problem.k * HEAP_ENTRY_BYTES : 0;
     // Each launch ends with idle multiprocessors, and Hopper has no display to keep alive.
@@ -134,10 +156,15 @@ void search(Stream &stream, const gpc_tile_pair &tile_pair) {
     }
 }
 
+bool is_narrow(gpc_device_traits, const gpc_problem *problem) {
+    return gpc_point_columns(problem) <= GPC_NARROW_COLUMNS;
+}
+
 } // namespace
 
 const Variant tree_variant = {
     .base = {.method = GPC_TREE,
+             .usable = is_narrow,
              .index_bytes = gpc_tree_bytes,
              .index_work_bytes = tree_build_work_bytes,
              .search_work_bytes = work_bytes<Work>},

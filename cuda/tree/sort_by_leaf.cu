@@ -95,7 +95,7 @@ SortedRows sort_by_leaf(Stream &stream, const LeafSortSpace &space, const gpc_po
 #define DESCEND(columns)                                                                                               \
     tree_descend_kernel<columns><<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(                               \
         points, count, tree, bits, order == Order::OWN_ROWS, space.keys[0], space.rows[0])
-    GPC_WITH_TREE_COLUMNS(points.columns, DESCEND)
+    GPC_WITH_NARROW_COLUMNS(points.columns, DESCEND)
     cub::DoubleBuffer<uint32_t> keys(space.keys[0], space.keys[1]), rows(space.rows[0], space.rows[1]);
     size_t bytes = space.temporary_bytes;
     if (all_bits)

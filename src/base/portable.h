@@ -31,6 +31,13 @@
 #define GPC_KEEP_LOOP
 #endif
 
+/* For a loop whose rounds are independent: a CPU does them in one vector, and a GPU in registers. */
+#ifdef __CUDACC__
+#define GPC_VECTORISE GPC_UNROLL
+#else
+#define GPC_VECTORISE _Pragma("omp simd")
+#endif
+
 #ifdef __cplusplus
 #define GPC_C_BEGIN extern "C" {
 #define GPC_C_END }

@@ -4,8 +4,12 @@
 #include "core/distance_limit.h"
 #include "core/points.h"
 
-enum { GPC_MAX_K = 1 << 24, GPC_MAX_TILE_ROWS = 1 << 30, GPC_TREE_MAX_COLUMNS = GPC_KEY_SUMS };
+enum { GPC_MAX_K = 1 << 24, GPC_MAX_TILE_ROWS = 1 << 30, GPC_TREE_MAX_COLUMNS = 32 };
 enum { GPC_SCREEN_MAX_COLUMNS = 1 << 16 };
+
+/* Points of at most so many columns are narrow. The tree's kernels are compiled for each such width. Spatial cells and
+ * the GPU's tree serve only narrow points. */
+enum { GPC_NARROW_COLUMNS = GPC_KEY_SUMS };
 
 /* The result that is wanted. GPC_PAIRS and GPC_COUNTS have k = 1. */
 typedef enum gpc_goal {
@@ -21,6 +25,7 @@ typedef struct gpc_problem {
     bool self;          /* OBS and REF are rows of one input, and no row is its own neighbour. */
     bool without_slack; /* Only for tests: the screen ignores its rounding errors. */
     bool keeps_keys;    /* Finished lists hold keys, not distances. */
+    bool even_splits;   /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
     gpc_goal goal;
     gpc_distance_limit limit;
     int64_t self_shift; /* With `self`, OBS's row i is REF's row i + self_shift, as they may be different slices. */

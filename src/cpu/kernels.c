@@ -2,6 +2,8 @@
  * each, so the bits are too; only the width of the vectors differs. */
 #include "cpu/kernels.h"
 
+#include "cpu/box_walk.h"
+
 enum { BATCH = 256 };
 
 static void load_lat_lons(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_counters *counters) {
@@ -189,7 +191,7 @@ GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree 
         __builtin_prefetch((const char *)obs.values + coming * row_bytes);
         __builtin_prefetch(tile_pair->lists + coming * heap.k, 1);
         exact_pairs +=
-            gpc_tree_search_row(tile_pair, &obs, tree, gpc_row_of(items[i]), gpc_leaf_of(items[i]), heap, columns);
+            gpc_cpu_search_row(tile_pair, &obs, tree, gpc_row_of(items[i]), gpc_leaf_of(items[i]), heap, columns);
     }
     return exact_pairs;
 }
@@ -211,9 +213,9 @@ GPC_INLINE uint64_t radius_columns(const gpc_tree *tree, gpc_leaf_and_row item, 
     uint32_t row = gpc_row_of(item), first_leaf = 1U << tree->depth;
     gpc_walk w;
     gpc_walk_begin_radius(&w, tile_pair, &obs, row, columns);
-    for (uint32_t node = first_leaf + gpc_leaf_of(item), pending = first_leaf - 1; node;
-         gpc_walk_advance(&w, tree, &node, &pending, columns)) {
-        uint32_t begin = tree->starts[node - first_leaf], end = tree->starts[node - first_leaf + 1];
+    for (gpc_walk_place place = gpc_walk_home(tree, gpc_leaf_of(item)); place.node;
+         gpc_walk_advance(&w, tree, &place, columns)) {
+        uint32_t begin = tree->starts[place.node - first_leaf], end = tree->starts[place.node - first_leaf + 1];
         for (w.exact_pairs += end - begin; begin < end; begin += 32) {
             for (uint32_t marks = gpc_walk_mark(&w, tree, begin, end, columns); marks; marks &= marks - 1) {
                 const gpc_word *point = gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns);

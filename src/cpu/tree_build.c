@@ -1,14 +1,19 @@
 /* Builds the k-d tree on the CPU. The top levels come from a sample; the rows are then sorted into the buckets under
- * them, and each thread finishes whole buckets, which fit its cache, with exact medians. */
+ * them, and each thread finishes whole buckets, which fit its cache. */
 #include "cpu/kernels.h"
 
 enum { MAX_TOP_LEVELS = 9, BUCKET_LEVELS = 9, SAMPLES_IN_BUCKET = 64, AXIS_SAMPLES = 64 };
+
+/* A run of at least MIN_RUN equal values is kept on one side of a split, while no node gets over MAX_IMBALANCE times
+ * its share of the points. */
+enum { MIN_RUN = 16, MAX_IMBALANCE = 3 };
 
 typedef struct build {
     const gpc_cpu *cpu;
     gpc_points ref;
     gpc_tree tree;
     uint32_t top_levels;
+    bool even_splits;
     const gpc_leaf_and_row *items;
 } build;
 
@@ -33,15 +38,31 @@ GPC_INLINE uint32_t widest_axis(gpc_word *points, uint32_t begin, uint32_t end, 
     return widest;
 }
 
+/* The row's word moves as a value too, which keeps its bits. */
 GPC_INLINE void swap_points(gpc_word *points, uint32_t a, uint32_t b, int columns) {
-    gpc_word held[GPC_TREE_MAX_COLUMNS + 1];
-    size_t bytes = gpc_point_words(columns) * sizeof *held;
-    memcpy(held, gpc_point_at(points, a, columns), bytes);
-    memmove(gpc_point_at(points, a, columns), gpc_point_at(points, b, columns), bytes);
-    memcpy(gpc_point_at(points, b, columns), held, bytes);
+    gpc_word *one = gpc_point_at(points, a, columns), *other = gpc_point_at(points, b, columns);
+    GPC_VECTORISE
+    for (int c = 0; c <= columns; c++) {
+        double held = one[c].value;
+        one[c].value = other[c].value;
+        other[c].value = held;
+    }
 }
 
-/* Quickselect. Every point is swapped whether it moves or not, which is cheaper than a branch that guesses. */
+/* Moves the points that precede a plane to the front, and returns where the others begin. Every point is swapped
+ * whether it moves or not, which is cheaper than a branch that guesses. */
+GPC_INLINE uint32_t partition(gpc_word *points, uint32_t begin, uint32_t end, gpc_plane plane, int columns) {
+    uint32_t border = begin;
+    for (uint32_t index = begin; index < end; index++) {
+        const gpc_word *point = gpc_point_at(points, index, columns);
+        bool left = gpc_precedes(point[plane.axis].value, point[columns].row, plane.value, plane.row);
+        swap_points(points, index, border, columns);
+        border += left;
+    }
+    return border;
+}
+
+/* Quickselect. */
 GPC_INLINE gpc_plane split_at(gpc_word *points, uint32_t begin, uint32_t middle, uint32_t end, int columns) {
     gpc_plane plane = {.axis = widest_axis(points, begin, end, columns)};
     for (uint32_t round = 0; begin < end; round++) {
@@ -49,13 +70,7 @@ GPC_INLINE gpc_plane split_at(gpc_word *points, uint32_t begin, uint32_t middle,
         const gpc_word *pivot = gpc_point_at(points, end - 1, columns);
         plane.value = pivot[plane.axis].value;
         plane.row = pivot[columns].row;
-        uint32_t border = begin;
-        for (uint32_t index = begin; index < end - 1; index++) {
-            const gpc_word *point = gpc_point_at(points, index, columns);
-            bool left = gpc_precedes(point[plane.axis].value, point[columns].row, plane.value, plane.row);
-            swap_points(points, index, border, columns);
-            border += left;
-        }
+        uint32_t border = partition(points, begin, end - 1, plane, columns);
         swap_points(points, border, end - 1, columns);
         if (border == middle) break;
         if (border < middle)
@@ -66,18 +81,45 @@ GPC_INLINE gpc_plane split_at(gpc_word *points, uint32_t begin, uint32_t middle,
     return plane;
 }
 
-/* Splits the points under `node` for `levels` more levels. With `finish`, those end in the leaves. */
-static void split(const build *b, uint32_t node, uint32_t levels, uint32_t begin, uint32_t end, bool finish) {
+/* Moves a split from amid a run of equal values to the run's nearer end, if neither side then has over `most` points.
+ * Returns where the right side begins. Cutting through the copies of a row would leave some in a wide box with other
+ * rows at every level, and walks from far around would enter all those boxes. */
+static uint32_t avoid_run(const build *b, gpc_plane *plane, uint32_t begin, uint32_t middle, uint32_t end,
+                          uint64_t most) {
+    gpc_word *points = b->tree.points;
+    int columns = (int)b->ref.columns;
+    /* Quickselect leaves the median's nearest beside it, more often than not. */
+    if (end - begin <= MIN_RUN || (gpc_point_at(points, middle - 1, columns)[plane->axis].value != plane->value &&
+                                   gpc_point_at(points, middle + 1, columns)[plane->axis].value != plane->value))
+        return middle;
+    uint32_t below = 0, above = 0, count = end - begin;
+    for (uint32_t index = begin; index < end; index++) {
+        below += gpc_point_at(points, index, columns)[plane->axis].value < plane->value;
+        above += gpc_point_at(points, index, columns)[plane->axis].value > plane->value;
+    }
+    uint32_t other_side = (uint32_t)gpc_max(below, above);
+    if (count - below - above < MIN_RUN || !other_side || count - other_side > most) return middle;
+    plane->row = below > above ? 0 : GPC_NO_TILE_ROW;
+    return partition(points, begin, end, *plane, columns);
+}
+
+/* Splits the points under `node` for `levels` more levels. They are of `total` points in all, which are a sample unless
+ * `finish` says that these levels end in the leaves. */
+static void split(const build *b, uint32_t node, uint32_t levels, uint32_t begin, uint32_t end, uint32_t total,
+                  bool finish) {
     if (levels == 0) {
         if (finish) b->tree.starts[node - (1U << b->tree.depth)] = begin;
         return;
     }
     if (end - begin > 1U << 16 && gpc_cpu_cancelled(b->cpu)) return;
-    uint32_t middle = begin + (end - begin) / 2;
+    uint32_t middle = begin + (end - begin) / 2, level = (finish ? b->tree.depth : b->top_levels) - levels;
 #define SPLIT(columns) b->tree.planes[node] = split_at(b->tree.points, begin, middle, end, columns)
     GPC_WITH_TREE_COLUMNS(b->ref.columns, SPLIT)
-    split(b, 2 * node, levels - 1, begin, middle, finish);
-    split(b, 2 * node + 1, levels - 1, middle, end, finish);
+    if (!b->even_splits)
+        middle =
+            avoid_run(b, &b->tree.planes[node], begin, middle, end, (uint64_t)MAX_IMBALANCE * total >> (level + 1));
+    split(b, 2 * node, levels - 1, begin, middle, total, finish);
+    split(b, 2 * node + 1, levels - 1, middle, end, total, finish);
 }
 
 static void store_point(const build *b, uint32_t index, uint32_t row) {
@@ -102,7 +144,7 @@ static void split_bucket(void *context, size_t bucket, size_t next, unsigned thr
     if (gpc_cpu_cancelled(b->cpu)) return;
     uint32_t begin = bucket_start(b, bucket), end = bucket_start(b, next);
     for (uint32_t index = begin; index < end; index++) store_point(b, index, gpc_row_of(b->items[index]));
-    split(b, (1U << b->top_levels) + (uint32_t)bucket, b->tree.depth - b->top_levels, begin, end, true);
+    split(b, (1U << b->top_levels) + (uint32_t)bucket, b->tree.depth - b->top_levels, begin, end, b->ref.rows, true);
 }
 
 static void fit_bucket(void *context, size_t bucket, size_t next, unsigned thread) {
@@ -120,14 +162,16 @@ static void fit_bucket(void *context, size_t bucket, size_t next, unsigned threa
 
 void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
     gpc_arena index_arena = gpc_arena_at(index), work_arena = gpc_arena_at(work);
-    build b = {
-        .cpu = cpu, .ref = gpc_tile_points(problem, ref), .tree = gpc_tree_layout(&index_arena, problem, ref->rows)};
+    build b = {.cpu = cpu,
+               .ref = gpc_tile_points(problem, ref),
+               .tree = gpc_tree_layout(&index_arena, problem, ref->rows),
+               .even_splits = problem->even_splits};
     b.top_levels = (uint32_t)gpc_clamp(b.tree.depth, BUCKET_LEVELS, BUCKET_LEVELS + MAX_TOP_LEVELS) - BUCKET_LEVELS;
     uint32_t buckets = 1U << b.top_levels,
              samples = (uint32_t)gpc_min((uint64_t)buckets * SAMPLES_IN_BUCKET, ref->rows);
 
     for (uint32_t i = 0; i < samples; i++) store_point(&b, i, gpc_sample_row(i, samples, ref->rows));
-    split(&b, 1, b.top_levels, 0, samples, false);
+    split(&b, 1, b.top_levels, 0, samples, samples, false);
     gpc_descent descent = {.points = b.ref, .planes = b.tree.planes, .depth = b.top_levels, .own_rows = true};
     b.items = gpc_sort_by_leaf(cpu, descent, gpc_leaf_sort_layout(&work_arena, ref->rows, cpu->host.threads.count));
 

@@ -14,6 +14,7 @@ enum {
     GPC_PAIR_MERGE_DIVISOR = 8,      /* Merging a radius search's sorted runs, where REF streams. */
     GPC_BROWNIAN_PATHS_DIVISOR = 16, /* One tile of Brownian paths. It applies to a GPU's memory too. */
     GPC_HOST_LISTS_DIVISOR = 4,      /* The lists that devices merge into where REF is split. */
+    GPC_TREE_TRIAL_DIVISOR = 4,      /* The samples of the tree's trial, which are freed before any plan is made. */
     GPC_RANK_PARTS_DIVISOR = 8       /* A rank's part of the output, until its place is known. */
 };
 

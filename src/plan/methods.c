@@ -145,23 +145,39 @@ static gpc_status tree_serves(const gpc_problem *problem, gpc_error *err) {
     return GPC_OK;
 }
 
-/* A walk meets more points with each dimension that they fill. Latitudes and longitudes fill only two. */
-static double tree_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
+/* The points that a walk meets. Without a trial, they are taken to fill every column, and each dimension that they fill
+ * makes them more. Latitudes and longitudes fill only two. */
+static double points_met(const gpc_problem *problem, gpc_tree_trial trial, const gpc_rates *rate, double rows) {
+    if (trial.rows) return gpc_lesser(rows, trial.met * pow(rows / trial.rows, trial.power));
+    double k = gpc_lesser(problem->k, rows);
+    double dimensions = gpc_metric_takes_lat_lon(problem->metric.id) ? 2 : problem->columns;
+    return gpc_lesser(rows, 2 * k + 4.5 * pow(rate->tree_growth, dimensions) * pow(k, 0.55));
+}
+
+static double walk_seconds(const gpc_problem *problem, gpc_tree_trial trial, gpc_processor processor,
+                           uint64_t ref_rows) {
     const gpc_rates *rate = gpc_rates_of(processor);
     double rows = (double)ref_rows, columns = gpc_point_columns(problem), k = gpc_lesser(problem->k, rows);
-    double dimensions = gpc_metric_takes_lat_lon(problem->metric.id) ? 2 : columns;
-    double met = gpc_lesser(rows, 2 * k + 4.5 * pow(rate->tree_growth, dimensions) * pow(k, 0.55));
-    double seconds = met * columns * rate->tree_step + k * log2(k) * rate->heap + log2(rows + 1) * rate->tree_level / 4;
+    double point_seconds = trial.rows ? rate->wide_point : columns * rate->tree_step;
+    double seconds = points_met(problem, trial, rate, rows) * point_seconds + k * log2(k) * rate->heap +
+                     log2(rows + 1) * rate->tree_level / 4;
     return seconds * gpc_time_factor(processor);
+}
+
+static double tree_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
+    return walk_seconds(problem, (gpc_tree_trial){0}, processor, ref_rows);
 }
 
 static double tree_seconds(const gpc_search_request *request, gpc_processor processor, uint64_t ref_tiles,
                            uint64_t passes) {
     enum { ROWS_TO_FILL_A_CARD = 12000 };
+    bool is_narrow = gpc_point_columns(&request->problem) <= GPC_NARROW_COLUMNS;
+    if (processor.gpu && !is_narrow) return INFINITY;
     const gpc_rates *rate = gpc_rates_of(processor);
     uint64_t tile_rows = gpc_ceil_div(request->ref.rows, ref_tiles);
-    double walks = (double)ref_tiles * tree_row_seconds(&request->problem, processor, tile_rows);
-    double ref_row_seconds = request->problem.columns * rate->value + log2((double)tile_rows + 1) * rate->tree_level;
+    double walks = (double)ref_tiles * walk_seconds(&request->problem, request->tree_trial, processor, tile_rows);
+    double level = rate->tree_level * (is_narrow ? 1 : (double)request->problem.columns / GPC_NARROW_COLUMNS);
+    double ref_row_seconds = request->problem.columns * rate->value + log2((double)tile_rows + 1) * level;
     return obs_seconds(request, processor, ROWS_TO_FILL_A_CARD, walks) +
            ref_seconds(request, processor, passes, ref_row_seconds);
 }

@@ -37,10 +37,18 @@ typedef struct gpc_shape {
     gpc_dtype dtype;
 } gpc_shape;
 
+/* What a trial of the tree on a sample has found: see search/tree_trial.h. It is all zeros where there was none. */
+typedef struct gpc_tree_trial {
+    uint32_t rows; /* In the sample of REF. */
+    double met;    /* The points that a walk met there, on average. */
+    double power;  /* Their number grows as the rows to this power. */
+} gpc_tree_trial;
+
 typedef struct gpc_search_request {
     gpc_problem problem;
     gpc_shape obs, ref;
     uint64_t min_ref_tiles; /* if not 0, REF must stream, since devices share it out */
+    gpc_tree_trial tree_trial;
 } gpc_search_request;
 
 /* A side's memory is its tile, then what it keeps (OBS's lists, REF's index), then its work space. */

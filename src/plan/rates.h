@@ -18,10 +18,11 @@ typedef struct gpc_rates {
     double survivor, survivor_step;   /* A pair that beats a threshold, and each of its columns. */
     double list;                      /* Starting and finishing one OBS row, in the scan or the screen. */
     double tree_step;                 /* One column of one point that a tree walk meets. */
-    double tree_level;                /* One level of one point, built or descended. */
-    double tree_growth;               /* How many times more points a walk meets for each further column. */
-    double heap;                      /* One level of one neighbour in a walk's heap. */
-    double value;                     /* One value read, moved and checked. */
+    double wide_point;  /* One point that is not narrow, with its share of the boxes, whatever its columns. */
+    double tree_level;  /* One level of one point, built or descended. */
+    double tree_growth; /* How many times more points a walk meets for each further column. */
+    double heap;        /* One level of one neighbour in a walk's heap. */
+    double value;       /* One value read, moved and checked. */
 } gpc_rates;
 
 /* The rates of one core, or of the card that was measured. */
@@ -34,6 +35,7 @@ static inline const gpc_rates *gpc_rates_of(gpc_processor processor) {
                                    .survivor_step = 8e-11,
                                    .list = 3e-7,
                                    .tree_step = 4.5e-9,
+                                   .wide_point = 2.5e-8,
                                    .tree_level = 9e-9,
                                    .tree_growth = 1.7,
                                    .heap = 1.4e-8,

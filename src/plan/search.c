@@ -218,7 +218,8 @@ static bool fit(const void *context, const gpc_budget *budget) {
         if (!variant || !fit_method(&candidate, &request, budget, variant)) continue;
         gpc_search_plan cells;
         bool splits = !candidate.ref_resident && !budget->ref_tile && request.obs.rows;
-        bool may_split = request.problem.goal == GPC_NEAREST && !request.min_ref_tiles && !budget->without_cells;
+        bool may_split = request.problem.goal == GPC_NEAREST && !request.min_ref_tiles && !budget->without_cells &&
+                         gpc_point_columns(&request.problem) <= GPC_NARROW_COLUMNS;
         if (gpc_method_info_of(method)->serves_cells && may_split && (splits || budget->always_cells) &&
             fit_cells(&cells, &request, *budget, variant) &&
             (cells.seconds < candidate.seconds || budget->always_cells))
@@ -232,6 +233,11 @@ static bool fit(const void *context, const gpc_budget *budget) {
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err) {
     GPC_TRY(gpc_method_serves(method, &request.problem, err));
+    if (method != GPC_UNSET &&
+        !gpc_choose_variant(budget.variants, (gpc_method)method, budget.traits, &request.problem))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "--method %s cannot serve %u columns on this device; use --method auto, or --device cpu",
+                        gpc_method_names[method], request.problem.columns);
     planning p = {plan, request, method};
     return fit(&p, &budget) ? GPC_OK : gpc_budget_refuse(budget, fit, &p, err);
 }

@@ -7,6 +7,7 @@
 #include "search/distributed_output.h"
 #include "search/index.h"
 #include "search/tiled.h"
+#include "search/tree_trial.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -78,6 +79,9 @@ static void describe_plan(const gpc_search *s, const gpc_search_plan *plan, gpc_
     if (problem->goal == GPC_NEAREST) gpc_strbuf_add(out, " with k = %u", s->request.problem.k);
     if (problem->limit.limited) gpc_strbuf_add(out, " within %g", problem->limit.distance);
     gpc_strbuf_add(out, "\n");
+    gpc_tree_trial trial = s->request.tree_trial;
+    if (trial.rows)
+        gpc_strbuf_add(out, "trial    a tree's walk meets %.0f of %u sampled REF rows\n", trial.met, trial.rows);
     describe_side(out, "OBS", s->obs, &plan->obs);
     describe_side(out, "REF", s->ref, &plan->ref);
     if (plan->cell_levels)
@@ -162,6 +166,7 @@ static gpc_status search_alone(gpc_search *s, gpc_error *err) {
 }
 
 gpc_status gpc_open_devices(gpc_search *s, gpc_error *err) {
+    GPC_TRY(gpc_try_tree(s, err));
     leave_out_cpu(s, &s->env->devices);
     s->split_side = gpc_search_is_shared(s) && should_split_ref(&s->request) ? GPC_REF : GPC_OBS;
     s->devices = calloc(s->env->devices.count, sizeof *s->devices);

@@ -19,5 +19,6 @@ sources += files(
   'search.c',
   'tiled.c',
   'tiles.c',
+  'tree_trial.c',
   'work_queue.c',
 )

@@ -92,7 +92,7 @@ static uint32_t result_bucket(const router *r, size_t i) {
 static uint32_t next_border_cell(const router *r, size_t i, gpc_topk_entry threshold, uint32_t from) {
     const gpc_problem *asked = &r->c->search->request.problem;
     gpc_points points = gpc_tile_points(asked, &r->tile);
-    double point[GPC_TREE_MAX_COLUMNS];
+    double point[GPC_NARROW_COLUMNS];
     gpc_point_load(&points, (uint32_t)i, points.columns, point);
     threshold = gpc_threshold_within_limit(asked, threshold);
     uint32_t cell = gpc_cell_next_within(&r->c->map, point, threshold, from);

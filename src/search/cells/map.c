@@ -46,11 +46,10 @@ void gpc_cell_map_fit(gpc_cell_map *map) {
 static gpc_topk_entry best_case(const gpc_cell_map *map, uint32_t node, const double *point) {
     const gpc_cell_box *box = &map->boxes[node];
     if (box->lowest_row == GPC_NO_ROW) return gpc_missing_entry();
-    double gaps[GPC_TREE_MAX_COLUMNS] = {0};
+    double gaps[GPC_NARROW_COLUMNS] = {0};
     for (int c = 0; c < map->columns; c++)
         gaps[c] = point[c] - gpc_lesser(gpc_greater(point[c], box->low[c]), box->high[c]);
-    return gpc_make_entry(box->lowest_row,
-                          gpc_lesser(gpc_sum_squares_of_gaps(gaps, GPC_TREE_MAX_COLUMNS), map->ceiling));
+    return gpc_make_entry(box->lowest_row, gpc_lesser(gpc_sum_squares_of_gaps(gaps, GPC_NARROW_COLUMNS), map->ceiling));
 }
 
 /* Where a plane is too far off, that is enough, and cheaper than a box. */

@@ -1,11 +1,11 @@
-/* Space cut into cells by the top of a k-d tree, and the box that each cell's REF rows fill. As in core/kdtree.h, a
+/* Space cut into cells by the top of a k-d tree, and the box that each cell's REF rows fill. As in core/tree_walk.h, a
  * box's bound is the key's own arithmetic, and its lowest row prunes ties. */
 #pragma once
 
 #include "core/kdtree.h"
 
 typedef struct gpc_cell_box {
-    double low[GPC_TREE_MAX_COLUMNS], high[GPC_TREE_MAX_COLUMNS];
+    double low[GPC_NARROW_COLUMNS], high[GPC_NARROW_COLUMNS];
     uint64_t lowest_row;
 } gpc_cell_box;
 

@@ -90,9 +90,11 @@ static gpc_status make_map(gpc_cells_search *c, gpc_error *err) {
     uint64_t preferred = (uint64_t)SAMPLES_IN_CELL << c->plan->cell_levels;
     c->position.samples = gpc_clamp(gpc_min(preferred, gpc_cells_room(c, GPC_EIGHTHS_SAMPLE) / SAMPLE_BYTES), 1,
                                     gpc_min(search->ref->rows, GPC_MAX_TILE_ROWS));
-    sampling s = {
-        .c = c,
-        .problem = {.metric = search->request.problem.metric, .columns = search->request.problem.columns, .k = 1}};
+    sampling s = {.c = c,
+                  .problem = {.metric = search->request.problem.metric,
+                              .columns = search->request.problem.columns,
+                              .k = 1,
+                              .even_splits = true}};
     s.tree = gpc_choose_variant(&gpc_cpu_variants, GPC_TREE, (gpc_device_traits){0}, &s.problem);
     size_t bytes = layout_sample(&s, NULL);
     void *memory = gpc_pages_new(bytes);
@@ -117,7 +119,7 @@ static void partition_span(void *context, size_t begin, size_t end, unsigned thr
     const partitioning *p = context;
     size_t row_bytes = gpc_input_row_bytes(p->input), record_bytes = gpc_record_bytes(p->input);
     for (size_t i = begin; i < end; i++) {
-        double point[GPC_TREE_MAX_COLUMNS];
+        double point[GPC_NARROW_COLUMNS];
         uint64_t row = p->tile.first_row + p->first + i;
         gpc_point_load(&p->points, (uint32_t)(p->first + i), p->points.columns, point);
         p->room.buckets[i] = p->is_ref ? gpc_cell_of(&p->c->map, point, (uint32_t)(row / rows_in_sample(p->c)))
@@ -138,7 +140,7 @@ static gpc_status partition_tile(partitioning *p, gpc_buckets *buckets, gpc_erro
         GPC_TRY(gpc_buckets_reserve(buckets, c->search->env->threads, p->tile.rows - p->first, &p->room, err));
         gpc_parallel(c->search->env->threads, p->room.count, ROWS_GRAIN, partition_span, p);
         for (size_t i = 0; p->is_ref && i < p->room.count; i++) {
-            double point[GPC_TREE_MAX_COLUMNS];
+            double point[GPC_NARROW_COLUMNS];
             gpc_point_load(&p->points, (uint32_t)(p->first + i), p->points.columns, point);
             gpc_cell_add(&c->map, p->room.buckets[i], point, p->tile.first_row + p->first + i);
         }
