@@ -26,7 +26,7 @@ from .peers import PEERS
 from .processes import time_devices, time_ranks, time_text
 from .sweep import sweep
 from .timing import show, show_line, skip, time_process, time_program
-from .workloads import FASHION_MNIST, MOST_TREE_COLUMNS, WORKLOADS, Array, Workload, make_inputs, on_host
+from .workloads import MOST_TREE_COLUMNS, REAL_FILES, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once, unless that may have gone into compiling
 ON_DISK = ("geo-files", "geo-files-capped", "jobs")
@@ -104,6 +104,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="for up to 26 GB of files; default: $TMPDIR")
     parser.add_argument("--disk", type=Path, help=f"for the files of {', '.join(ON_DISK)}; default: as --folder")
+    parser.add_argument("--data", type=Path, default=Path(), help="the folder with geo-cities' and survey's real data")
     parser.add_argument("--chart", action="store_true", help="time nothing; turn a run's table on stdin into an SVG")
     args = parser.parse_args()
     if unknown := set(args.names) - set(WORKLOADS) - set(OTHERS):
@@ -115,9 +116,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def time_workload(name: str, args: argparse.Namespace, folder: Path, has_gpu: bool) -> None:
     workload, limit = WORKLOADS[name], 0.0
-    if workload.kind == "fashion-mnist" and not FASHION_MNIST.exists():
-        return skip(name, "install dataset-fashion-mnist")
-    inputs = make_inputs(workload, args.program, folder)
+    real_file = args.data / REAL_FILES[workload.kind] if workload.kind in REAL_FILES else None
+    if real_file and not real_file.exists():
+        return skip(name, f"it needs {real_file}")
+    inputs = make_inputs(workload, args.program, folder, real_file)
     oracle = Oracle(workload, np.load(inputs[0], "r"), np.load(inputs[1]), has_gpu and PEERS["cupy"].installed())
     if args.device == "gpu" and not workload.radius and PEERS["torch"].installed():
         limit, step = least_time(workload, inputs)

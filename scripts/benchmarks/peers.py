@@ -13,6 +13,9 @@ from .workloads import Array, as_points, on_host
 
 Found = tuple[Array, Array]  # distances and ids
 
+# JAX would take most of the card at its first array, and leave the other tools none.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 
 def by_cupy(cupy: Any, obs: Array, ref: Array, k: int) -> Found:
     found: Found = importlib.import_module("cupyx.scipy.spatial").KDTree(ref).query(obs, k=k)
@@ -22,6 +25,16 @@ def by_cupy(cupy: Any, obs: Array, ref: Array, k: int) -> Found:
 
 def by_scipy(spatial: Any, obs: Array, ref: Array, k: int) -> Found:
     found: Found = spatial.KDTree(ref).query(obs, k=k, workers=-1)
+    return found
+
+
+def by_pykdtree(kdtree: Any, obs: Array, ref: Array, k: int) -> Found:
+    found: Found = kdtree.KDTree(ref).query(obs.astype(ref.dtype, copy=False), k=k)
+    return found
+
+
+def by_jztree(knn: Any, obs: Array, ref: Array, k: int) -> Found:
+    found: Found = importlib.import_module("jax").block_until_ready(knn.knn.jit(ref, k, part_query=obs))
     return found
 
 
@@ -75,6 +88,8 @@ class Peer:
 PEERS = {
     "cupy": Peer("CuPy KDTree", "cupy", "cupy", True, by_cupy, compiles=True),
     "scipy": Peer("SciPy KDTree", "scipy.spatial", "numpy", True, by_scipy),
+    "pykdtree": Peer("pykdtree", "pykdtree.kdtree", "numpy", True, by_pykdtree),
+    "jztree": Peer("jz-tree", "jztree.knn", "jax.numpy", True, by_jztree, compiles=True),
     "torch": Peer("PyTorch", "torch", "torch", False, by_torch),
     "flashlib": Peer("FlashLib fp16", "flashlib", "torch", False, by_flashlib, compiles=True),
     "faiss": Peer("FAISS", "faiss", "numpy", False, by_faiss),

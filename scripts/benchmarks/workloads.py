@@ -19,9 +19,10 @@ class Workload:
     ref_rows: int
     columns: int
     k: int
-    kind: str  # of gpucomp gen, or "fashion-mnist"
+    kind: str  # of gpucomp gen, or of REAL_FILES
     dtype: str = "f32"
     reshape: Callable[[Array], Array] | None = None
+    remake: Callable[[Array, Array], tuple[Array, Array]] | None = None  # for OBS and REF that differ in kind
     flags: tuple[str, ...] = ()
     whole_process: bool = False  # what counts is the process, with its files; also for the peers
     with_peers: bool = True
@@ -29,7 +30,7 @@ class Workload:
 
     @property
     def metric(self) -> str:
-        return "haversine" if self.kind == "sphere" else "l2"
+        return "haversine" if self.kind in ("sphere", "cities") else "l2"
 
 
 def in_clusters(points: Array) -> Array:
@@ -65,7 +66,36 @@ def unresolvable(rows: Array) -> Array:
     return rows * np.float32(1e-3) + centres[np.arange(len(rows)) % len(centres)]
 
 
-FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+def on_a_sheet(rows: Array) -> Array:
+    """Three degrees of freedom in many columns."""
+    return np.sin(rows[:, :3] @ np.random.default_rng(1).standard_normal((3, rows.shape[1]), dtype=np.float32))
+
+
+def with_a_column_of_zeros(rows: Array) -> Array:
+    rows[:, -1] = 0
+    return rows
+
+
+def in_one_town(obs: Array, ref: Array) -> tuple[Array, Array]:
+    return obs, np.random.default_rng(0).random(ref.shape, dtype=np.float32) * np.float32(0.2) + 48
+
+
+def at_town_centres(obs: Array, ref: Array) -> tuple[Array, Array]:
+    return obs, ref[np.random.default_rng(0).integers(0, 50, len(ref))]
+
+
+def inside_a_shell(obs: Array, ref: Array) -> tuple[Array, Array]:
+    return obs * np.float32(0.2), ref / np.linalg.norm(ref, axis=1, keepdims=True)
+
+
+# The file that each kind of real data needs. Those without a folder are looked for in that of --data.
+REAL_FILES = {
+    "fashion-mnist": Path("/usr/share/datasets/fashion-mnist"),  # Debian's dataset-fashion-mnist
+    "cities": Path("cities.csv.zst"),  # A header, then each place's latitude and longitude.
+    "survey": Path("lone-star.xyz.zst"),  # A LiDAR scan.
+}
+ONE_TOWN = Workload(2**24, 10**6, 2, 1, "sphere", remake=in_one_town)
+ADDRESSES = Workload(10**6, 3 * 10**5, 2, 5, "sphere")
 EMBED = Workload(10**5, 10**6, 128, 10, "normal")
 CLOUD = Workload(2**24, 2**24, 3, 16, "uniform")
 LARGE_CLOUD = Workload(2**27, 2**27, 3, 1, "uniform", whole_process=True, with_peers=False)
@@ -74,7 +104,16 @@ TRUTH = Workload(10**4, 2 * 10**8, 128, 100, "uniform", "u8", whole_process=True
 WORKLOADS = {
     "geo": Workload(2**24, 2**16, 2, 1, "sphere"),
     "geo-square": Workload(2**22, 2**22, 2, 1, "sphere"),
+    "geo-cities": Workload(2**24, 0, 2, 1, "cities"),
+    "geo-one-town": ONE_TOWN,
+    "geo-one-town-small": replace(ONE_TOWN, obs_rows=2**20),
+    "addresses": ADDRESSES,
+    "addresses-at-centres": replace(ADDRESSES, remake=at_town_centres, with_peers=False),
+    "survey": Workload(0, 0, 3, 1, "survey", "f64"),
+    "inside-a-shell": Workload(10**6, 4 * 10**6, 3, 1, "normal", remake=inside_a_shell, with_peers=False),
     "cloud": CLOUD,
+    **{f"cloud-k{k}": Workload(10**7, 10**7, 3, k, "uniform", with_peers=k < 64) for k in (30, 64, 100)},
+    "cloud-k500": Workload(10**6, 10**7, 3, 500, "uniform", with_peers=False),
     "cloud-small": replace(CLOUD, obs_rows=2**21, ref_rows=2**21),
     "cloud-clusters": replace(CLOUD, reshape=in_clusters, with_peers=False),
     "cloud-plane": replace(CLOUD, reshape=on_a_plane, with_peers=False),
@@ -85,6 +124,9 @@ WORKLOADS = {
     "cloud-cells": replace(LARGE_CLOUD, obs_rows=2**24, ref_rows=2**24, flags=("--device-memory=32M", "--memory=32M")),
     "geo-files": GEO_FILES,
     "geo-files-capped": replace(GEO_FILES, flags=("--device-memory", "256M", "--memory", "512M"), with_peers=False),
+    "columns-9": Workload(4 * 10**6, 4 * 10**6, 9, 10, "normal", with_peers=False),
+    "zeros-9": Workload(10**5, 10**6, 9, 10, "uniform", reshape=with_a_column_of_zeros, with_peers=False),
+    "sheet-16": Workload(10**6, 10**6, 16, 10, "uniform", reshape=on_a_sheet, with_peers=False),
     "mid-16": Workload(10**6, 10**6, 16, 10, "normal"),
     "embed-128": EMBED,
     "embed-128-real": replace(EMBED, reshape=like_embeddings),
@@ -99,18 +141,43 @@ WORKLOADS = {
 }
 
 
-def make_inputs(workload: Workload, program: Path, folder: Path) -> list[Path]:
+def read_pictures(folder: Path, part: str, columns: int) -> Array:
+    pixels = gzip.decompress((folder / f"{part}-images-idx3-ubyte.gz").read_bytes())
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, columns).astype(np.float32)
+
+
+def make_inputs(workload: Workload, program: Path, folder: Path, real_file: Path | None = None) -> list[Path]:
     paths = [folder / "obs.npy", folder / "ref.npy"]
-    if workload.kind == "fashion-mnist":
+
+    def generate(kind: str, side: int) -> None:
+        rows = workload.ref_rows if side else workload.obs_rows
+        shape = ["--rows", str(rows), "--dim", str(workload.columns), "--dtype", workload.dtype, "--seed", str(side)]
+        subprocess.run([program, "gen", kind, *shape, "-q", "-o", paths[side]], check=True)
+
+    def convert(source: Path) -> None:
+        columns = ",".join(map(str, range(workload.columns)))
+        subprocess.run([program, "convert", source, paths[1], "--columns", columns, "-q"], check=True)
+
+    if not real_file:
+        for side, path in enumerate(paths):
+            generate(workload.kind, side)
+            if workload.reshape:
+                np.save(path, workload.reshape(np.load(path)))
+    elif workload.kind == "cities":
+        generate("sphere", 0)
+        convert(real_file)
+    elif workload.kind == "survey":  # Each side is half of the scan's rows, laid side by side 64 times.
+        convert(real_file)
+        scan = np.load(paths[1])
+        for side, path in enumerate(paths):
+            shifts = np.array([[i, j, 0] for i in range(8) for j in range(8)]) * np.ptp(scan[side::2], axis=0)
+            np.save(path, (scan[None, side::2] + shifts[:, None]).reshape(-1, 3))
+    else:
         for path, part in zip(paths, ("t10k", "train"), strict=True):
-            pixels = gzip.decompress((FASHION_MNIST / f"{part}-images-idx3-ubyte.gz").read_bytes())
-            np.save(path, np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, workload.columns).astype(np.float32))
-        return paths
-    for seed, (path, rows) in enumerate(zip(paths, (workload.obs_rows, workload.ref_rows), strict=True)):
-        shape = ["--rows", str(rows), "--dim", str(workload.columns), "--dtype", workload.dtype, "--seed", str(seed)]
-        subprocess.run([program, "gen", workload.kind, *shape, "-q", "-o", path], check=True)
-        if workload.reshape:
-            np.save(path, workload.reshape(np.load(path)))
+            np.save(path, read_pictures(real_file, part, workload.columns))
+    if workload.remake:
+        for path, rows in zip(paths, workload.remake(np.load(paths[0]), np.load(paths[1])), strict=True):
+            np.save(path, rows)
     return paths
 
 
