@@ -106,9 +106,9 @@ WORKLOADS = {
     "geo-square": Workload(2**22, 2**22, 2, 1, "sphere"),
     "geo-cities": Workload(2**24, 0, 2, 1, "cities"),
     "geo-one-town": ONE_TOWN,
-    "geo-one-town-small": replace(ONE_TOWN, obs_rows=2**20),
+    "one-town-small": replace(ONE_TOWN, obs_rows=2**20),
     "addresses": ADDRESSES,
-    "addresses-at-centres": replace(ADDRESSES, remake=at_town_centres, with_peers=False),
+    "addresses-copies": replace(ADDRESSES, remake=at_town_centres, with_peers=False),
     "survey": Workload(0, 0, 3, 1, "survey", "f64"),
     "inside-a-shell": Workload(10**6, 4 * 10**6, 3, 1, "normal", remake=inside_a_shell, with_peers=False),
     "cloud": CLOUD,
@@ -155,7 +155,7 @@ def make_inputs(workload: Workload, program: Path, folder: Path, real_file: Path
         subprocess.run([program, "gen", kind, *shape, "-q", "-o", paths[side]], check=True)
 
     def convert(source: Path) -> None:
-        columns = ",".join(map(str, range(workload.columns)))
+        columns = f"1-{workload.columns}"
         subprocess.run([program, "convert", source, paths[1], "--columns", columns, "-q"], check=True)
 
     if not real_file:
