@@ -67,9 +67,13 @@ if get_option('werror')
 endif
 
 kernel_files = [
+  'tree/shortlist',
   'tree/build',
+  'tree/exact_packets',
+  'tree/form_packets',
+  'tree/planes',
   'tree/search',
-  'tree/sort_by_leaf',
+  'tree/single_rows',
   'common/pair_buffer',
   'common/scaling',
   'common/topk',
@@ -78,6 +82,7 @@ kernel_files = [
   'ops/load',
   'ops/split_fields',
   'runtime/backend',
+  'runtime/card_speed',
   'scan/refine',
   'scan/scan',
   'screen/mma',

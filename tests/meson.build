@@ -30,7 +30,7 @@ test_program = executable('gpucomp-tests',
   'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
   'test_compressed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_binary.c', 'test_released.c',
-  'test_resume.c', 'test_safety.c', 'test_screen.c', 'test_search.c', 'test_text.c',
+  'test_resume.c', 'test_safety.c', 'test_screen.c', 'test_search.c', 'test_text.c', 'test_tree.c',
   c_args: [
     '-DGPC_PROGRAM="@0@"'.format(gpucomp.full_path()),
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),

@@ -32,11 +32,6 @@ typedef struct search_case {
 search_case make_case(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uint32_t ref, uint32_t columns,
                       uint32_t k);
 
-/* The most columns that the tree serves on a device. */
-static inline uint32_t most_tree_columns(const char *device) {
-    return strcmp(device, "cpu") == 0 ? GPC_TREE_MAX_COLUMNS : GPC_NARROW_COLUMNS;
-}
-
 gpc_job *search_job(const search_case *p, const char *command, const char *flags);
 gpc_job *knn_job(const search_case *p, const char *flags, gpc_neighbour *result);
 /* The caller frees both results. solve also demands that the screen's check of its own bound found nothing. */

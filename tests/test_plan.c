@@ -63,6 +63,30 @@ Test(plan, the_first_usable_variant_is_recorded) {
     cr_expect(plan_for(request, budget).variant == &special);
 }
 
+Test(plan, a_card_without_tensor_cores_screens_only_when_asked) {
+    gpc_search_request request = request_of(1e5, 1e6, 128, 10);
+    gpc_budget budget = card(6 * GPC_GIB);
+    budget.traits.speed = (gpc_card_speed){.float32 = 0.08, .float64 = 0.005, .tensor = 0.05};
+    cr_expect_eq(plan_for(request, budget).variant->method, GPC_SCREEN);
+    budget.traits.speed.tensor = 0;
+    gpc_search_plan scan = plan_for(request, budget), screen;
+    gpc_error err;
+    cr_assert_eq(gpc_plan_search(&screen, request, GPC_SCREEN, budget, &err), GPC_OK);
+    cr_expect(scan.variant->method == GPC_SCAN && screen.variant->method == GPC_SCREEN &&
+              screen.seconds > scan.seconds);
+}
+
+Test(plan, times_follow_the_speed_of_the_card) {
+    gpc_search_request request = request_of(1e7, 1e7, 3, 16);
+    gpc_budget budget = card(80 * GPC_GIB);
+    budget.traits.speed = (gpc_card_speed){1, 1, 1};
+    double seconds = plan_for(request, budget).seconds;
+    budget.traits.speed = (gpc_card_speed){0.25, 0.25, 0.25};
+    cr_expect_float_eq(plan_for(request, budget).seconds, 4 * seconds, 1e-9);
+    budget.traits.speed.float64 /= 32;
+    cr_expect_gt(plan_for(request, budget).seconds, 4.5 * seconds);
+}
+
 Test(plan, overrides_are_followed) {
     gpc_budget budget = card(GPC_GIB);
     budget.obs_tile = 7;

@@ -70,7 +70,7 @@ static void expect_reach(const search_case *p, const gpc_neighbour *all, double 
     answer a = within(p, all, reach);
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
         char flags[128], counting[160];
-        if (method == GPC_TREE && p->ref.columns > most_tree_columns(device)) continue;
+        if (method == GPC_TREE && p->ref.columns > GPC_TREE_MAX_COLUMNS) continue;
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
         snprintf(counting, sizeof counting, "%s --count", flags);
         expect_bytes(p, reach, flags, a.pairs, a.count * sizeof *a.pairs, a.count);
@@ -123,7 +123,7 @@ static void crowds_of_pairs_lose_none(const char *device) {
 }
 ON_BOTH_DEVICES(crowds_of_pairs_lose_none)
 
-/* More rows than the first launch takes. */
+/* Enough rows for packets. */
 Test(gpu, many_rows_give_the_pairs_of_the_cpu) {
     succeed(new_job("gen uniform --rows 3e5 -o a.npy"));
     succeed(new_job("radius a.npy --self -r 0.02 --device cpu -o right.npy"));

@@ -32,8 +32,7 @@ static void expect_by_every_method(search_case p, const char *device, const char
         gpc_error why;
         char flags[256];
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
-        bool lacks_tree = method == GPC_TREE && p.ref.columns > most_tree_columns(device);
-        if (gpc_method_serves(method, &problem, &why) == GPC_OK && !lacks_tree) expect_result(&p, flags, wanted);
+        if (gpc_method_serves(method, &problem, &why) == GPC_OK) expect_result(&p, flags, wanted);
         snprintf(flags, sizeof flags, "--device gpu --method screen --portable-kernels %s", tiling);
         if (method == GPC_SCREEN && strcmp(device, "gpu") == 0) expect_result(&p, flags, wanted);
     }
@@ -126,20 +125,6 @@ static void many_columns(const char *device) {
         expect_exact(make_case(&r, metric % 2 ? OFFSET : CLUSTERS, metric, 9, 300, 1000 + metric, 5), device, "");
 }
 ON_BOTH_DEVICES(many_columns)
-
-/* Each width from the first that is not narrow, since the key's eight sums end differently for each. */
-Test(cpu, trees_of_wide_points) {
-    rng r = {12};
-    for (uint32_t columns = GPC_NARROW_COLUMNS + 1; columns <= GPC_TREE_MAX_COLUMNS; columns++) {
-        search_case p = make_case(&r, columns % FLAVOUR_COUNT, columns % 3 ? GPC_L2 : GPC_COSINE, 20, 1500, columns,
-                                  1 + columns % 2 * 6);
-        gpc_neighbour *wanted = solve_by_reference(&p);
-        expect_result(&p, "--device cpu --method tree", wanted);
-        expect_result(&p, "--device cpu --method tree --ref-tile 400", wanted);
-        free(wanted);
-        free_case(&p);
-    }
-}
 
 static void tiles_of_one_row(const char *device) {
     rng r = {7};

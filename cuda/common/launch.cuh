@@ -3,7 +3,6 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "core/kdtree.h"
 
 #include <chrono>
 #include <cuda_runtime.h>
@@ -52,7 +51,7 @@ struct Stream {
 
     // Waits for the stream's work, and then copies a small result to the host.
     void fetch(void *to, const void *from, size_t bytes) {
-        await();
+        if (!host.spins) await();
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, handle));
         check(cudaStreamSynchronize(handle));
     }
@@ -66,6 +65,10 @@ inline unsigned blocks_for(uint64_t threads, unsigned block) { return (unsigned)
 
 // The thread's number in a one-dimensional grid.
 __device__ inline size_t thread_index() { return blockIdx.x * (size_t)blockDim.x + threadIdx.x; }
+
+// The warp's number in its block. The shuffle tells the compiler that all lanes agree, so that what follows from it
+// needs no checks for divergence.
+__device__ inline uint32_t warp_in_block() { return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0); }
 
 // Combines the values of each `width` neighbouring lanes; all of them get the result. All 32 must call it.
 template <class T, class Combine> __device__ T across_lanes(T value, Combine combine, uint32_t width = WARP) {
@@ -98,6 +101,56 @@ __device__ inline uint32_t min_warp(uint32_t value) {
 #endif
 }
 
+// The maximum over the warp, in one instruction where the card has it.
+__device__ inline int max_warp(int value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    return across_lanes(value, [](int a, int b) { return max(a, b); });
+#endif
+}
+
+// The maximum over the warp of values that are not NaN. With all but the sign of a negative one's bits flipped, they
+// order as integers.
+__device__ inline float max_warp(float value) {
+    auto flip = [](int bits) { return bits ^ (bits >> 31 & INT32_MAX); };
+    return __int_as_float(flip(max_warp(flip(__float_as_int(value)))));
+}
+
+// The minimum over the warp of values that are not NaN.
+__device__ inline float min_warp(float value) { return -max_warp(-value); }
+
+// The bits that any lane has, in one instruction where the card has it.
+__device__ inline uint32_t or_warp(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(ALL_LANES, value);
+#else
+    return across_lanes(value, [](uint32_t a, uint32_t b) { return a | b; });
+#endif
+}
+
+// A bit for each lane before the thread's own.
+__device__ inline uint32_t lanes_below() { return (1U << threadIdx.x % WARP) - 1; }
+
+// Reads a list's entry past the L1 cache, since another block may have written it last.
+__device__ inline gpc_topk_entry read_entry(const gpc_topk_entry *entry) {
+    ulonglong2 bits = __ldcg((const ulonglong2 *)entry);
+    return {bits.x, __longlong_as_double((long long)bits.y)};
+}
+
+// A binary search: how many of `count` items pass a test that holds for a leading part of them.
+template <class Test> __device__ uint32_t count_leading(uint32_t count, Test test) {
+    uint32_t low = 0;
+    while (low < count) {
+        uint32_t middle = (low + count) / 2;
+        if (test(middle))
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 // Joins the partial results that eight neighbouring lanes hold, in gpc_key_total's order. All 32 must call it.
 template <gpc_key_kind KIND> __device__ double key_total_of_lanes(double partial) {
     return across_lanes(
@@ -108,6 +161,8 @@ template <gpc_key_kind KIND> __device__ double key_total_of_lanes(double partial
 // is several times that need.
 inline size_t sort_temporary_bytes(uint32_t items) { return items + 256 * GPC_KIB; }
 
+// Measures the current device.
+cudaError_t measure_card(int multiprocessors, int capability, gpc_card_speed &speed);
 // Checks a tile's rows, and derives their points.
 void load(Stream &stream, const gpc_problem &problem, const gpc_tile &tile);
 // Draws the `count` random values from number `first`.
@@ -118,40 +173,6 @@ void brownian_chunk(Stream &stream, const gpc_brownian_chunk &brownian_chunk);
 void image_filter(Stream &stream, const gpc_image_filter &filter);
 // Splits results into one array for each field.
 void split_fields(Stream &stream, const gpc_field_split &split);
-
-// The buffers of sort_by_leaf.
-struct LeafSortSpace {
-    uint32_t *keys[2], *rows[2];
-    void *temporary;
-    size_t temporary_bytes;
-
-    LeafSortSpace(gpc_arena &arena, uint32_t capacity);
-};
-
-// How sort_by_leaf orders rows. Its sort key is the row's segment of the tile, then its node, then its position within
-// that node's box.
-enum class Order {
-    OWN_ROWS,    // of the tree that is being built, so that rows break ties
-    IN_SEGMENTS, // for short walks, whose cost is fetching the row and storing its list, far from the last
-    IN_LEAVES,   // for long walks, which should share their paths
-};
-
-// The result of sort_by_leaf: rows, with their sort keys.
-struct SortedRows {
-    const uint32_t *keys, *rows;
-    uint32_t depth, finer_bits;
-
-    // The node of the row at `index`, counted from 0 within its level.
-    __device__ uint32_t node_at(size_t index) const { return keys[index] >> finer_bits & ((1U << depth) - 1); }
-    // The rows from `index` on.
-    SortedRows from(uint32_t index) const {
-        return {.keys = keys + index, .rows = rows + index, .depth = depth, .finer_bits = finer_bits};
-    }
-};
-
-// Sorts `count` rows, spread evenly over `points`, by the node of level `depth` that they fall in.
-SortedRows sort_by_leaf(Stream &stream, const LeafSortSpace &space, const gpc_points &points, uint32_t count,
-                        const gpc_tree &tree, uint32_t depth, Order order);
 
 // A row of the GPU's table of variants, which is in runtime/backend.cu.
 struct Variant {
@@ -167,11 +188,6 @@ extern const Variant scan_variant, tree_variant, screen_wgmma_variant, screen_mm
 
 // The index_work_bytes of a variant that needs no work space to build its index.
 inline size_t no_work(const gpc_problem *, uint32_t, unsigned) { return 0; }
-
-// The work space that tree_build needs.
-size_t tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads);
-// Builds the k-d tree of a REF tile in `index`.
-void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work);
 
 // The bytes that a Layout's constructor takes from an arena.
 template <class Layout> size_t layout_bytes(const gpc_problem *problem, uint32_t rows) {

@@ -70,12 +70,6 @@ struct Batch {
     static size_t bytes(unsigned threads) { return threads * (2 * sizeof(gpc_topk_entry) + sizeof(uint32_t)); }
 };
 
-// Reads a list's entry past the L1 cache, since another block may have written it last.
-__device__ inline gpc_topk_entry read_entry(const gpc_topk_entry *entry) {
-    ulonglong2 bits = __ldcg((const ulonglong2 *)entry);
-    return {bits.x, __longlong_as_double((long long)bits.y)};
-}
-
 // One lane's partial result of a key: every eighth column. Rows under GPC_KEY_DOT are never scaled.
 template <gpc_dtype DTYPE, gpc_key_kind KIND>
 __device__ double partial_sum(const double *point, const gpc_points &ref, uint32_t row) {
@@ -140,19 +134,6 @@ __device__ inline void emit_found(const RefineArgs &args, Batch batch, uint32_t 
     } else if (uint64_t slot = args.buffer.reserve(emitted); emitted) {
         args.buffer.put(slot, obs_row, own.row, own.key);
     }
-}
-
-// A binary search: how many of `count` items pass a test that holds for a leading part of them.
-template <class Test> __device__ uint32_t count_leading(uint32_t count, Test test) {
-    uint32_t low = 0;
-    while (low < count) {
-        uint32_t middle = (low + count) / 2;
-        if (test(middle))
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
 }
 
 // Merges those of batch.found that precede `bar` and are new to the list, in place and from the back. Returns the

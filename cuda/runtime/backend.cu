@@ -300,17 +300,14 @@ const gpc_backend_ops ops = {
     .kernel_seconds = kernel_seconds,
 };
 
-__global__ void probe_kernel() {}
-
 cudaError_t start(Device &device) {
     size_t free_bytes = 0, total_bytes = 0;
-    cudaFuncAttributes attributes;
     DeviceGuard current(&device);
     Stream steps = {};
     int integrated = 0;
     steps.check(current.error);
     steps.check(cudaDeviceGetAttribute(&integrated, cudaDevAttrIntegrated, device.ordinal));
-    steps.check(cudaFuncGetAttributes(&attributes, probe_kernel)); // fails if this build has no code for the card
+    steps.check(measure_card(device.multiprocessors, device.capability, device.speed));
     steps.check(cudaMemGetInfo(&free_bytes, &total_bytes));
     steps.check(cudaEventCreate(&device.timeline.origin));
     if (steps.error != cudaSuccess) return steps.error;

@@ -1,209 +1,188 @@
-// Computes: the k-d tree of core/kdtree.h.
-// Layout:   rounds on growing samples, the last on every row. A round sorts its rows into the buckets under the
-//           levels built so far; then, one launch a level, a warp splits each node near its median.
-// Bound:    memory bandwidth in the last round, launches before it.
-// Why:      the rows move through only the last few levels. Sorting all of them at every level is what makes other
-//           GPU k-d trees slow to build.
-#include "common/launch.cuh"
+// Computes: the tree of tree/tree.cuh.
+// Layout:   tree/planes.cu sorts the rows into buckets. A block splits each bucket into leaves, and a warp fits each
+//           node's boxes.
+// Bound:    fetching the rows, and shared memory.
+#include "tree/split.cuh"
 
 namespace gpc {
 namespace {
 
-constexpr unsigned BLOCK = 256, SPLIT_BLOCK = 128;
-constexpr uint32_t LAST_ROUND_LEVELS = 4, ROUND_LEVELS = 4, SAMPLES_IN_NODE = 64, FIT_LEVELS = 8;
-static_assert(BLOCK == 1U << FIT_LEVELS, "a block fits the boxes of a whole subtree");
+// A bucket's size is known only from a sample. Rows past twice its largest average go to its last leaf.
+constexpr uint32_t CAPACITY = 2 * BUCKET_ROWS, BLOCK = 128;
 
-struct Work {
-    LeafSortSpace sort_space;
-    gpc_word *spare_points;
-
-    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) : sort_space(arena, rows) {
-        spare_points = GPC_TAKE(&arena, gpc_word, rows * gpc_point_words((int)gpc_point_columns(&problem)));
+// Scales a typical distance between rows to about 1: the median among 32 sampled pairs that differ.
+__global__ void tree_choose_scale_kernel(Tree tree) {
+    uint32_t lane = threadIdx.x, rows = tree.ref.rows;
+    uint32_t one = gpc_scramble(lane) % rows, other = gpc_scramble(lane + WARP) % rows;
+    double distance = 0;
+    for (uint32_t c = 0; c < tree.ref.columns; c++)
+        distance = fmax(distance, fabs(gpc_point_value(&tree.ref, one, c) - gpc_point_value(&tree.ref, other, c)));
+    uint32_t differing = __ballot_sync(ALL_LANES, distance > 0), before = 0;
+    for (uint32_t i = 0; i < WARP; i++) {
+        double theirs = __shfl_sync(ALL_LANES, distance, (int)i);
+        before += theirs > 0 && gpc_precedes(theirs, i, distance, lane);
     }
-};
-
-// A node's points begin at the entry of `starts` that belongs to its first leaf.
-__device__ uint32_t &start_of(const gpc_tree &tree, uint32_t level, uint32_t number) {
-    return tree.starts[number << (tree.depth - level)];
+    if (!differing && lane == 0) *tree.scale = 1;
+    if (distance > 0 && before == (uint32_t)__popc(differing) / 2)
+        *tree.scale = ldexp(1.0, -max(min(ilogb(distance), GPC_MAX_SCALE_EXPONENT), -GPC_MAX_SCALE_EXPONENT));
 }
 
-template <int COLUMNS> struct alignas(COLUMNS % 2 ? 16 : 8) Point { gpc_word words[COLUMNS + 1]; };
-
-template <int COLUMNS>
-__global__ void tree_gather_kernel(gpc_points ref, SortedRows sorted, uint32_t count, gpc_tree tree, uint32_t level,
-                                   gpc_word *to) {
-    size_t index = thread_index();
-    if (index > count) return;
-    uint32_t node = index < count ? sorted.node_at(index) : 1U << level;
-    for (uint32_t opened = index ? sorted.node_at(index - 1) + 1 : 0; opened <= node; opened++)
-        start_of(tree, level, opened) = (uint32_t)index;
-    if (index == count) return;
-    Point<COLUMNS> point = {};
-    gpc_point_store(point.words, &ref, sorted.rows[index], COLUMNS);
-    ((Point<COLUMNS> *)to)[index] = point;
-}
-
-// The largest of the lanes' values, or 0, to the 20 bits of a double's upper word.
-__device__ double rough_max(double value) {
-    return __hiloint2double((int)~min_warp(~(uint32_t)max(__double2hiint(value), 0)), 0);
-}
-
-template <int COLUMNS> __device__ uint32_t widest_axis(Point<COLUMNS> sample) {
-    uint32_t widest = 0;
-    double most = 0;
-#pragma unroll
-    for (int c = 0; c < COLUMNS; c++) {
-        double offset = sample.words[c].value - __shfl_sync(ALL_LANES, sample.words[c].value, 0);
-        double width = rough_max(offset) + rough_max(-offset);
-        widest = width > most ? c : widest;
-        most = gpc_greater(width, most);
-    }
-    return widest;
-}
-
-struct Rank {
-    double value;
-    uint32_t row;
-
-    __device__ bool operator<(const Rank &other) const { return gpc_precedes(value, row, other.value, other.row); }
-    __device__ Rank of_lane(uint32_t lane) const {
-        return {__shfl_sync(ALL_LANES, value, (int)lane), __shfl_sync(ALL_LANES, row, (int)lane)};
-    }
-};
-
-template <int COLUMNS> __device__ Rank rank_of(const Point<COLUMNS> &point, uint32_t axis) {
-    return {point.words[axis].value, point.words[COLUMNS].row};
-}
-
-// One of `lanes`, varying with `salt`.
-__device__ uint32_t pick_lane(uint32_t lanes, uint32_t salt) {
-    uint32_t turn = salt * 0x9E3779B1U >> 27;
-    return (gpc_lowest_bit(__funnelshift_r(lanes, lanes, turn)) + turn) % WARP;
-}
-
-// Quickselect among the first `count` lanes, whose ranks all differ.
-__device__ Rank median_of_lanes(Rank own, uint32_t count) {
-    uint32_t taking_part = ALL_LANES >> (WARP - count);
-    for (uint32_t candidates = taking_part, round = 1;; round++) {
-        uint32_t chosen = pick_lane(candidates, round);
-        Rank pivot = own.of_lane(chosen);
-        uint32_t before = __ballot_sync(ALL_LANES, own < pivot) & taking_part;
-        if (__popc(before) == count / 2) return pivot;
-        candidates &= __popc(before) > count / 2 ? before : ~(before | 1U << chosen);
-    }
-}
-
-// Quickselect that moves nothing: a pass counts the points before the pivot, and each lane keeps a candidate on
-// either side for the next pivot. The median always lies strictly between `low` and `high`, so there is one.
-template <int COLUMNS>
-__device__ Rank near_median(const Point<COLUMNS> *points, uint32_t count, uint32_t axis, uint32_t lane, Rank pivot,
-                            uint32_t &before) {
-    Rank low = {-INFINITY, 0}, high = {INFINITY, 0};
-    for (uint32_t round = 0;; round++) {
-        Rank below = low, above = high;
-        // The candidate with the largest draw stays, which is a fair choice even if the points are sorted.
-        uint32_t below_draw = 0, above_draw = 0, own_before = 0;
-#pragma unroll 4
-        for (uint32_t i = lane; i < count; i += WARP) {
-            Rank rank = rank_of(points[i], axis);
-            uint32_t draw = (i + round) * 0x9E3779B1U | 1;
-            bool left = rank < pivot;
-            own_before += left;
-            if (left && low < rank && draw > below_draw) below = rank, below_draw = draw;
-            if (pivot < rank && rank < high && draw > above_draw) above = rank, above_draw = draw;
+// Computes the exact boxes of a bucket's leaves: a lane for each leaf, and a warp for each column and for the rows.
+template <class Split>
+__device__ void fit_leaves(const Tree &tree, const Split &splitter, const uint32_t *rows, uint32_t count) {
+    uint32_t leaf = threadIdx.x % WARP, columns = tree.ref.columns;
+    uint32_t begin = splitter.start_of(leaf, NODE_LEVELS);
+    uint32_t end = leaf == WARP - 1 ? count : splitter.start_of(leaf + 1, NODE_LEVELS);
+    gpc_word *box = tree.exact_box(tree.first_leaf + blockIdx.x * WARP + leaf);
+    for (uint32_t c = threadIdx.x / WARP; c < columns; c += SPLIT_BLOCK / WARP) {
+        double low = INFINITY, high = -INFINITY;
+        for (uint32_t i = begin; i < end; i++) {
+            double value = splitter.value(splitter.item_at(i), c);
+            low = gpc_lesser(value, low);
+            high = gpc_greater(value, high);
         }
-        before = sum_warp(own_before);
-        if ((uint32_t)abs((int)(before - count / 2)) <= count / 24) return pivot;
-        bool too_high = before > count / 2;
-        if (too_high)
-            high = pivot;
-        else
-            low = pivot;
-        pivot = (too_high ? below : above)
-                    .of_lane(pick_lane(__ballot_sync(ALL_LANES, too_high ? below_draw : above_draw), round));
+        *(double2 *)(box + 2 * c) = {low, high};
     }
+    if (threadIdx.x / WARP != columns % (SPLIT_BLOCK / WARP)) return;
+    uint32_t lowest = GPC_NO_TILE_ROW;
+    for (uint32_t i = begin; i < end; i++) lowest = min(lowest, splitter.item_at(i));
+    box[2 * columns].row = begin < end ? rows[lowest] : GPC_NO_TILE_ROW;
 }
 
-// One point a lane is sample enough for the axis, and for a first pivot.
-template <int COLUMNS>
-__device__ gpc_plane choose_plane(const Point<COLUMNS> *points, uint32_t count, uint32_t lane, uint32_t &before) {
-    const Point<COLUMNS> &sample = points[count < WARP ? min(lane, count - 1) : (uint64_t)lane * count / WARP];
-    uint32_t axis = widest_axis(sample);
-    Rank pivot = median_of_lanes(rank_of(sample, axis), min(count, WARP));
-    before = count / 2;
-    if (count > WARP) pivot = near_median(points, count, axis, lane, pivot, before);
-    return {pivot.value, pivot.row, axis};
-}
-
-template <int COLUMNS>
+// A block splits a bucket into its leaves, and stores its points. The origin is its middle point.
+template <bool CACHED>
 __global__ void __launch_bounds__(SPLIT_BLOCK)
-    tree_split_kernel(gpc_tree tree, uint32_t level, const gpc_word *from, gpc_word *to) {
-    uint32_t number = (uint32_t)(thread_index() / WARP), lane = threadIdx.x % WARP;
-    if (number >> level) return;
-    uint32_t begin = start_of(tree, level, number), count = start_of(tree, level, number + 1) - begin, before = 0;
-    const Point<COLUMNS> *points = (const Point<COLUMNS> *)from + begin;
-    gpc_plane plane = count ? choose_plane(points, count, lane, before) : gpc_plane{};
-    if (lane == 0) {
-        tree.planes[(1U << level) + number] = plane;
-        start_of(tree, level + 1, 2 * number + 1) = begin + before;
+    tree_split_buckets_kernel(const __grid_constant__ Tree tree, const uint32_t *rows, const uint32_t *starts) {
+    __shared__ typename Splitter<CACHED, CAPACITY>::Memory memory;
+    __shared__ double origin[GPC_TREE_MAX_COLUMNS];
+    uint32_t begin = starts[blockIdx.x], count = starts[blockIdx.x + 1] - begin, columns = tree.ref.columns;
+    double scale = *tree.scale;
+    rows += begin;
+    Splitter<CACHED, CAPACITY> splitter(memory, tree.ref, rows, count, tree.leaf_size);
+    splitter.split_roughly(CACHED, tree.planes, gridDim.x + blockIdx.x);
+
+    if (uint32_t c = threadIdx.x; c < tree.origin_words()) {
+        origin[c] = count && c < columns ? splitter.value(splitter.item_at(splitter.start_of(1, 1)), c) * scale : 0;
+        tree.origin(tree.first_bucket + blockIdx.x)[c] = origin[c];
     }
-    for (uint32_t base = 0, placed_left = 0; base < count; base += WARP) {
-        uint32_t i = base + lane;
-        bool left = i < count && rank_of(points[i], plane.axis) < Rank{plane.value, plane.row};
-        uint32_t lefts = __ballot_sync(ALL_LANES, left),
-                 lefts_before = placed_left + __popc(lefts & ((1U << lane) - 1));
-        if (i < count) ((Point<COLUMNS> *)to)[begin + (left ? lefts_before : before + i - lefts_before)] = points[i];
-        placed_left += __popc(lefts);
+    if (threadIdx.x < WARP)
+        tree.starts[blockIdx.x * WARP + threadIdx.x] = begin + splitter.start_of(threadIdx.x, NODE_LEVELS);
+    if (thread_index() == 0) tree.starts[1U << tree.depth] = tree.ref.rows;
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < count; i += SPLIT_BLOCK) {
+        uint32_t item = splitter.item_at(i);
+        auto offset = [&](uint32_t c) {
+            if (c < columns) return gpc_offset(splitter.value(item, c), scale, origin[c]);
+            return c == GROUP - 1 ? __uint_as_float(rows[item]) : 0;
+        };
+        if (columns >= GROUP) tree.rows[begin + i] = rows[item];
+        for (uint32_t group = 0, c = 0; group < tree.groups; group++, c += GROUP)
+            tree.offsets[(size_t)group * tree.ref.rows + begin + i] = {offset(c), offset(c + 1), offset(c + 2),
+                                                                       offset(c + 3)};
+        for (uint32_t single = 0; single < tree.singles; single++)
+            tree.single_offsets()[(size_t)single * tree.ref.rows + begin + i] = offset(tree.groups * GROUP + single);
     }
+    fit_leaves(tree, splitter, rows, count);
 }
 
-// A block takes 2^FIT_LEVELS nodes of `level`, and fits the boxes above them.
-template <int COLUMNS> __global__ void tree_fit_boxes_kernel(gpc_tree tree, uint32_t level) {
-    uint32_t width = min(BLOCK, 1U << level), first = (1U << level) + blockIdx.x * BLOCK;
-    if (level == tree.depth && threadIdx.x < width) gpc_tree_fit_leaf(&tree, (uint32_t)thread_index(), COLUMNS);
-    while (width > 1) {
-        __syncthreads();
-        width /= 2;
-        first /= 2;
-        if (threadIdx.x < width) gpc_tree_fit_node(&tree, first + threadIdx.x, COLUMNS);
+// A warp fits one of `count` nodes of a level to its children. Above the buckets, the origin is the middle child's.
+__global__ void __launch_bounds__(BLOCK) tree_fit_nodes_kernel(Tree tree, uint32_t first, uint32_t count) {
+    if (thread_index() / WARP >= count) return;
+    uint32_t node = first + (uint32_t)(thread_index() / WARP), lane = threadIdx.x % WARP, columns = tree.ref.columns;
+    const gpc_word *child = tree.exact_box(tree.has_child(node, lane) ? tree.child(node, lane) : 0);
+    uint32_t row = tree.has_child(node, lane) ? child[2 * columns].row : GPC_NO_TILE_ROW;
+    uint32_t lowest_row = min_warp(row), middle = WARP - (node ? WARP : tree.root_children) / 2;
+    const double *origin = tree.origin(node < tree.first_bucket ? tree.child(node, middle) : node), scale = *tree.scale;
+    gpc_word *own = tree.exact_box(node);
+    for (uint32_t c = 0; c < tree.origin_words(); c++) {
+        // An empty child is infinitely far from everything.
+        float low = 0, high = 0;
+        if (bool empty = row == GPC_NO_TILE_ROW; c < columns) {
+            double2 sides = empty ? double2{INFINITY, -INFINITY} : *(const double2 *)(child + 2 * c);
+            low = empty ? INFINITY : gpc_offset(sides.x, scale, origin[c]);
+            high = empty ? -INFINITY : gpc_offset(sides.y, scale, origin[c]);
+            sides.x = across_lanes(sides.x, [](double a, double b) { return gpc_lesser(a, b); });
+            sides.y = across_lanes(sides.y, [](double a, double b) { return gpc_greater(a, b); });
+            if (lane == 0) *(double2 *)(own + 2 * c) = sides;
+        }
+        if (c < tree.groups * GROUP) {
+            float4 *corner = tree.child_corners(node) + c / GROUP * 2 * WARP + lane;
+            ((float *)corner)[c % GROUP] = low;
+            ((float *)(corner + WARP))[c % GROUP] = high;
+        } else {
+            float *side = tree.single_child_sides(node) + c % GROUP * 2 * WARP + lane;
+            side[0] = low;
+            side[WARP] = high;
+        }
+        low = min_warp(low), high = max_warp(high);
+        if (lane == 0 && c < GROUP)
+            ((float *)(tree.own_boxes + 2 * node))[c] = low, ((float *)(tree.own_boxes + 2 * node + 1))[c] = high;
+        if (lane == 0 && node < tree.first_bucket) tree.origin(node)[c] = origin[c];
     }
+    if (lane == 0) own[2 * columns].row = lowest_row;
 }
 
-template <int COLUMNS> void build(Stream &stream, const gpc_points &ref, const gpc_tree &tree, const Work &work) {
-    uint32_t sampled_levels = tree.depth - (uint32_t)gpc_min(tree.depth, LAST_ROUND_LEVELS), level = 0;
-    do {
-        bool last = level == sampled_levels;
-        uint32_t goal = last ? tree.depth : level + (sampled_levels - level - 1) % ROUND_LEVELS + 1;
-        uint32_t count = last ? ref.rows : (uint32_t)gpc_min((uint64_t)SAMPLES_IN_NODE << goal, ref.rows);
-        // Each level moves the points to the other side; the last must leave them in the tree.
-        gpc_word *sides[2] = {tree.points, work.spare_points};
-        SortedRows sorted = sort_by_leaf(stream, work.sort_space, ref, count, tree, level, Order::OWN_ROWS);
-        tree_gather_kernel<COLUMNS><<<blocks_for(count + 1, BLOCK), BLOCK, 0, stream.handle>>>(
-            ref, sorted, count, tree, level, sides[(goal - level) % 2]);
-        for (; level < goal; level++)
-            tree_split_kernel<COLUMNS>
-                <<<blocks_for((uint64_t)WARP << level, SPLIT_BLOCK), SPLIT_BLOCK, 0, stream.handle>>>(
-                    tree, level, sides[(goal - level) % 2], sides[(goal - level - 1) % 2]);
-    } while (level < tree.depth);
-
-    do {
-        tree_fit_boxes_kernel<COLUMNS><<<blocks_for(1U << level, BLOCK), BLOCK, 0, stream.handle>>>(tree, level);
-        level -= (uint32_t)gpc_min(level, FIT_LEVELS);
-    } while (level > 0);
+// A packet pays much for each leaf, and more the longer its lists are. A single row tests 16 points of a leaf at a
+// time.
+uint32_t leaf_size_for(const gpc_problem &problem) {
+    if (gpc_point_columns(&problem) > MAX_PACKET_COLUMNS || problem.k > MAX_SHORTLIST_K) return 16;
+    return problem.k == 1 ? 24 : WARP;
 }
 
 } // namespace
 
-size_t tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned) {
-    return layout_bytes<Work>(problem, rows);
+Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
+    : ref(), slack(), depth(levels_to_buckets(points) + NODE_LEVELS) {
+    uint32_t columns = gpc_point_columns(&problem);
+    groups = (uint32_t)gpc_max(columns / GROUP, 1);
+    singles = columns > GROUP ? columns % GROUP : 0;
+    leaf_size = leaf_size_for(problem);
+    root_children = 2U << (depth - 1) % NODE_LEVELS;
+    size_t leaves = (size_t)1 << depth;
+    first_bucket = 0;
+    first_leaf = 1;
+    for (size_t width = root_children; width < leaves; width *= WARP) {
+        first_bucket = first_leaf;
+        first_leaf += (uint32_t)width;
+    }
+    scale = GPC_TAKE(&arena, double, 1);
+    planes = GPC_TAKE(&arena, gpc_plane, leaves);
+    starts = GPC_TAKE(&arena, uint32_t, leaves + 1);
+    rows = GPC_TAKE(&arena, uint32_t, columns < GROUP ? 0 : points);
+    offsets = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * points);
+    origins = GPC_TAKE(&arena, double, (size_t)origin_words() * first_leaf);
+    own_boxes = GPC_TAKE(&arena, float4, 2 * first_leaf);
+    child_boxes = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * 2 * WARP * first_leaf);
+    exact_boxes = GPC_TAKE(&arena, gpc_word, (first_leaf + leaves) * gpc_box_words((int)columns));
+}
+
+Tree Tree::of(const gpc_problem &problem, const gpc_tile &ref, void *index) {
+    gpc_arena arena = gpc_arena_at(index);
+    Tree tree(arena, problem, ref.rows);
+    tree.ref = gpc_tile_points(&problem, &ref);
+    tree.slack = gpc_tree_slack_of(problem.without_slack);
+    return tree;
+}
+
+size_t tree_build_work_bytes(const gpc_problem *, uint32_t rows, unsigned) {
+    gpc_arena arena = gpc_arena_at(nullptr);
+    (void)SortSpace(arena, rows);
+    return arena.used;
 }
 
 void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work) {
-    gpc_arena index_arena = gpc_arena_at(index), work_arena = gpc_arena_at(work);
-    gpc_tree tree = gpc_tree_layout(&index_arena, &problem, ref.rows);
-    gpc_points points = gpc_tile_points(&problem, &ref);
-#define BUILD(columns) build<columns>(stream, points, tree, Work(work_arena, problem, ref.rows))
-    GPC_WITH_NARROW_COLUMNS(points.columns, BUILD)
+    gpc_arena arena = gpc_arena_at(work);
+    Tree tree = Tree::of(problem, ref, index);
+    tree_choose_scale_kernel<<<1, WARP, 0, stream.handle>>>(tree);
+    SortSpace space(arena, ref.rows);
+    const uint32_t *rows = sort_into_buckets(stream, space, tree.ref, tree.planes).rows;
+    auto split = is_cacheable(tree.ref) ? tree_split_buckets_kernel<true> : tree_split_buckets_kernel<false>;
+    split<<<tree.first_leaf - tree.first_bucket, SPLIT_BLOCK, 0, stream.handle>>>(tree, rows, space.part_starts);
+    for (uint32_t end = tree.first_leaf, count = 1U << tree.depth; end; end -= count) {
+        count = (uint32_t)gpc_ceil_div(count, WARP);
+        tree_fit_nodes_kernel<<<blocks_for((uint64_t)count * WARP, BLOCK), BLOCK, 0, stream.handle>>>(tree, end - count,
+                                                                                                      count);
+    }
 }
 
 } // namespace gpc

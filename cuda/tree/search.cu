@@ -1,175 +1,132 @@
-// Computes: each OBS row's k nearest rows of one REF tile, or all within the limit, by core/tree_walk.h.
-// Layout:   a thread a row, in the order of their leaves, so that a warp walks together. Heaps are interleaved.
-// Bound:    the L1 cache and instruction issue, under divergence; for k = 1, fetching rows and storing lists.
-#include "common/pair_buffer.cuh"
-#include "core/tree_walk.h"
+// Searches a pair of tiles with the tree: it sorts OBS, chooses the stage that starts, and runs the stages of
+// tree/stages.cuh until no row is left.
+#include "tree/stages.cuh"
+
+#include <utility>
 
 namespace gpc {
 namespace {
 
-constexpr unsigned BLOCK = 128, HEAP_BLOCK = 64;
-constexpr uint32_t HEAP_ENTRY_BYTES = sizeof(double) + sizeof(uint32_t), MAX_IN_SHARED = 64;
-static_assert(MAX_IN_SHARED * HEAP_BLOCK * HEAP_ENTRY_BYTES <= 48 * GPC_KIB, "every card has this much for a block");
-
-enum class Heaps { NONE, SHARED, GLOBAL };
-
-// Keeps a launch well under a second on a small card.
-uint32_t rows_in_launch(const gpc_problem &problem) {
-    uint32_t wide = (uint32_t)gpc_max(gpc_point_columns(&problem), 3) - 3;
-    return (uint32_t)gpc_max(((uint64_t)1 << 26 >> wide) / (problem.k + 7) / BLOCK, 1) * BLOCK;
-}
+// The steps that a packet may take once its rows have an order of their own.
+constexpr uint32_t LONG_WALK_STEPS = 1024;
 
 struct Work {
-    LeafSortSpace sort_space;
-    char *heaps = nullptr;
+    SortSpace sort_space;
+    gpc_plane *own_planes;
+    Progress *progress;
+    SuspendedWalk *walks[2];
+    PacketLanes *listed_packets;
 
-    Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) : sort_space(arena, rows) {
-        size_t threads = gpc_round_up(gpc_min(rows, rows_in_launch(problem)), WARP);
-        if (problem.k > MAX_IN_SHARED) heaps = GPC_TAKE(&arena, char, threads *problem.k *HEAP_ENTRY_BYTES);
+    Work(gpc_arena &arena, const gpc_problem &, uint32_t rows) : sort_space(arena, rows) {
+        own_planes = GPC_TAKE(&arena, gpc_plane, 1U << levels_to_buckets(rows));
+        progress = GPC_TAKE(&arena, Progress, 1);
+        for (SuspendedWalk *&side : walks) side = GPC_TAKE(&arena, SuspendedWalk, row_warps(rows));
+        listed_packets = GPC_TAKE(&arena, PacketLanes, gpc_ceil_div(rows, WARP));
     }
 };
 
-__device__ gpc_heap warp_heap(char *memory, size_t warp, uint32_t k) {
-    double *keys = (double *)(memory + warp * WARP * k * HEAP_ENTRY_BYTES);
-    uint32_t lane = threadIdx.x % WARP;
-    return {.keys = keys + lane, .rows = (uint32_t *)(keys + WARP * k) + lane, .stride = WARP, .k = k};
+// Whether walks are so short that ordering the rows, fetching them and storing their lists cost as much.
+bool is_short(const TreeSearch &search) { return search.nearest() && search.k() == 1 && search.obs.columns <= 3; }
+
+// Packets pay if their rows share leaves. With fewer rows than this, they lie too far apart.
+bool suits_packets(const TreeSearch &search) {
+    return search.obs.columns <= MAX_PACKET_COLUMNS &&
+           (uint64_t)search.obs.rows * (search.k() + 16) >= search.tree.ref.rows;
 }
 
-// Finds one OBS row's nearest, and merges them into its list. Returns how many keys it computed.
-template <int COLUMNS>
-__device__ __forceinline__ uint32_t search_row(const gpc_tile_pair &tile_pair, const gpc_points &obs,
-                                               const gpc_tree &tree, uint32_t row, uint32_t home_leaf, gpc_heap heap) {
-    gpc_topk_entry *list = tile_pair.lists + (size_t)row * heap.k;
-    gpc_walk walk;
-    gpc_walk_begin(&walk, &tile_pair, &obs, row, heap, gpc_topk_threshold(list, &tile_pair.problem, tile_pair.use),
-                   COLUMNS);
-    gpc_walk_place place = gpc_walk_home(&tree, home_leaf);
-    for (uint32_t visits = 1; place.node; visits++) {
-        gpc_walk_leaf(&walk, &tree, place.node - (1U << tree.depth), COLUMNS);
-        if (visits == gpc_walk_visits_to_fill(&walk))
-            place.pending &= gpc_walk_crossings(&walk, &tree, place.node, COLUMNS);
-        gpc_walk_advance(&walk, &tree, &place, COLUMNS);
+// A packet may try several times as many children as it does in evenly spread points.
+uint32_t packet_steps(const TreeSearch &search) {
+    return (search.obs.columns <= 3 ? 1 : 2) *
+           (!search.nearest() ? 1024 : (search.k() == 1 ? 128 : 256 + 8 * search.k()));
+}
+
+void give_out_work(TreeSearch &search) {
+    uint32_t packets = blocks_for(search.obs.rows, WARP);
+    bool starts_lists = search.nearest() && search.tile_pair.use.first;
+    if (!suits_packets(search) || search.k() > (starts_lists ? MAX_SHORTLIST_K : MAX_EXACT_PACKET_K))
+        search.given_rows = search.obs.rows;
+    else if (starts_lists)
+        search.given_shortlists = packets;
+    else
+        search.given_exact_packets = packets;
+}
+
+// Parts of a few packets are fine enough. For short walks, each segment of the tile is sorted by itself, as far as the
+// sort's last pass has bits to spare. A segment should fit the L2 cache with its lists, but keep some packets for each
+// part.
+KeyBits key_bits(const TreeSearch &search) {
+    constexpr uint32_t RADIX_BITS = 8, PART_BITS = 6, MIN_SEGMENT_BITS = 19;
+    KeyBits bits = {};
+    while ((uint64_t)1 << bits.segment_shift < search.obs.rows) bits.segment_shift++;
+    bits.levels = (uint32_t)gpc_min(search.tree.depth - 1, gpc_max(bits.segment_shift, PART_BITS) - PART_BITS);
+    while (is_short(search) && (bits.levels + bits.segment) % RADIX_BITS &&
+           bits.segment_shift > gpc_max(MIN_SEGMENT_BITS, bits.levels + PART_BITS + 1)) {
+        bits.segment++;
+        bits.segment_shift--;
     }
-    gpc_topk_merge_heap(list, &walk.heap, tile_pair.ref.first_row, tile_pair.use, &tile_pair.problem);
-    return walk.exact_pairs;
+    return bits;
 }
 
-template <int COLUMNS, Heaps HEAPS>
-__global__ void __launch_bounds__(BLOCK)
-    tree_knn_kernel(gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree, SortedRows sorted, uint32_t count,
-                    char *heaps, Counters *counters) {
-    extern __shared__ __align__(16) char shared_heaps[];
-    size_t i = thread_index();
-    uint32_t exact_pairs = 0;
-    if (i < count) {
-        gpc_heap heap = {.stride = 1, .k = 1};
-        if (HEAPS != Heaps::NONE) __builtin_assume(tile_pair.problem.k > 1);
-        if (HEAPS == Heaps::SHARED) heap = warp_heap(shared_heaps, threadIdx.x / WARP, tile_pair.problem.k);
-        if (HEAPS == Heaps::GLOBAL) heap = warp_heap(heaps, i / WARP, tile_pair.problem.k);
-        exact_pairs = search_row<COLUMNS>(tile_pair, obs, tree, sorted.rows[i], sorted.node_at(i), heap);
+// Runs the stages on sorted rows. A stage does nothing until those before it are done, so all three are queued before
+// the host looks. Returns false if it stopped since the rows need an order of their own.
+bool run_stages(Stream &stream, TreeSearch search, SortedRows sorted) {
+    stream.check(cudaMemsetAsync(search.progress, 0, sizeof(Progress), stream.handle));
+    if (!search.given_rows) form_packets(stream, search.obs, sorted, is_short(search), &search.progress->crowded_rows);
+    search.sorted = sorted.rows;
+    for (Progress seen = {}; !stream.cancelled();) {
+        if (search.needs_own_order(seen)) return false;
+        bool has_shortlists = !seen.shortlists.is_empty(search.given_shortlists);
+        bool has_packets = has_shortlists || !seen.exact_packets.is_empty(search.given_exact_packets);
+        search.may_share = !has_packets && seen.rows.is_empty(search.given_rows);
+        search.first_resumed += search.resumed_count;
+        search.resumed_count = seen.suspended - search.first_resumed;
+        std::swap(search.resumed, search.suspended);
+        if (search.may_share && !search.resumed_count) break;
+        if (has_shortlists) search_shortlists(stream, search);
+        if (has_packets && search.k() <= MAX_EXACT_PACKET_K) search_exact_packets(stream, search);
+        search_single_rows(stream, search);
+        stream.check(cudaGetLastError());
+        stream.fetch(&seen, search.progress, sizeof seen);
     }
-    exact_pairs = sum_warp(exact_pairs);
-    if (threadIdx.x % WARP == 0) counters->count_pairs(exact_pairs);
+    return true;
 }
 
-// The lanes go from leaf to leaf together, so that they reserve their slots in the pair buffer together.
-template <int COLUMNS>
-__global__ void __launch_bounds__(BLOCK)
-    tree_radius_kernel(const __grid_constant__ gpc_tile_pair tile_pair, gpc_points obs, gpc_tree tree,
-                       SortedRows sorted, uint32_t count, PairBuffer buffer, Counters *counters) {
-    size_t i = gpc_min(thread_index(), count - 1);
-    uint32_t row = sorted.rows[i], first_leaf = 1U << tree.depth, found = 0;
-    gpc_walk_place place = gpc_walk_home(&tree, sorted.node_at(i));
-    if (thread_index() >= count) place.node = 0;
-    gpc_walk w;
-    gpc_walk_begin_radius(&w, &tile_pair, &obs, row, COLUMNS);
-    while (__any_sync(ALL_LANES, place.node)) {
-        uint32_t node = place.node;
-        uint32_t begin = node ? tree.starts[node - first_leaf] : 0, end = node ? tree.starts[node - first_leaf + 1] : 0;
-        for (w.exact_pairs += end - begin; __any_sync(ALL_LANES, begin < end); begin = min(begin + 32, end)) {
-            uint32_t marks = gpc_walk_mark(&w, &tree, begin, end, COLUMNS);
-            auto point_at = [&](uint32_t bits) {
-                return gpc_point_at(tree.points, begin + gpc_lowest_bit(bits), COLUMNS);
-            };
-            for (uint32_t rest = marks; rest; rest &= rest - 1)
-                if (const gpc_word *p = point_at(rest);
-                    !gpc_radius_includes(&tile_pair, row, p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS)))
-                    marks ^= rest & -rest;
-            found += __popc(marks);
-            if (tile_pair.problem.goal == GPC_COUNTS) continue;
-            for (uint64_t slot = buffer.reserve(__popc(marks)); marks; marks &= marks - 1) {
-                const gpc_word *p = point_at(marks);
-                buffer.put(slot++, row, tile_pair.ref.first_row + p[COLUMNS].row, gpc_walk_key(&w, p, COLUMNS));
-            }
-        }
-        if (node) gpc_walk_advance(&w, &tree, &place, COLUMNS);
-    }
-    if (tile_pair.problem.goal == GPC_COUNTS && thread_index() < count) buffer.counts[row] = found;
-    uint64_t exact_pairs = sum_lanes((uint64_t)w.exact_pairs);
-    if (threadIdx.x % WARP == 0) counters->count_pairs(exact_pairs);
-}
-
-// A row may have any number of pairs, so launches grow only while they are short.
-void search_radius(Stream &stream, const gpc_tile_pair &tile_pair, const gpc_points &obs, const gpc_tree &tree,
-                   SortedRows sorted) {
-    using namespace std::chrono;
-    for (uint32_t first = 0, count, step = 1 << 16; first < obs.rows && !stream.cancelled(); first += count) {
-        count = (uint32_t)gpc_min(step, obs.rows - first);
-        auto began = steady_clock::now();
-#define WALK_RADIUS(columns)                                                                                           \
-    tree_radius_kernel<columns><<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(                                \
-        tile_pair, obs, tree, sorted.from(first), count, PairBuffer::of(tile_pair), stream.counters)
-        GPC_WITH_NARROW_COLUMNS(obs.columns, WALK_RADIUS)
-        if (first + count == obs.rows) break;
-        stream.check(cudaStreamSynchronize(stream.handle));
-        if (steady_clock::now() - began < 20ms) step = (uint32_t)gpc_min(16 * (uint64_t)step, obs.rows);
-    }
-}
-
-template <int COLUMNS> auto kernel_for(uint32_t k) {
-    return k == 1               ? tree_knn_kernel<COLUMNS, Heaps::NONE>
-           : k <= MAX_IN_SHARED ? tree_knn_kernel<COLUMNS, Heaps::SHARED>
-                                : tree_knn_kernel<COLUMNS, Heaps::GLOBAL>;
-}
-
-void search(Stream &stream, const gpc_tile_pair &tile_pair) {
+void search_tree(Stream &stream, const gpc_tile_pair &tile_pair) {
     const gpc_problem &problem = tile_pair.problem;
-    gpc_arena index_arena = gpc_arena_at(tile_pair.index), work_arena = gpc_arena_at(tile_pair.work);
-    gpc_tree tree = gpc_tree_layout(&index_arena, &problem, tile_pair.ref.rows);
-    gpc_points obs = gpc_tile_points(&problem, &tile_pair.obs);
-    Work work(work_arena, problem, obs.rows);
-    Order order = problem.goal == GPC_NEAREST && problem.k == 1 ? Order::IN_SEGMENTS : Order::IN_LEAVES;
-    SortedRows sorted = sort_by_leaf(stream, work.sort_space, obs, obs.rows, tree, tree.depth, order);
-    if (problem.goal != GPC_NEAREST) return search_radius(stream, tile_pair, obs, tree, sorted);
-
-    decltype(kernel_for<1>(1)) kernel;
-#define CHOOSE(columns) kernel = kernel_for<columns>(problem.k)
-    GPC_WITH_NARROW_COLUMNS(obs.columns, CHOOSE)
-    unsigned block = problem.k == 1 ? BLOCK : HEAP_BLOCK;
-    size_t shared_bytes = problem.k > 1 && problem.k <= MAX_IN_SHARED ? block * problem.k * HEAP_ENTRY_BYTES : 0;
-    // Each launch ends with idle multiprocessors, and Hopper has no display to keep alive.
-    uint32_t step = rows_in_launch(problem) * (stream.hopper && !work.heaps ? 8 : 1);
-    for (uint32_t first = 0; first < obs.rows; first += step) {
-        uint32_t count = (uint32_t)gpc_min(step, obs.rows - first);
-        kernel<<<blocks_for(count, block), block, shared_bytes, stream.handle>>>(
-            tile_pair, obs, tree, sorted.from(first), count, work.heaps, stream.counters);
-    }
-}
-
-bool is_narrow(gpc_device_traits, const gpc_problem *problem) {
-    return gpc_point_columns(problem) <= GPC_NARROW_COLUMNS;
+    gpc_arena arena = gpc_arena_at(tile_pair.work);
+    Work work(arena, problem, tile_pair.obs.rows);
+    // The sort's keys are of no more use once the stages run.
+    TreeSearch search = {.tile_pair = tile_pair,
+                         .tree = Tree::of(problem, tile_pair.ref, tile_pair.index),
+                         .obs = gpc_tile_points(&problem, &tile_pair.obs),
+                         .buffer = PairBuffer::of(tile_pair),
+                         .counters = stream.counters,
+                         .progress = work.progress,
+                         .listed_packets = work.listed_packets,
+                         .listed_rows = work.sort_space.keys[0],
+                         .resumed = work.walks[0],
+                         .suspended = work.walks[1],
+                         .row_locks = work.sort_space.keys[1]};
+    search.packet_steps = packet_steps(search);
+    give_out_work(search);
+    if (run_stages(stream, search,
+                   sort_by_planes(stream, work.sort_space, search.obs, search.tree.planes, key_bits(search))))
+        return;
+    search.given_exact_packets = std::exchange(search.given_shortlists, 0);
+    search.packet_steps = LONG_WALK_STEPS;
+    run_stages(stream, search, sort_into_buckets(stream, work.sort_space, search.obs, work.own_planes));
 }
 
 } // namespace
 
 const Variant tree_variant = {
     .base = {.method = GPC_TREE,
-             .usable = is_narrow,
-             .index_bytes = gpc_tree_bytes,
+             .index_bytes = layout_bytes<Tree>,
              .index_work_bytes = tree_build_work_bytes,
-             .search_work_bytes = work_bytes<Work>},
+             .search_work_bytes = work_bytes<Work>,
+             .writes_fields = true},
     .index = tree_build,
-    .search = search,
+    .search = search_tree,
 };
 
 } // namespace gpc

@@ -26,7 +26,7 @@ from .peers import PEERS
 from .processes import time_devices, time_ranks, time_text
 from .sweep import sweep
 from .timing import show, show_line, skip, time_process, time_program
-from .workloads import MOST_TREE_COLUMNS, REAL_FILES, WORKLOADS, Array, Workload, make_inputs, on_host
+from .workloads import FEW_COLUMNS, REAL_FILES, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once, unless that may have gone into compiling
 ON_DISK = ("geo-files", "geo-files-capped", "jobs")
@@ -84,7 +84,7 @@ def time_peer(name: str, tool: str, repeat: int, inputs: list[Path], oracle: Ora
 
 def peers_for(workload: Workload, args: argparse.Namespace) -> list[str]:
     """Trees for few columns, and matrix products for many: the other way round, each would take hours."""
-    few_columns = workload.columns <= MOST_TREE_COLUMNS
+    few_columns = workload.columns <= FEW_COLUMNS
     suited = [name for name, peer in PEERS.items() if peer.is_tree == few_columns and name in args.peers]
     usable = [name for name in suited if args.device == "gpu" or PEERS[name].arrays == "numpy"]
     return [name for name in usable if workload.with_peers and PEERS[name].installed()]

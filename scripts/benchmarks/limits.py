@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .workloads import MOST_TREE_COLUMNS, Workload
+from .workloads import FEW_COLUMNS, Workload
 
 CELL_BYTES = 16
 BLOCK_BYTES = 2**28
@@ -60,7 +60,7 @@ def least_time(workload: Workload, inputs: list[Path]) -> tuple[float, str]:
     copy_rate, upload_rate, product_rate = gpu_rates()
     input_bytes, output_bytes = sum(path.stat().st_size for path in inputs), workload.obs_rows * workload.k * CELL_BYTES
     steps = [((input_bytes + output_bytes) / copy_rate, "memory")]
-    if workload.columns > MOST_TREE_COLUMNS:
+    if workload.columns > FEW_COLUMNS:
         steps.append((2 * workload.obs_rows * workload.ref_rows * workload.columns / product_rate, "product"))
     if workload.whole_process:
         steps.append((input_bytes / upload_rate, "upload"))

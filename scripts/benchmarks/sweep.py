@@ -10,11 +10,12 @@ from typing import Any
 
 from .calls import NO_PACKAGE, clock, load_package
 from .timing import skip
-from .workloads import MOST_TREE_COLUMNS, Array
+from .workloads import Array
 
 COLUMNS = (2, 3, 4, 6, 8, 16, 64, 256, 4096)
 KS = (1, 10, 100, 1000, 10000)
 RATIOS = (1e-4, 1, 1e4)  # of OBS's rows to REF's
+MOST_TREE_COLUMNS = 32
 CLIFF = 1.3
 HOPELESS = 4  # a tree that loses by so much only loses more with a larger k
 LONG_SECONDS = 0.05  # a longer call runs once, since making its buffers does not show

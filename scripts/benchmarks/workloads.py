@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 Array = Any  # NumPy's, CuPy's or PyTorch's
-MOST_TREE_COLUMNS = 8
+FEW_COLUMNS = 8
 
 
 @dataclass(frozen=True)

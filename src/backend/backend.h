@@ -100,6 +100,7 @@ struct gpc_backend {
     uint64_t free_bytes;   /* of a device with its own memory */
     bool is_gpu;           /* It has its own memory, so rows and results need transfers. */
     int capability;        /* See gpc_device_traits. */
+    gpc_card_speed speed;
 };
 
 GPC_C_END

@@ -1,4 +1,5 @@
-/* The k-d tree that both devices build. Its walk is in core/tree_walk.h.
+/* The CPU's k-d tree, whose walk is in cpu/tree_walk.h. The GPU's tree and the spatial cells share its planes and
+ * boxes.
  *
  * The tree is complete: node 1 is the root and n has the children 2n and 2n+1. Points are split at medians of
  * (coordinate, row), so no outlier, cluster or duplicate can unbalance it. */
@@ -60,22 +61,6 @@ size_t gpc_tree_bytes(const gpc_problem *problem, uint32_t rows);
         GPC_WITH_NARROW_COLUMNS(columns, ACTION)                                                                       \
     }
 
-/* Loads 16 aligned bytes from a finished part of the tree. The GPU's compiler would otherwise load each word alone. */
-GPC_INLINE void gpc_load_two_words(void *to, const void *from) {
-#ifdef __CUDA_ARCH__
-    double2 words = __ldg((const double2 *)from);
-    from = &words;
-#endif
-    memcpy(to, from, 2 * sizeof(gpc_word));
-}
-
-/* The splitting plane of an inner node. */
-GPC_INLINE gpc_plane gpc_plane_at(const gpc_plane *planes, uint32_t node) {
-    gpc_plane plane;
-    gpc_load_two_words(&plane, planes + node);
-    return plane;
-}
-
 /* The address of point number `index`. */
 GPC_INLINE gpc_word *gpc_point_at(gpc_word *points, uint32_t index, int columns) {
     return points + index * gpc_point_words(columns);
@@ -84,18 +69,6 @@ GPC_INLINE gpc_word *gpc_point_at(gpc_word *points, uint32_t index, int columns)
 /* The address of a node's box. Telling the compiler of its alignment gets 16-byte loads. */
 GPC_INLINE gpc_word *gpc_box_at(const gpc_tree *tree, uint32_t node, int columns) {
     return (gpc_word *)__builtin_assume_aligned(tree->boxes + node * gpc_box_words(columns), 16);
-}
-
-/* point[axis]. On a GPU it selects, since indexing by a variable would push the point out of registers. */
-GPC_INLINE double gpc_coordinate(const double *point, uint32_t axis, int columns) {
-#ifdef __CUDA_ARCH__
-    double value = point[0];
-    GPC_UNROLL
-    for (int c = 1; c < columns; c++) value = axis == (uint32_t)c ? point[c] : value;
-    return value;
-#else
-    return point[axis];
-#endif
 }
 
 /* Stores a row as a point of the tree. */
@@ -109,10 +82,9 @@ GPC_INLINE void gpc_point_store(gpc_word *to, const gpc_points *from, uint32_t r
 
 /* The child of `node` that a point falls in. An OBS point passes row 0, so that among equal coordinates it meets the
  * lowest rows first. */
-GPC_INLINE uint32_t gpc_tree_child(const gpc_plane *planes, uint32_t node, const double *point, uint32_t row,
-                                   int columns) {
-    gpc_plane plane = gpc_plane_at(planes, node);
-    return 2 * node + !gpc_precedes(gpc_coordinate(point, plane.axis, columns), row, plane.value, plane.row);
+GPC_INLINE uint32_t gpc_tree_child(const gpc_plane *planes, uint32_t node, const double *point, uint32_t row) {
+    gpc_plane plane = planes[node];
+    return 2 * node + !gpc_precedes(point[plane.axis], row, plane.value, plane.row);
 }
 
 /* Computes a leaf's box. An empty leaf gets one that is infinitely far from everything. */

@@ -7,8 +7,8 @@
 enum { GPC_MAX_K = 1 << 24, GPC_MAX_TILE_ROWS = 1 << 30, GPC_TREE_MAX_COLUMNS = 32 };
 enum { GPC_SCREEN_MAX_COLUMNS = 1 << 16 };
 
-/* Points of at most so many columns are narrow. The tree's kernels are compiled for each such width. Spatial cells and
- * the GPU's tree serve only narrow points. */
+/* Points of at most so many columns are narrow. The CPU's tree is compiled for each such width. Spatial cells
+ * serve only narrow points. */
 enum { GPC_NARROW_COLUMNS = GPC_KEY_SUMS };
 
 /* The result that is wanted. GPC_PAIRS and GPC_COUNTS have k = 1. */
@@ -23,7 +23,7 @@ typedef struct gpc_problem {
     uint32_t columns; /* Of the rows as they are stored. */
     uint32_t k;
     bool self;          /* OBS and REF are rows of one input, and no row is its own neighbour. */
-    bool without_slack; /* Only for tests: the screen ignores its rounding errors. */
+    bool without_slack; /* Only for tests: the screen and the tree ignore rounding errors. */
     bool keeps_keys;    /* Finished lists hold keys, not distances. */
     bool even_splits;   /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
     gpc_goal goal;

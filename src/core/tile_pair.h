@@ -13,6 +13,12 @@ typedef struct gpc_pair_window {
     uint32_t capacity;
 } gpc_pair_window;
 
+/* A tile's finished lists as one array for each field. */
+typedef struct gpc_list_fields {
+    uint64_t *refs;
+    double *distances;
+} gpc_list_fields;
+
 /* One OBS tile against one REF tile. */
 typedef struct gpc_tile_pair {
     gpc_problem problem;
@@ -20,6 +26,7 @@ typedef struct gpc_tile_pair {
     void *index;           /* of `ref` */
     gpc_topk_entry *lists; /* k for each OBS row; or a radius search's buffer, with its result first */
     gpc_topk_use use;
+    gpc_list_fields fields; /* If given, the finished lists go here. See gpc_variant's `writes_fields`. */
     void *work;
     gpc_pair_window window;
 } gpc_tile_pair;

@@ -1,11 +1,11 @@
 /* The CPU's search of the k-d tree for one OBS row's nearest.
  *
- * The order of core/tree_walk.h costs almost nothing, but it misleads where the row is far from the points: outside
+ * The order of cpu/tree_walk.h costs almost nothing, but it misleads where the row is far from the points: outside
  * their region, or beside many copies of one. There, and for points that are not narrow, the walk takes the nearer box
  * first, and of two that are equally near, the one with the lower row. */
 #pragma once
 
-#include "core/tree_walk.h"
+#include "cpu/tree_walk.h"
 
 /* The longest side of a node's box. */
 GPC_INLINE double gpc_box_width(const gpc_tree *tree, uint32_t node, int columns) {
@@ -77,7 +77,7 @@ GPC_INLINE uint32_t gpc_cpu_search_row(const gpc_tile_pair *tile_pair, const gpc
         } else {
             gpc_walk_leaf(&walk, tree, place.node - (1U << tree->depth), columns);
             if (++visits == gpc_walk_visits_to_fill(&walk))
-                place.pending &= gpc_walk_crossings(&walk, tree, place.node, columns);
+                place.pending &= gpc_walk_crossings(&walk, tree, place.node);
         }
     }
     gpc_topk_merge_heap(list, &walk.heap, tile_pair->ref.first_row, tile_pair->use, &tile_pair->problem);

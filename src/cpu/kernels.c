@@ -169,7 +169,7 @@ GPC_INLINE void descend_columns(const gpc_descent *descent, uint32_t begin, uint
         }
         for (uint32_t level = 0; level < descent->depth; level++)
             for (uint32_t i = 0; i < ABREAST; i++)
-                nodes[i] = gpc_tree_child(descent->planes, nodes[i], points[i], rows[i] & tie_mask, columns);
+                nodes[i] = gpc_tree_child(descent->planes, nodes[i], points[i], rows[i] & tie_mask);
         for (uint32_t i = 0; i < ABREAST; i++)
             descent->items[rows[i]] = (gpc_leaf_and_row)(nodes[i] - (1U << descent->depth)) << 32 | rows[i];
     }

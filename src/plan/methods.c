@@ -33,6 +33,9 @@ static double ref_seconds(const gpc_search_request *request, gpc_processor proce
 
 enum { ROWS_IN_A_PANEL = 128 };
 
+/* A key takes an instruction to widen each value and two to add it, but fetching the row takes longer. */
+static const double FLOAT64_SHARE_OF_KEYS = 0.2;
+
 /* How many of `rows` pairs, in a random order, beat the k-th best so far. */
 static double survivors(const gpc_problem *problem, double rows) {
     double k = gpc_lesser(problem->k, rows);
@@ -71,9 +74,9 @@ static gpc_status scan_serves(const gpc_problem *problem, gpc_error *err) { retu
 static double scan_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
     const gpc_rates *rate = gpc_rates_of(processor);
     double rows = (double)ref_rows, columns = gpc_point_columns(problem);
-    double seconds = rate->list + rows * (columns + rate->scan_start) * rate->scan_step +
-                     survivors(problem, rows) * (rate->survivor * (1 + processor.gpu) + columns * rate->survivor_step);
-    return seconds * gpc_time_factor(processor);
+    double keys = survivors(problem, rows) * (rate->survivor * (1 + processor.gpu) + columns * rate->survivor_step);
+    return (rate->list + rows * (columns + rate->scan_start) * rate->scan_step) * gpc_time_factor(processor) +
+           keys * gpc_float64_time_factor(processor, FLOAT64_SHARE_OF_KEYS);
 }
 
 static double scan_seconds(const gpc_search_request *request, gpc_processor processor, uint64_t ref_tiles,
@@ -105,9 +108,10 @@ static gpc_status screen_serves(const gpc_problem *problem, gpc_error *err) {
 static double screen_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
     const gpc_rates *rate = gpc_rates_of(processor);
     double rows = (double)ref_rows, columns = gpc_point_columns(problem);
-    double seconds = rate->list + rows * (columns + rate->screen_start) * rate->screen_step +
-                     survivors(problem, rows) * (rate->survivor + columns * rate->survivor_step);
-    return seconds * gpc_time_factor(processor);
+    double keys = survivors(problem, rows) * (rate->survivor + columns * rate->survivor_step);
+    return rate->list * gpc_time_factor(processor) +
+           rows * (columns + rate->screen_start) * rate->screen_step * gpc_product_time_factor(processor) +
+           keys * gpc_float64_time_factor(processor, FLOAT64_SHARE_OF_KEYS);
 }
 
 /* On the CPU, choosing the scaling and rounding REF take a time that shows. */
@@ -130,9 +134,12 @@ static const gpc_method_info screen_method = {
     .preferred_obs_tile = brute_force_obs_tile,
     .preferred_ref_tile = brute_force_ref_tile,
     .pairs_for_row = 128,
+    .wants_tensor_cores = true,
 };
 
 /* ---- The tree ---- */
+
+static const double FLOAT64_SHARE_OF_WALK = 0.05;
 
 static gpc_status tree_serves(const gpc_problem *problem, gpc_error *err) {
     gpc_metric metric = problem->metric.id;
@@ -161,7 +168,7 @@ static double walk_seconds(const gpc_problem *problem, gpc_tree_trial trial, gpc
     double point_seconds = trial.rows ? rate->wide_point : columns * rate->tree_step;
     double seconds = points_met(problem, trial, rate, rows) * point_seconds + k * log2(k) * rate->heap +
                      log2(rows + 1) * rate->tree_level / 4;
-    return seconds * gpc_time_factor(processor);
+    return seconds * gpc_float64_time_factor(processor, FLOAT64_SHARE_OF_WALK);
 }
 
 static double tree_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
@@ -172,7 +179,6 @@ static double tree_seconds(const gpc_search_request *request, gpc_processor proc
                            uint64_t passes) {
     enum { ROWS_TO_FILL_A_CARD = 12000 };
     bool is_narrow = gpc_point_columns(&request->problem) <= GPC_NARROW_COLUMNS;
-    if (processor.gpu && !is_narrow) return INFINITY;
     const gpc_rates *rate = gpc_rates_of(processor);
     uint64_t tile_rows = gpc_ceil_div(request->ref.rows, ref_tiles);
     double walks = (double)ref_tiles * walk_seconds(&request->problem, request->tree_trial, processor, tile_rows);
@@ -186,7 +192,8 @@ static double tree_seconds(const gpc_search_request *request, gpc_processor proc
 static uint64_t tree_obs_tile(const gpc_tiling *t) {
     uint64_t ref_rows = t->request->ref.rows;
     if (t->processor.gpu)
-        return gpc_min(gpc_max(t->stays_on_gpu ? 1 << 24 : 1 << 22, ref_rows), 8 * GPC_GIB / obs_row_bytes(t));
+        return gpc_min(gpc_max(t->stays_on_gpu ? 1 << 24 : 1 << 22, ref_rows),
+                       (t->stays_on_gpu ? 16 : 8) * GPC_GIB / obs_row_bytes(t));
     return gpc_min(gpc_clamp(ref_rows / 2, 1 << 18, 1 << 20), 128 * GPC_MIB / obs_row_bytes(t));
 }
 

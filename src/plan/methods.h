@@ -31,6 +31,8 @@ struct gpc_method_info {
     bool wants_large_ref_tiles;
     /* It can search a REF that has been partitioned into spatial cells. */
     bool serves_cells;
+    /* On a GPU without tensor cores, it runs only if it is asked for. */
+    bool wants_tensor_cores;
 };
 
 /* The table's row for a method. */

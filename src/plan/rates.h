@@ -1,7 +1,7 @@
 /* The measured speeds behind the cost model. */
 #pragma once
 
-#include "base/portable.h"
+#include "plan/variant.h"
 
 #define GPC_USUAL_CARD 3.0 /* A usual card is taken to be this many times as slow as the one that was measured. */
 
@@ -9,6 +9,7 @@
 typedef struct gpc_processor {
     bool gpu;
     unsigned threads;
+    gpc_card_speed speed; /* Of a GPU that is open. Any other is taken to be a usual card. */
 } gpc_processor;
 
 /* Seconds for each unit of work, fitted to scripts/bench's sweep on one AVX2 core and on an H100. */
@@ -48,6 +49,7 @@ static inline const gpc_rates *gpc_rates_of(gpc_processor processor) {
                                    .survivor_step = 7.5e-13,
                                    .list = 1.3e-8,
                                    .tree_step = 1.1e-12,
+                                   .wide_point = 2.2e-11,
                                    .tree_level = 2.8e-11,
                                    .tree_growth = 2.7,
                                    .heap = 1.1e-10,
@@ -55,7 +57,20 @@ static inline const gpc_rates *gpc_rates_of(gpc_processor processor) {
     return processor.gpu ? &card : &core;
 }
 
-/* The factor from a time at those rates to the time on all of the processor's threads, or on a usual card. */
+/* The factor from a time at those rates to the time on all of the processor's threads, or on its card. */
 static inline double gpc_time_factor(gpc_processor processor) {
-    return processor.gpu ? GPC_USUAL_CARD : 1.0 / processor.threads;
+    if (!processor.gpu) return 1.0 / processor.threads;
+    return processor.speed.float32 ? 1 / processor.speed.float32 : GPC_USUAL_CARD;
+}
+
+/* The same for the screen's products. Without tensor cores, a card takes longer for them than for the scan. */
+static inline double gpc_product_time_factor(gpc_processor processor) {
+    const double without_tensor_cores = 64;
+    if (processor.speed.tensor) return 1 / processor.speed.tensor;
+    return gpc_time_factor(processor) * (processor.speed.float32 ? without_tensor_cores : 1);
+}
+
+/* The same for work that keeps the measured card's float64 units busy for `share` of its time. */
+static inline double gpc_float64_time_factor(gpc_processor processor, double share) {
+    return gpc_greater(processor.speed.float64 ? share / processor.speed.float64 : 0, gpc_time_factor(processor));
 }

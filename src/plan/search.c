@@ -26,6 +26,10 @@ static draft begin_draft(const gpc_search_request *request, const gpc_budget *bu
                    .threads = gpc_budget_threads(budget)};
 }
 
+static gpc_processor processor_of(const draft *d) {
+    return (gpc_processor){d->budget->gpu, d->threads, d->budget->traits.speed};
+}
+
 static size_t aligned(size_t bytes) { return gpc_round_up(bytes, GPC_ALIGNMENT); }
 static size_t side_bytes(const gpc_side_plan *side) { return side->tile_bytes + side->kept_bytes + side->work_bytes; }
 static size_t row_bytes(const draft *d, gpc_shape shape) {
@@ -85,7 +89,7 @@ static uint64_t starting_tile(uint64_t override, uint64_t preferred, uint64_t ro
 static gpc_tiling tiling_of(const draft *d) {
     return (gpc_tiling){.method = d->method,
                         .request = d->request,
-                        .processor = {d->budget->gpu, d->threads},
+                        .processor = processor_of(d),
                         .stays_on_gpu = d->budget->stays_on_gpu};
 }
 
@@ -157,8 +161,8 @@ static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request,
         d.threads /= 2;
     for (; !fit_schedule(plan, d); d.workers /= 2)
         if (d.workers == 1) return false;
-    plan->seconds = d.method->seconds(request, (gpc_processor){budget->gpu, d.threads}, plan->ref.tiles,
-                                      plan->ref_resident ? 1 : plan->obs.tiles);
+    plan->seconds =
+        d.method->seconds(request, processor_of(&d), plan->ref.tiles, plan->ref_resident ? 1 : plan->obs.tiles);
     /* The estimate counts transfers, even where there are none. */
     plan->pipeline.run_inline = plan->seconds < (!budget->gpu ? 0.005 : (budget->stays_on_gpu ? 0.2 : 0.05));
     return true;
@@ -196,7 +200,7 @@ static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gp
     plan->scratch_bytes =
         request.ref.rows * gpc_row_record_bytes(row_bytes(&d, request.ref)) +
         in_round * (gpc_row_record_bytes(row_bytes(&d, request.obs)) + gpc_result_record_bytes(request.problem.k));
-    plan->seconds = gpc_cells_seconds(&request, (gpc_processor){budget.gpu, d.threads}, plan);
+    plan->seconds = gpc_cells_seconds(&request, processor_of(&d), plan);
     return true;
 }
 
@@ -209,10 +213,11 @@ typedef struct planning {
 static bool fit(const void *context, const gpc_budget *budget) {
     const planning *p = context;
     const gpc_search_request request = p->request;
-    bool found = false;
+    bool found = false, lacks_tensor_cores = budget->traits.speed.float32 && !budget->traits.speed.tensor;
     for (int m = 0; m < GPC_METHOD_COUNT; m++) {
         gpc_method method = (gpc_method)m;
         if (!gpc_method_is_candidate(method, p->method, &request.problem)) continue;
+        if (p->method == GPC_UNSET && gpc_method_info_of(method)->wants_tensor_cores && lacks_tensor_cores) continue;
         const gpc_variant *variant = gpc_choose_variant(budget->variants, method, budget->traits, &request.problem);
         gpc_search_plan candidate;
         if (!variant || !fit_method(&candidate, &request, budget, variant)) continue;
@@ -233,11 +238,6 @@ static bool fit(const void *context, const gpc_budget *budget) {
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err) {
     GPC_TRY(gpc_method_serves(method, &request.problem, err));
-    if (method != GPC_UNSET &&
-        !gpc_choose_variant(budget.variants, (gpc_method)method, budget.traits, &request.problem))
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "--method %s cannot serve %u columns on this device; use --method auto, or --device cpu",
-                        gpc_method_names[method], request.problem.columns);
     planning p = {plan, request, method};
     return fit(&p, &budget) ? GPC_OK : gpc_budget_refuse(budget, fit, &p, err);
 }

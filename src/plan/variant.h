@@ -17,10 +17,17 @@ enum { GPC_METHODS(GPC_METHOD_ROW) GPC_METHOD_COUNT };
 /* The methods' names, in the table's order and ended by NULL. */
 extern const char *const gpc_method_names[];
 
-/* What a variant may need to know of a device. */
+/* A card's speed, where that of the card in plan/rates.h is 1. `tensor` is 0 without tensor cores. All are 0 for a card
+ * that has not been measured. */
+typedef struct gpc_card_speed {
+    double float32, float64, tensor;
+} gpc_card_speed;
+
+/* What the planner and the variants need to know of a device. */
 typedef struct gpc_device_traits {
     int capability;        /* CUDA's compute capability as 10 * major + minor, or 0 for the CPU. */
     bool portable_kernels; /* The user rules out kernels that only one family of cards runs. */
+    gpc_card_speed speed;
 } gpc_device_traits;
 
 /* The planner's part of a variant. A back end's row starts with this, and adds the functions that index and search.
@@ -35,6 +42,8 @@ typedef struct gpc_variant {
     size_t (*index_work_bytes)(const gpc_problem *problem, uint32_t ref_rows, unsigned threads);
     /* The work space for searching with an OBS tile. */
     size_t (*search_work_bytes)(const gpc_problem *problem, uint32_t obs_rows, unsigned threads);
+    /* It can store finished lists straight into a caller's arrays, which spares a pass over them. */
+    bool writes_fields;
 } gpc_variant;
 
 /* A back end's variants. */

@@ -44,6 +44,7 @@ static gpc_budget budget_on(const opening *o, const gpc_backend *backend) {
     gpc_budget budget = env->budget;
     budget.variants = backend->ops->variants;
     budget.traits.capability = backend->capability;
+    budget.traits.speed = backend->speed;
     budget.gpu = backend->is_gpu;
     budget.device_sharers = o->sharers;
     budget.device_bytes = gpc_memory_pool_device_limit(env->share.memory_pool, backend);

@@ -82,7 +82,8 @@ static gpc_status commit_obs(delivery *d, gpc_device_tile obs, gpc_error *err) {
     gpc_search *s = d->pass->search;
     gpc_result_sink *sink = d->pass->block->sink;
     const gpc_problem *problem = &d->pass->device->plan.problem;
-    if (problem->goal != GPC_PAIRS) GPC_TRY(deliver(d, d->worker, obs.kept, (size_t)obs.tile.rows * problem->k, err));
+    if (problem->goal != GPC_PAIRS)
+        GPC_TRY(deliver(d, d->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
     GPC_TRY(await_turn(d, err));
     if (sink->end_rows) sink->end_rows(sink, d->rows.end);
     GPC_TRY(gpc_search_save_if_due(s, NULL, err));
@@ -127,6 +128,17 @@ static bool finishes_lists(const pass *p, const gpc_tile *ref) {
            ref->first_row + ref->rows == p->block->ref_rows.end;
 }
 
+/* The part of the sink's arrays in which a search can store the lists from `first_row` on, if there is one. Short
+ * lists would be scattered in pieces of less than a memory sector, which costs more than splitting them afterwards. */
+static gpc_list_fields fields_from(const pass *p, uint64_t first_row) {
+    gpc_list_fields all = p->block->sink->fields;
+    uint64_t first = first_row * p->device->plan.problem.k;
+    enum { MIN_K = 4 };
+    if (!all.refs || p->device->plan.problem.k < MIN_K || !p->device->plan.variant->writes_fields)
+        return (gpc_list_fields){0};
+    return (gpc_list_fields){all.refs + first, all.distances + first};
+}
+
 static gpc_status search_obs_tile(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
     const pass *p = context;
     const gpc_ref_index *ref = &p->device->index;
@@ -134,6 +146,7 @@ static gpc_status search_obs_tile(gpc_worker *worker, uint64_t task, void *conte
     delivery d = {.pass = p, .worker = worker, .rows = worker->rows, .counted_end = worker->rows.first};
     gpc_device_tile obs = gpc_place_tile(p->device, GPC_OBS, p->block->obs, d.rows, worker->own);
     gpc_topk_use use = {.first = !restores_lists(p), .last = finishes_lists(p, &ref->tile)};
+    if (use.last) obs.fields = fields_from(p, d.rows.first);
     GPC_TRY(load_obs(p, worker, obs, err));
     GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS ? gpc_collect_pairs(p->device, worker, obs, ref, deliver, &d, err)
                                                       : gpc_search_tile(p->device, worker, obs, ref, use, err));

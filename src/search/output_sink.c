@@ -15,7 +15,8 @@ static gpc_status split_into_arrays(gpc_result_sink *sink, gpc_worker *worker, c
         split.fields[array->field] = (uint64_t *)array->memory + writer->items_done;
     }
     writer->items_done += count;
-    if (count) worker->ops->split_fields(worker->stream, &split);
+    if (!items || !count) return GPC_OK;
+    worker->ops->split_fields(worker->stream, &split);
     return gpc_worker_synchronize(worker, NULL, err);
 }
 
@@ -30,7 +31,20 @@ static bool can_stay_on(const gpc_writer *writer, const gpc_backend *device) {
     return stays;
 }
 
-gpc_output_sink gpc_output_sink_new(gpc_writer *writer, const gpc_backend *device) {
-    return (gpc_output_sink){{.put = write_items, .put_device = can_stay_on(writer, device) ? split_into_arrays : NULL},
-                             writer};
+/* The arrays of a writer that can stay on a device, if it has one for each field of all `neighbours`. */
+static gpc_list_fields fields_of(const gpc_writer *writer, uint64_t neighbours) {
+    gpc_list_fields fields = {0};
+    for (size_t i = 0; neighbours && writer->count == 2 && i < 2; i++) {
+        const gpc_array *array = writer->outputs[i].file.array;
+        void *memory = array->room / sizeof(uint64_t) >= neighbours ? array->memory : NULL;
+        if (array->field == 0) fields.refs = memory;
+        if (array->field == 1) fields.distances = memory;
+    }
+    return fields.refs && fields.distances ? fields : (gpc_list_fields){0};
+}
+
+gpc_output_sink gpc_output_sink_new(gpc_writer *writer, const gpc_backend *device, uint64_t neighbours) {
+    if (!can_stay_on(writer, device)) return (gpc_output_sink){{.put = write_items}, writer};
+    return (gpc_output_sink){
+        {.put = write_items, .put_device = split_into_arrays, .fields = fields_of(writer, neighbours)}, writer};
 }

@@ -49,7 +49,10 @@ void gpc_results_init(gpc_results *r, gpc_result_sink *target, const gpc_problem
                       const gpc_progress *start) {
     bool pairs = problem->goal == GPC_PAIRS;
     *r = (gpc_results){
-        .sink = {.put = put, .put_device = target->put_device ? put_device : NULL, .end_rows = end_rows},
+        .sink = {.put = put,
+                 .put_device = target->put_device ? put_device : NULL,
+                 .fields = target->fields,
+                 .end_rows = end_rows},
         .target = target,
         .goal = problem->goal,
         .k = problem->k,

@@ -14,7 +14,8 @@ static gpc_status open_results(gpc_search *s, const gpc_checkpoint_options *chec
                                                                                  s->env, &first->plan.pipeline, err);
     GPC_TRY(gpc_distributed_join_outputs(s, status, err));
     bool is_final_on_device = !gpc_search_is_shared(s) && !first->pair_runs && !first->plan.cell_levels;
-    s->outputs = gpc_output_sink_new(&s->io->writer, is_final_on_device ? first->run.backend : NULL);
+    uint64_t neighbours = s->request.problem.goal == GPC_NEAREST ? s->request.obs.rows * s->request.problem.k : 0;
+    s->outputs = gpc_output_sink_new(&s->io->writer, is_final_on_device ? first->run.backend : NULL, neighbours);
     gpc_results_init(&s->results, s->scorer ? s->scorer : &s->outputs.sink, &s->request.problem, s->request.obs.rows,
                      &s->checkpointer.start);
     s->beyond_radians = s->checkpointer.start.beyond_radians;

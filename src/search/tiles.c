@@ -63,6 +63,7 @@ static gpc_tile_pair pair_tiles(const gpc_search_device *device, gpc_device_tile
         .index = ref->data,
         .lists = obs.kept,
         .use = use,
+        .fields = obs.fields,
         .work = obs.work,
         .window = {ref->tile.first_row, ref->tile.first_row + ref->tile.rows, device->plan.pair_capacity}};
 }

@@ -6,8 +6,9 @@
 /* A tile of one side, where the device's plan puts it. */
 typedef struct gpc_device_tile {
     gpc_tile tile;
-    void *kept; /* OBS's lists or pairs, or REF's index. */
-    void *work; /* Space for the search or the indexing. */
+    void *kept;             /* OBS's lists or pairs, or REF's index. */
+    void *work;             /* Space for the search or the indexing. */
+    gpc_list_fields fields; /* If given, OBS's finished lists go here instead. */
 } gpc_device_tile;
 
 /* Lays out a tile for some rows of `source`, from `memory` on. It moves no data. */

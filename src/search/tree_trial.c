@@ -20,6 +20,7 @@ static const double SHARE_OF_SEARCH = 0.02;
 
 typedef struct trial {
     gpc_search *search;
+    gpc_threads threads;
     const gpc_variant *tree;
     gpc_tile_pair tile_pair;
     gpc_tile part; /* Every PART_DIVISOR-th row of the REF sample. */
@@ -38,8 +39,8 @@ static size_t lay_out(trial *t, uint32_t ref_rows, void *memory) {
     pair->ref = gpc_tile_layout(&arena, problem, request->ref.dtype, ref_rows);
     t->part = gpc_tile_layout(&arena, problem, request->ref.dtype, ref_rows / PART_DIVISOR);
     pair->index = gpc_arena_take(&arena, t->tree->index_bytes(problem, ref_rows));
-    t->index_work = gpc_arena_take(&arena, t->tree->index_work_bytes(problem, ref_rows, 1));
-    pair->work = gpc_arena_take(&arena, t->tree->search_work_bytes(problem, obs_rows, 1));
+    t->index_work = gpc_arena_take(&arena, t->tree->index_work_bytes(problem, ref_rows, t->threads.count));
+    pair->work = gpc_arena_take(&arena, t->tree->search_work_bytes(problem, obs_rows, t->threads.count));
     pair->lists =
         gpc_arena_take(&arena, problem->goal == GPC_NEAREST ? (size_t)obs_rows * problem->k * sizeof *pair->lists
                                                             : gpc_cpu_variants.pair_buffer_bytes(problem, obs_rows, 0));
@@ -48,8 +49,9 @@ static size_t lay_out(trial *t, uint32_t ref_rows, void *memory) {
 
 /* Reads a tile's rows in runs that are spread evenly over the input. Runs are few where each is dear. */
 static gpc_status read_sample(gpc_input *input, const gpc_tile *tile, gpc_error *err) {
-    enum { RUNS = 512, DECODED_RUNS = 4 };
+    enum { RUNS = 512, GPU_RUNS = 32, DECODED_RUNS = 4 };
     uint64_t runs = gpc_input_rows(input)->sequential ? 1 : input->metadata.decodes_blocks ? DECODED_RUNS : RUNS;
+    if (gpc_rows_on_device(gpc_input_rows(input), 0, NULL)) runs = GPU_RUNS;
     runs = gpc_min(runs, tile->rows);
     for (uint64_t run = 0; run < runs; run++) {
         uint64_t begin = run * tile->rows / runs, end = (run + 1) * tile->rows / runs;
@@ -97,13 +99,14 @@ static gpc_status run_trial(trial *t, gpc_error *err) {
     return GPC_OK;
 }
 
-/* The time that the search would take without a trial, if the CPU may take part; else 0. */
+/* The time that the search would take without a trial: on a fast GPU if one is named or holds OBS, else on the CPU. */
 static double seconds_at_stake(const gpc_search *s) {
     const gpc_device_list *devices = &s->env->devices;
+    bool gpu = gpc_rows_on_device(gpc_input_rows(s->obs), 0, NULL);
     for (size_t i = 0; i < devices->count; i++)
-        if (devices->each[i] == GPC_UNSET || devices->each[i] == GPC_DEVICE_CPU)
-            return gpc_best_search_seconds(s->request, GPC_UNSET, (gpc_processor){false, s->env->budget.threads});
-    return 0;
+        gpu |= devices->each[i] != GPC_UNSET && devices->each[i] != GPC_DEVICE_CPU;
+    return gpc_best_search_seconds(s->request, GPC_UNSET, (gpc_processor){gpu, s->env->budget.threads}) /
+           (gpu ? GPC_USUAL_CARD : 1);
 }
 
 /* The rows of the REF sample that time and memory allow, or 0 if those are too few to tell anything. */
@@ -126,12 +129,13 @@ gpc_status gpc_try_tree(gpc_search *s, gpc_error *err) {
     problem.self = false;
     if (problem.goal == GPC_PAIRS) problem.goal = GPC_COUNTS;
     trial t = {.search = s,
+               .threads = s->env->threads,
                .tree = gpc_choose_variant(&gpc_cpu_variants, GPC_TREE, (gpc_device_traits){0}, &problem),
                .tile_pair = {.problem = problem, .use = {.first = true}}};
     uint32_t samples = count_samples(&t);
     if (!samples) return GPC_OK;
     GPC_TRY(gpc_context_backend(s->env->context, GPC_DEVICE_CPU, &t.cpu, err));
-    GPC_TRY(t.cpu->ops->open_stream(t.cpu, (gpc_host){.threads = {NULL, 1}}, &t.stream, err));
+    GPC_TRY(t.cpu->ops->open_stream(t.cpu, (gpc_host){.threads = t.threads}, &t.stream, err));
     size_t bytes = lay_out(&t, samples, NULL);
     void *memory = gpc_pages_new(bytes);
     lay_out(&t, samples, memory);

@@ -20,7 +20,7 @@ void gpc_cell_map_free(gpc_cell_map *map) {
 
 uint32_t gpc_cell_of(const gpc_cell_map *map, const double *point, uint32_t tie) {
     uint32_t node = 1;
-    while (node < map->cells) node = gpc_tree_child(map->planes, node, point, tie, map->columns);
+    while (node < map->cells) node = gpc_tree_child(map->planes, node, point, tie);
     return node - map->cells;
 }
 

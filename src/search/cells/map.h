@@ -1,4 +1,4 @@
-/* Space cut into cells by the top of a k-d tree, and the box that each cell's REF rows fill. As in core/tree_walk.h, a
+/* Space cut into cells by the top of a k-d tree, and the box that each cell's REF rows fill. As in cpu/tree_walk.h, a
  * box's bound is the key's own arithmetic, and its lowest row prunes ties. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* One OBS row's walk of the k-d tree, which both devices run. It goes outwards from the row's own leaf, and takes the
+/* One OBS row's walk of the k-d tree on the CPU. It goes outwards from the row's own leaf, and takes the
  * near side of each plane first.
  *
  * A bound is the key's own arithmetic on gaps that are no wider than any point's. Rounding is monotonic, so the bound
@@ -6,8 +6,6 @@
 #pragma once
 
 #include "core/kdtree.h"
-
-GPC_C_BEGIN
 
 /* The state of one OBS row's traversal of the tree. */
 typedef struct gpc_walk {
@@ -29,24 +27,6 @@ typedef struct gpc_walk_place {
 GPC_INLINE gpc_walk_place gpc_walk_home(const gpc_tree *tree, uint32_t leaf) {
     gpc_walk_place place = {(1U << tree->depth) + leaf, (1U << tree->depth) - 1, tree->depth};
     return place;
-}
-
-/* The words of point number `index`. A GPU fetches them into `copy`, by 16-byte loads where those are aligned, which is
- * with an odd number of columns. */
-GPC_INLINE const gpc_word *gpc_walk_fetch(const gpc_tree *tree, uint32_t index, gpc_word *copy, int columns) {
-    const gpc_word *words = gpc_point_at(tree->points, index, columns);
-#ifdef __CUDA_ARCH__
-    GPC_UNROLL
-    for (int c = 0; c <= columns; c += 1 + columns % 2) {
-        if (columns % 2)
-            gpc_load_two_words(copy + c, words + c);
-        else
-            copy[c] = words[c];
-    }
-    return copy;
-#else
-    return words;
-#endif
 }
 
 /* The gap on one axis to a point, or to the nearest place in a box. */
@@ -109,9 +89,9 @@ GPC_INLINE bool gpc_walk_wants_box(const gpc_walk *walk, const gpc_tree *tree, u
 }
 
 /* The signed distance from a node's plane, which is positive on its right. */
-GPC_INLINE double gpc_walk_gap(const gpc_walk *walk, const gpc_tree *tree, uint32_t node, int columns) {
-    gpc_plane plane = gpc_plane_at(tree->planes, node);
-    return gpc_coordinate(walk->point, plane.axis, columns) - plane.value;
+GPC_INLINE double gpc_walk_gap(const gpc_walk *walk, const gpc_tree *tree, uint32_t node) {
+    gpc_plane plane = tree->planes[node];
+    return walk->point[plane.axis] - plane.value;
 }
 
 /* Whether the far side of a plane at this gap could hold a point that is good enough. */
@@ -119,8 +99,7 @@ GPC_INLINE bool gpc_walk_may_cross(const gpc_walk *walk, double gap) { return ga
 
 /* Puts point number `index` into the heap, if it is admitted and beats the worst so far. */
 GPC_INLINE void gpc_walk_offer(gpc_walk *walk, const gpc_tree *tree, uint32_t index, int columns) {
-    gpc_word copy[GPC_NARROW_COLUMNS + 1];
-    const gpc_word *point = gpc_walk_fetch(tree, index, copy, columns);
+    const gpc_word *point = gpc_point_at(tree->points, index, columns);
     double key = gpc_walk_key(walk, point, columns);
     uint32_t row = point[columns].row;
     bool admitted = gpc_admits_row(walk->admission, row);
@@ -133,12 +112,10 @@ GPC_INLINE uint32_t gpc_walk_mark(const gpc_walk *walk, const gpc_tree *tree, ui
                                   int columns) {
     uint32_t marks = 0, count = end - begin < 32 ? end - begin : 32;
     double threshold = gpc_walk_threshold(walk);
-    GPC_KEEP_LOOP
     for (uint32_t i = 0; i < count; i += 2) {
         uint32_t j = i + 1 < count ? i + 1 : i;
-        gpc_word copies[2][GPC_NARROW_COLUMNS + 1];
-        const gpc_word *one = gpc_walk_fetch(tree, begin + i, copies[0], columns);
-        const gpc_word *other = gpc_walk_fetch(tree, begin + j, copies[1], columns);
+        const gpc_word *one = gpc_point_at(tree->points, begin + i, columns);
+        const gpc_word *other = gpc_point_at(tree->points, begin + j, columns);
         marks |= (uint32_t)(gpc_walk_square(walk, one, false, columns) <= threshold) << i;
         marks |= (uint32_t)(gpc_walk_square(walk, other, false, columns) <= threshold) << j;
     }
@@ -153,7 +130,7 @@ GPC_INLINE void gpc_walk_leaf(gpc_walk *walk, const gpc_tree *tree, uint32_t lea
         for (; begin < end; begin++) gpc_walk_offer(walk, tree, begin, columns);
         return;
     }
-    /* Marking first keeps a warp's threads together in the costly heap code, and spares a CPU its mispredictions. */
+    /* Marking first spares mispredicted branches. */
     for (; begin < end; begin += 32) {
         for (uint32_t marks = gpc_walk_mark(walk, tree, begin, end, columns); marks; marks &= marks - 1)
             gpc_walk_offer(walk, tree, begin + gpc_lowest_bit(marks), columns);
@@ -167,10 +144,10 @@ GPC_INLINE void gpc_walk_advance(const gpc_walk *walk, const gpc_tree *tree, gpc
         uint32_t up = gpc_lowest_bit(place->pending);
         place->node = place->node >> up ^ 1;
         place->pending = place->pending >> up ^ 1;
-        if (!gpc_walk_may_cross(walk, gpc_walk_gap(walk, tree, place->node / 2, columns))) continue;
+        if (!gpc_walk_may_cross(walk, gpc_walk_gap(walk, tree, place->node / 2))) continue;
         if (place->node < first_leaf && !gpc_walk_wants_box(walk, tree, place->node, columns)) continue;
         for (place->new_levels = 0; place->node < first_leaf; place->new_levels++) {
-            double gap = gpc_walk_gap(walk, tree, place->node, columns);
+            double gap = gpc_walk_gap(walk, tree, place->node);
             place->node = 2 * place->node + (gap > 0);
             place->pending = 2 * place->pending + gpc_walk_may_cross(walk, gap);
         }
@@ -179,12 +156,12 @@ GPC_INLINE void gpc_walk_advance(const gpc_walk *walk, const gpc_tree *tree, gpc
     place->node = 0;
 }
 
-/* The bits of `pending` that can still matter at a leaf. gpc_walk_advance would drop the others too, but a warp's
- * threads would do so at different times, and wait for each other. */
-GPC_INLINE uint32_t gpc_walk_crossings(const gpc_walk *walk, const gpc_tree *tree, uint32_t leaf_node, int columns) {
+/* The bits of `pending` that can still matter at a leaf. gpc_walk_advance would drop the others too, but with a
+ * branch for each that is hard to predict. */
+GPC_INLINE uint32_t gpc_walk_crossings(const gpc_walk *walk, const gpc_tree *tree, uint32_t leaf_node) {
     uint32_t crossings = 0;
     for (uint32_t up = tree->depth; up > 0; up--)
-        crossings = 2 * crossings + gpc_walk_may_cross(walk, gpc_walk_gap(walk, tree, leaf_node >> up, columns));
+        crossings = 2 * crossings + gpc_walk_may_cross(walk, gpc_walk_gap(walk, tree, leaf_node >> up));
     return crossings;
 }
 
@@ -209,5 +186,3 @@ GPC_INLINE void gpc_walk_begin_radius(gpc_walk *walk, const gpc_tile_pair *tile_
     gpc_walk_begin(walk, tile_pair, obs, row, none, gpc_make_entry(GPC_NO_ROW, tile_pair->problem.limit.last_key),
                    columns);
 }
-
-GPC_C_END

@@ -1,0 +1,197 @@
+// Computes: the second stage of a search: the packets whose rows float32 left in doubt, the lists that already hold
+//           another REF tile's rows, and radius.
+// Layout:   a warp walks a packet, and gives a key to each point that passes the float32 bound. A lane has a heap in
+//           shared memory, or emits its pairs.
+// Bound:    instruction issue, and on most cards float64.
+#include "tree/packet_walk.cuh"
+
+namespace gpc {
+namespace {
+
+constexpr uint32_t WARPS = 2, HEAP_ENTRY_BYTES = sizeof(double) + sizeof(uint32_t);
+
+template <int COLUMNS> struct Memory : PacketMemory<COLUMNS> { double exact_points[COLUMNS][WARP]; };
+
+// What the visitors of this stage share.
+template <int COLUMNS> struct ExactVisitor {
+    static constexpr bool READS_POINTS = true;
+    const TreeSearch &search;
+    Memory<COLUMNS> &memory;
+    const PacketRow<COLUMNS> &row;
+    uint32_t own_row;
+    float threshold;
+    gpc_heap heap; // For radius it stays empty, and its worst pair is the limit.
+    uint32_t keys = 0;
+    float antipode_key = search.antipode_key();
+
+    // Where float32 cannot tell a box from the threshold, the exact box can. With its lowest row it prunes ties too.
+    __device__ bool wants(uint32_t node, float square, bool is_near) const {
+        if (!is_near || gpc_key_limit(search.tree.slack, square, row.slack) < fminf(threshold, antipode_key))
+            return is_near;
+        const gpc_word *box = search.tree.exact_box(node);
+        return gpc_heap_wants(&heap, least_key<COLUMNS>(search, row.point, box), box[2 * search.obs.columns].row);
+    }
+
+    // Amid copies, a child with the same box as an unwanted one, and higher rows, is not wanted either.
+    __device__ bool keeps_sibling(uint32_t unwanted, uint32_t child, bool is_left) const {
+        if (!is_left) return false;
+        const gpc_word *one = search.tree.exact_box(unwanted), *other = search.tree.exact_box(child);
+        uint32_t columns = search.obs.columns;
+        for (uint32_t i = 0; i < 2 * columns; i++)
+            if (gpc_double_bits(one[i].value) != gpc_double_bits(other[i].value)) return true;
+        return other[2 * columns].row < one[2 * columns].row;
+    }
+
+    // Marks the loaded points that need a key, and loads those in float64.
+    __device__ uint32_t mark(uint32_t count) {
+        uint32_t marks = row.mark(memory, count, gpc_square_limit(search.tree.slack, threshold, row.slack));
+        if (uint32_t lane = threadIdx.x % WARP; or_warp(marks) >> lane & 1) {
+            double point[COLUMNS];
+            load_padded<COLUMNS>(search.tree.ref, memory.row(lane), point);
+            GPC_UNROLL
+            for (int c = 0; c < COLUMNS; c++) memory.exact_points[c][lane] = point[c];
+        }
+        __syncwarp();
+        keys += __popc(marks);
+        return marks;
+    }
+
+    __device__ double key_of(uint32_t i) const {
+        double point[COLUMNS];
+        GPC_UNROLL
+        for (int c = 0; c < COLUMNS; c++) point[c] = memory.exact_points[c][i];
+        return padded_key<COLUMNS>(row.point, point, search.ceiling());
+    }
+};
+
+template <int COLUMNS> struct NearestVisitor : ExactVisitor<COLUMNS> {
+    __device__ bool take(uint32_t count) {
+        gpc_admission admission = gpc_admission_of(&this->search.tile_pair, this->own_row);
+        uint32_t marks = this->mark(count);
+        if (!marks) return true;
+        for (; marks; marks &= marks - 1) {
+            uint32_t i = gpc_lowest_bit(marks), ref_row = this->memory.row(i);
+            double key = this->key_of(i);
+            if (gpc_heap_wants(&this->heap, key, ref_row) && gpc_admits_row(admission, ref_row))
+                gpc_heap_take(&this->heap, key, ref_row);
+        }
+        this->threshold = gpc_scaled_key(this->heap.worst_key, *this->search.tree.scale);
+        return true;
+    }
+};
+
+template <int COLUMNS> struct RadiusVisitor : ExactVisitor<COLUMNS> {
+    uint32_t found = 0;
+
+    __device__ bool take(uint32_t count) {
+        const gpc_tile_pair &tile_pair = this->search.tile_pair;
+        uint32_t marks = this->mark(count);
+        for (uint32_t rest = marks; rest; rest &= rest - 1)
+            if (uint32_t i = gpc_lowest_bit(rest);
+                !gpc_radius_includes(&tile_pair, this->own_row, this->memory.row(i), this->key_of(i)))
+                marks ^= 1U << i;
+        found += __popc(marks);
+        if (tile_pair.problem.goal == GPC_COUNTS) return true;
+        for (uint64_t slot = this->search.buffer.reserve(__popc(marks)); marks; marks &= marks - 1) {
+            uint32_t i = gpc_lowest_bit(marks);
+            this->search.buffer.put(slot++, this->own_row, tile_pair.ref.first_row + this->memory.row(i),
+                                    this->key_of(i));
+        }
+        return true;
+    }
+};
+
+// Pairs cannot be taken back, so a walk that only counts its steps goes first.
+template <int COLUMNS> struct Rehearsal : ExactVisitor<COLUMNS> {
+    static constexpr bool READS_POINTS = false;
+    __device__ bool take(uint32_t) { return true; }
+};
+
+// The lanes' heaps are interleaved.
+__device__ gpc_heap own_heap(char *memory, uint32_t k) {
+    double *keys = (double *)(memory + threadIdx.x / WARP * WARP * k * HEAP_ENTRY_BYTES);
+    uint32_t lane = threadIdx.x % WARP;
+    return {.keys = keys + lane, .rows = (uint32_t *)(keys + WARP * k) + lane, .stride = WARP, .k = k};
+}
+
+// Merges a heap into its row's list.
+__device__ void store_heap(const TreeSearch &search, uint32_t row, const gpc_heap &heap) {
+    gpc_topk_use use = search.tile_pair.use;
+    uint64_t first_row = search.tile_pair.ref.first_row;
+    gpc_heap_sort(&heap);
+    if (!use.first) gpc_topk_merge_sorted(search.list(row), &heap, first_row);
+    for (uint32_t rank = 0; (use.first || use.last) && rank < heap.k; rank++)
+        search.store(row, rank, use.first ? gpc_sorted_entry(&heap, rank, first_row) : search.list(row)[rank]);
+}
+
+// Searches some lanes of a packet, and gives the keys that the lane computed.
+template <int COLUMNS, bool NEAREST>
+__device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, PacketLanes item, Memory<COLUMNS> &memory,
+                                                  gpc_heap heap) {
+    const gpc_tile_pair &tile_pair = search.tile_pair;
+    uint32_t lane = threadIdx.x % WARP, index = item.packet * WARP + lane;
+    bool has_row = index < search.obs.rows && item.lanes >> lane & 1;
+    uint32_t own_row = search.sorted[has_row ? index : item.packet * WARP];
+    PacketRow<COLUMNS> row;
+    load_padded<COLUMNS>(search.obs, own_row, row.point);
+    gpc_topk_entry threshold = gpc_missing_entry();
+    if (has_row) threshold = gpc_topk_threshold(search.list(own_row), &tile_pair.problem, tile_pair.use);
+    gpc_heap_begin(&heap, threshold, tile_pair.ref.first_row);
+    ExactVisitor<COLUMNS> start = {
+        search, memory, row, own_row, has_row ? gpc_scaled_key(threshold.key, *search.tree.scale) : -INFINITY, heap};
+    if constexpr (NEAREST) {
+        NearestVisitor<COLUMNS> visitor = {start};
+        if (!walk_packet(search, memory, row, visitor))
+            search.list_rows(__ballot_sync(ALL_LANES, has_row), own_row);
+        else if (has_row)
+            store_heap(search, own_row, visitor.heap);
+        return visitor.keys;
+    } else {
+        Rehearsal<COLUMNS> rehearsal = {start};
+        RadiusVisitor<COLUMNS> visitor = {start};
+        bool counts = tile_pair.problem.goal == GPC_COUNTS;
+        if (!(counts || walk_packet(search, memory, row, rehearsal)) || !walk_packet(search, memory, row, visitor))
+            search.list_rows(__ballot_sync(ALL_LANES, has_row), own_row);
+        else if (has_row && counts)
+            search.buffer.counts[own_row] = visitor.found;
+        return visitor.keys;
+    }
+}
+
+template <int COLUMNS, bool NEAREST>
+__global__ void __launch_bounds__(WARPS *WARP) tree_exact_packets_kernel(const __grid_constant__ TreeSearch search) {
+    extern __shared__ __align__(16) char heaps[];
+    __shared__ Memory<COLUMNS> memory[WARPS];
+    if (!search.progress->shortlists.is_empty(search.given_shortlists) || search.needs_own_order(*search.progress))
+        return;
+    Slice slice(search.progress->exact_packets, search.given_exact_packets);
+    gpc_heap heap = own_heap(heaps, NEAREST ? search.k() : 1);
+    uint64_t keys = 0;
+    uint32_t warp = warp_in_block();
+    // A few packets would keep the whole card waiting for longer than their rows do.
+    bool are_few = !search.given_exact_packets && search.progress->exact_packets.listed < gridDim.x * WARPS / 3;
+    for (uint32_t at; slice.claim(at);) {
+        PacketLanes item = search.given_exact_packets ? PacketLanes{at, ALL_LANES} : search.listed_packets[at];
+        if (uint32_t index = item.packet * WARP + threadIdx.x % WARP; are_few)
+            search.list_rows(item.lanes, index < search.obs.rows ? search.sorted[index] : 0);
+        else
+            keys += search_packet<COLUMNS, NEAREST>(search, item, memory[warp], heap);
+    }
+    keys = sum_lanes(keys);
+    if (threadIdx.x % WARP == 0 && keys) search.counters->count_pairs(keys);
+}
+
+template <int COLUMNS> auto kernel_for(bool nearest) {
+    return nearest ? tree_exact_packets_kernel<COLUMNS, true> : tree_exact_packets_kernel<COLUMNS, false>;
+}
+
+} // namespace
+
+void search_exact_packets(Stream &stream, const TreeSearch &search) {
+    auto kernel =
+        search.obs.columns <= 3 ? kernel_for<3>(search.nearest()) : kernel_for<MAX_PACKET_COLUMNS>(search.nearest());
+    launch_stage(stream, kernel, search, blocks_for(search.obs.rows, WARP), WARPS * WARP,
+                 WARPS * WARP * search.k() * HEAP_ENTRY_BYTES);
+}
+
+} // namespace gpc

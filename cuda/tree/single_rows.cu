@@ -1,0 +1,413 @@
+// Computes: the last stage of a search, which serves any k and any columns: the rows that packets do not suit.
+// Layout:   a warp walks for one row. Its lanes test a node's 32 children at once, or the points of four leaves. Those
+//           that pass the float32 bound wait until there are enough to be given keys together.
+// Bound:    instruction issue for long lists, and the L2 cache for many columns.
+// Why:      a row that is far from its neighbours in OBS, or has many columns, shares few leaves with them. Such a walk
+//           can be of any length, so it stops when its slice ends, and goes on in the next.
+#include "common/ptx.cuh"
+#include "tree/stages.cuh"
+#include "tree/warp_list.cuh"
+
+#include <cfloat>
+
+namespace gpc {
+namespace {
+
+constexpr uint32_t WARPS = 4, LEAVES_AT_ONCE = 4, LANES_FOR_LEAF = WARP / LEAVES_AT_ONCE;
+// The points that a lane tests at a time.
+constexpr int TURNS = 2;
+// A longer list is merged where it lies.
+constexpr uint32_t MAX_SHARED_K = 512;
+
+// A warp's shared memory.
+struct Memory {
+    float4 offset[MAX_GROUPS]; // of the row, from the origin of the node that was last entered
+    uint32_t words[WARP];
+    double point[GPC_TREE_MAX_COLUMNS];
+    uint32_t waiting[(TURNS + 1) * WARP]; // points that need a key
+    uint32_t ranks[MAX_HEIGHT - 1][WARP]; // of the children of each node above the current one
+    float squares[MAX_HEIGHT - 1][WARP];
+    float slacks[MAX_HEIGHT - 1][WARP];
+};
+
+// A shared walk's lock has bit 0 set while a warp holds it. The other bits count the 32nds of the walk that are
+// finished. This takes it for the warp, and gives that count.
+__device__ uint32_t lock(uint32_t *word) {
+    uint32_t before = 0;
+    while (threadIdx.x % WARP == 0 && (before = atomicOr(word, 1)) & 1) continue;
+    before = __shfl_sync(ALL_LANES, before, 0);
+    __threadfence();
+    return before / 2;
+}
+
+// Gives the lock back, and adds to its count.
+__device__ void unlock(uint32_t *word, uint32_t finished) {
+    __threadfence();
+    __syncwarp();
+    if (threadIdx.x % WARP == 0) atomicAdd(word, 2 * finished - 1);
+}
+
+// Merges what other warps have stored into a full list.
+__device__ __noinline__ void merge_stored(WarpList list, const gpc_topk_entry *stored) {
+    for (uint32_t first = 0; first < list.k; first += WARP) {
+        uint32_t i = first + threadIdx.x % WARP;
+        gpc_topk_entry entry = i < list.k ? read_entry(stored + i) : gpc_missing_entry();
+        list.merge(entry, entry.row != GPC_NO_ROW);
+    }
+}
+
+// One row's walk. With NARROW, the points have at most 3 columns. With SHARED_LIST, the list is in shared memory.
+template <bool NARROW, bool SHARED_LIST> class RowWalk {
+  public:
+    uint64_t keys = 0;
+
+    __device__ RowWalk(const TreeSearch &search, Memory &memory, gpc_topk_entry *shared_list)
+        : search(search), tree(search.tree), m(memory), shared_list(shared_list), scale(*search.tree.scale) {}
+
+    // Searches for a row from its start, or from `place`. If the slice ends first, it suspends the walk and returns
+    // false.
+    __device__ __forceinline__ bool run(uint32_t obs_row, const SuspendedWalk *place, uint32_t own_share,
+                                        uint32_t all_shares, const Slice &slice) {
+        share = own_share, shares = all_shares;
+        begin(obs_row, place);
+        // The nodes of a suspended path are entered again first, since ranks are not saved.
+        uint32_t path_height = place ? place->height : 0;
+        bool is_finished = true;
+        for (uint32_t next = 0, buckets = 0; next != NO_NODE;) {
+            enter(next);
+            if (height <= path_height && !(place->unseen[height - 1] >> lane() & 1)) rank = NO_RANK;
+            if (height < path_height) {
+                next = place->node;
+                for (uint32_t h = path_height; h > height + 1; h--) next = tree.parent(next);
+                continue;
+            }
+            path_height = 0;
+            if (node >= tree.first_bucket) {
+                search_bucket();
+                is_finished = ++buckets % 16 || !(slice.is_over() || slice.is_in_tail());
+                if (!is_finished) break;
+            }
+            next = next_node();
+        }
+        if (waiting) give_keys();
+        store(is_finished);
+        if (!is_finished) suspend();
+        return is_finished;
+    }
+
+  private:
+    static constexpr uint32_t NO_NODE = 0xFFFFFFFF, MOST_COLUMNS = NARROW ? 3 : GPC_TREE_MAX_COLUMNS;
+    const TreeSearch &search;
+    const Tree &tree;
+    Memory &m;
+    gpc_topk_entry *shared_list;
+    const double scale;
+    const float antipode_key = search.antipode_key();
+    WarpList list;
+    gpc_topk_entry worst; // the entry that a pair must precede
+    float threshold;      // its scaled key
+    uint32_t row, node, height, waiting, found, share, shares;
+    float slack;
+    uint32_t rank; // of the lane's child
+    float square;  // to that child
+
+    __device__ static uint32_t lane() { return threadIdx.x % WARP; }
+    __device__ uint32_t groups() const { return NARROW ? 1 : tree.groups; }
+    __device__ uint32_t singles() const { return NARROW ? 0 : tree.singles; }
+    __device__ float single_offset(uint32_t single) const { return ((const float *)(m.offset + groups()))[single]; }
+
+    __device__ void update_threshold() {
+        worst = gpc_threshold_within_limit(&search.tile_pair.problem, list.at(list.k - 1));
+        threshold = gpc_scaled_key(worst.key, scale);
+    }
+
+    __device__ void begin(uint32_t obs_row, bool resumes) {
+        row = obs_row;
+        height = waiting = found = 0;
+        bool has_list = search.nearest() && (resumes || !search.tile_pair.use.first);
+        list = {SHARED_LIST ? shared_list : search.list(row), m.words, search.k(), has_list ? search.k() : 0};
+        __syncwarp();
+        m.point[lane()] = lane() < search.obs.columns ? gpc_point_value(&search.obs, row, lane()) : 0;
+        if (SHARED_LIST && has_list) {
+            if (shares > 1) lock(search.row_locks + row);
+            for (uint32_t i = lane(); i < list.size; i += WARP) shared_list[i] = read_entry(search.list(row) + i);
+            if (shares > 1) unlock(search.row_locks + row, 0);
+        }
+        __syncwarp();
+        update_threshold();
+    }
+
+    // The best entry that the lane's child could hold.
+    __device__ gpc_topk_entry best_case() const {
+        const gpc_word *box = tree.exact_box(tree.child(node, lane()));
+        return gpc_make_entry(search.tile_pair.ref.first_row + box[2 * search.obs.columns].row,
+                              least_key<MOST_COLUMNS>(search, m.point, box));
+    }
+
+    // Ranks the children by how much their exact boxes are farther than the nearest.
+    __device__ void rank_exactly() {
+        uint64_t bits = rank == NO_RANK ? UINT64_MAX : gpc_double_bits(best_case().key);
+        uint32_t upper = min_warp((uint32_t)(bits >> 32));
+        uint32_t lower = min_warp(bits >> 32 == upper ? (uint32_t)bits : UINT32_MAX);
+        if (rank != NO_RANK) rank = rank_of((float)(bits - ((uint64_t)upper << 32 | lower)));
+    }
+
+    // Starts to fetch what entering a node and searching it will read, a line of the cache for each lane.
+    __device__ void prefetch(uint32_t child) const {
+        const char *boxes = (const char *)tree.child_corners(child);
+        for (uint32_t line = lane(); line < 2 * tree.origin_words(); line += WARP)
+            ptx::prefetch(boxes + line * WARP * sizeof(float));
+        if (child >= tree.first_bucket) ptx::prefetch(tree.starts + (child - tree.first_bucket) * WARP + lane() + 1);
+    }
+
+    // Goes down to a node, and ranks its children.
+    __device__ void enter(uint32_t child) {
+        if (height)
+            m.ranks[height - 1][lane()] = rank, m.squares[height - 1][lane()] = square,
+                             m.slacks[height - 1][lane()] = slack;
+        height++;
+        node = child;
+        if (!NARROW) prefetch(node);
+        __syncwarp();
+        uint32_t words = groups() * GROUP + singles();
+        if (lane() < words)
+            ((float *)m.offset)[lane()] =
+                gpc_offset(m.point[lane()], scale, __ldg(tree.origins + (size_t)node * words + lane()));
+        // The first loads are under way while the offset is made.
+        const float4 *corners = tree.child_corners(node) + lane();
+        float4 low = __ldg(corners), high = __ldg(corners + WARP);
+        __syncwarp();
+        float length = square = 0;
+        auto add = [&](float own, float low, float high) {
+            float gap = gap_between(own, own, low, high);
+            square = fmaf(gap, gap, square);
+            length = fmaf(own, own, length);
+        };
+        const float *sides = tree.single_child_sides(node) + lane();
+        GPC_UNROLL
+        for (uint32_t i = 0; i < GROUP - 1; i++)
+            if (i < singles()) add(single_offset(i), __ldg(sides + 2 * i * WARP), __ldg(sides + (2 * i + 1) * WARP));
+        for (uint32_t group = 0; group < groups(); group++, corners += 2 * WARP) {
+            float4 own = m.offset[group], this_low = low, this_high = high;
+            if (group + 1 < groups()) low = __ldg(corners + 2 * WARP), high = __ldg(corners + 3 * WARP);
+            add(own.x, this_low.x, this_high.x);
+            add(own.y, this_low.y, this_high.y);
+            add(own.z, this_low.z, this_high.z);
+            if (!NARROW) add(own.w, this_low.w, this_high.w);
+        }
+        slack = gpc_offset_slack(tree.slack, length);
+        rank = square <= FLT_MAX ? rank_of(square) : NO_RANK;
+        if (shares > 1 && node < tree.first_bucket && tree.child(node, WARP - 1) >= tree.first_bucket &&
+            lane() % shares != share)
+            rank = NO_RANK;
+        // Where float32 cannot tell the nearest children apart, its order could lead through all of them.
+        float least = __uint_as_float(min_warp(__float_as_uint(square)));
+        if (__popc(__ballot_sync(ALL_LANES, square <= gpc_square_limit(tree.slack, least, slack))) > 3 ||
+            least > antipode_key)
+            rank_exactly();
+    }
+
+    // Drops the children that cannot hold a better point. Where float32 cannot tell, the exact box can, and with its
+    // lowest row it prunes ties too.
+    __device__ void prune() {
+        if (square > gpc_square_limit(tree.slack, threshold, slack)) rank = NO_RANK;
+        bool unsure = rank != NO_RANK && gpc_key_limit(tree.slack, square, slack) >= fminf(threshold, antipode_key);
+        if (unsure && !precedes_by_bits(best_case(), worst)) rank = NO_RANK;
+    }
+
+    // Takes the nearest child that is left, and gives its lane, or WARP if there is none.
+    __device__ uint32_t take_child() {
+        uint32_t best = min_warp(rank);
+        if (rank == best) rank = NO_RANK;
+        return best == NO_RANK ? WARP : best % WARP;
+    }
+
+    // Goes up until some child is left, and gives that.
+    __device__ uint32_t next_node() {
+        for (;;) {
+            if (node < tree.first_bucket) {
+                prune();
+                if (uint32_t slot = take_child(); slot < WARP) return tree.child(node, slot);
+            }
+            if (--height == 0) return NO_NODE;
+            node = tree.parent(node);
+            rank = m.ranks[height - 1][lane()], square = m.squares[height - 1][lane()],
+            slack = m.slacks[height - 1][lane()];
+        }
+    }
+
+    // Makes the points at `index` and one turn of the leaf's lanes later wait, if they pass the bound.
+    __device__ void test_points(uint32_t index, uint32_t end) {
+        float sums[TURNS] = {};
+        const float4 *offsets = tree.offsets + index;
+        auto exists = [&](int turn) { return index + turn * LANES_FOR_LEAF < end; };
+        float others[GROUP - 1][TURNS];
+        GPC_UNROLL
+        for (uint32_t single = 0; single < GROUP - 1; single++) {
+            if (single >= singles()) break;
+            const float *column = tree.single_offsets() + (size_t)single * tree.ref.rows + index;
+            GPC_UNROLL
+            for (int i = 0; i < TURNS; i++) others[single][i] = exists(i) ? __ldg(column + i * LANES_FOR_LEAF) : 0;
+        }
+#pragma unroll 2
+        for (uint32_t group = 0; group < groups(); group++, offsets += tree.ref.rows) {
+            float4 own = m.offset[group];
+            GPC_UNROLL
+            for (int i = 0; i < TURNS; i++) {
+                float4 other = exists(i) ? __ldg(offsets + i * LANES_FOR_LEAF) : float4{};
+                float x = other.x - own.x, y = other.y - own.y, z = other.z - own.z, w = other.w - own.w;
+                sums[i] = fmaf(z, z, fmaf(y, y, fmaf(x, x, sums[i])));
+                if (!NARROW && (SHARED_LIST || tree.ref.columns >= GROUP)) sums[i] = fmaf(w, w, sums[i]);
+            }
+        }
+        GPC_UNROLL
+        for (uint32_t single = 0; single < GROUP - 1; single++) {
+            if (single >= singles()) break;
+            GPC_UNROLL
+            for (int i = 0; i < TURNS; i++) {
+                float gap = others[single][i] - single_offset(single);
+                sums[i] = fmaf(gap, gap, sums[i]);
+            }
+        }
+        GPC_UNROLL
+        for (int i = 0; i < TURNS; i++) {
+            bool passes = exists(i) && sums[i] <= gpc_square_limit(tree.slack, threshold, slack);
+            uint32_t passing = __ballot_sync(ALL_LANES, passes);
+            if (passes) m.waiting[waiting + __popc(passing & lanes_below())] = index + i * LANES_FOR_LEAF;
+            waiting += __popc(passing);
+        }
+    }
+
+    // Searches the current node's leaves. A short list's threshold is worth tightening before 32 points wait.
+    __device__ void search_bucket() {
+        const uint32_t *starts = tree.starts + (node - tree.first_bucket) * WARP + lane();
+        uint32_t leaf_begin = __ldg(starts), leaf_end = __ldg(starts + 1), index = 0, end = 0;
+        uint32_t enough = search.nearest() ? min((list.k + 1) / 2, WARP) : WARP;
+        for (;; index += TURNS * LANES_FOR_LEAF) {
+            bool goes_on = __any_sync(ALL_LANES, index < end);
+            while (waiting >= (goes_on ? WARP : enough)) give_keys();
+            if (!goes_on) {
+                prune();
+                if (!__any_sync(ALL_LANES, rank != NO_RANK)) return;
+                uint32_t own_slot = WARP;
+                GPC_UNROLL
+                for (uint32_t i = 0; i < LEAVES_AT_ONCE; i++)
+                    if (uint32_t slot = take_child(); i == lane() / LANES_FOR_LEAF) own_slot = slot;
+                index = __shfl_sync(ALL_LANES, leaf_begin, (int)own_slot) + lane() % LANES_FOR_LEAF;
+                end = __shfl_sync(ALL_LANES, leaf_end, (int)own_slot);
+                if (own_slot == WARP) end = 0;
+            }
+            test_points(index, end);
+        }
+    }
+
+    __device__ double key_to(uint32_t ref_row) const {
+        const gpc_points &ref = tree.ref;
+        if constexpr (NARROW) {
+            double gaps[3];
+            load_padded<3>(ref, ref_row, gaps);
+            GPC_UNROLL
+            for (int c = 0; c < 3; c++) gaps[c] = m.point[c] - gaps[c];
+            return gpc_lesser(gpc_sum_squares_of_gaps(gaps, 3), search.ceiling());
+        }
+        size_t first = (size_t)ref_row * ref.columns;
+        double factor = gpc_point_scale(&ref, ref_row), sum;
+#define KEY(dtype)                                                                                                     \
+    sum = sum_squares<MOST_COLUMNS>(                                                                                   \
+        ref.columns, [&](uint32_t c) { return m.point[c] - gpc_value(ref.values, dtype, first + c) * factor; })
+        GPC_WITH_DTYPE(ref.dtype, KEY)
+#undef KEY
+        return gpc_lesser(sum, search.ceiling());
+    }
+
+    // Gives keys to the last 32 waiting points, and merges or emits them.
+    __device__ __forceinline__ void give_keys() {
+        const gpc_tile_pair &tile_pair = search.tile_pair;
+        uint32_t count = min(waiting, WARP);
+        waiting -= count;
+        keys += count;
+        __syncwarp();
+        bool has_point = lane() < count;
+        uint32_t ref_row = tree.row_at(m.waiting[waiting + (has_point ? lane() : 0)]);
+        gpc_topk_entry own = gpc_make_entry(tile_pair.ref.first_row + ref_row, key_to(ref_row));
+        __syncwarp();
+        if (search.nearest()) {
+            list.merge(own, has_point && precedes_by_bits(own, worst) && gpc_admits(&tile_pair, row, ref_row));
+            return update_threshold();
+        }
+        bool included = has_point && gpc_radius_includes(&tile_pair, row, ref_row, own.key);
+        found += __popc(__ballot_sync(ALL_LANES, included));
+        if (tile_pair.problem.goal == GPC_COUNTS) return;
+        if (uint64_t slot = search.buffer.reserve(included); included) search.buffer.put(slot, row, own.row, own.key);
+    }
+
+    // Stores what has been found. It is the row's result once every share of the walk is finished.
+    __device__ void store(bool is_finished) {
+        if (search.tile_pair.problem.goal == GPC_COUNTS && lane() == 0) atomicAdd(search.buffer.counts + row, found);
+        if (!search.nearest()) return;
+        uint32_t own_part = is_finished ? WARP / shares : 0, other_parts = 0;
+        if (shares > 1) {
+            other_parts = lock(search.row_locks + row);
+            merge_stored(list, search.list(row));
+        }
+        for (uint32_t i = lane(); i < list.k; i += WARP) {
+            if (own_part + other_parts == WARP)
+                search.store(row, i, list.at(i));
+            else
+                search.list(row)[i] = list.at(i);
+        }
+        if (shares > 1) unlock(search.row_locks + row, own_part);
+    }
+
+    // Records the path to the current bucket's parent.
+    __device__ void suspend() {
+        uint32_t number = __shfl_sync(ALL_LANES, lane() ? 0 : atomicAdd(&search.progress->suspended, 1), 0);
+        SuspendedWalk &place = search.suspended[number - search.first_resumed - search.resumed_count];
+        if (lane() == 0) place = {row, height - 1, tree.parent(node), share, shares};
+        if (lane() == 0 && shares == 1) search.row_locks[row] = 0;
+        for (uint32_t h = 0; h + 1 < height; h++) {
+            uint32_t unseen = __ballot_sync(ALL_LANES, m.ranks[h][lane()] != NO_RANK);
+            if (lane() == 0) place.unseen[h] = unseen;
+        }
+    }
+};
+
+template <bool NARROW, bool SHARED_LIST>
+__global__ void __launch_bounds__(WARPS *WARP, NARROW ? 8 : 5)
+    tree_single_rows_kernel(const __grid_constant__ TreeSearch search) {
+    extern __shared__ __align__(16) char lists[];
+    __shared__ Memory memory[WARPS];
+    Progress &progress = *search.progress;
+    if (!progress.shortlists.is_empty(search.given_shortlists) ||
+        !progress.exact_packets.is_empty(search.given_exact_packets))
+        return;
+    uint32_t warp = warp_in_block(), k = search.k();
+    RowWalk<NARROW, SHARED_LIST> walk(search, memory[warp], (gpc_topk_entry *)lists + warp * k);
+    Slice slice(progress.rows, search.given_rows);
+
+    // Each resumed walk goes to `ways` warps, as far as it can still be divided.
+    uint32_t ways = 1, number = blockIdx.x * WARPS + warp;
+    while (search.may_share && SHARED_LIST && ways < WARP && 2 * ways * search.resumed_count <= gridDim.x * WARPS)
+        ways *= 2;
+    const SuspendedWalk *place = number / ways < search.resumed_count ? search.resumed + number / ways : nullptr;
+    uint32_t share = place ? place->share + number % ways * place->shares : 0;
+    if (share >= WARP) return;
+    for (uint32_t at = 0; place || slice.claim(at); place = nullptr, share = 0) {
+        uint32_t row = place ? place->row : (search.given_rows ? search.sorted : search.listed_rows)[at];
+        if (!walk.run(row, place, share, place ? min(place->shares * ways, WARP) : 1, slice)) break;
+    }
+    if (threadIdx.x % WARP == 0 && walk.keys) search.counters->count_pairs(walk.keys);
+}
+
+} // namespace
+
+void search_single_rows(Stream &stream, const TreeSearch &search) {
+    bool fits = search.k() <= MAX_SHARED_K;
+    auto kernel =
+        !fits ? tree_single_rows_kernel<false, false>
+              : (search.obs.columns <= 3 ? tree_single_rows_kernel<true, true> : tree_single_rows_kernel<false, true>);
+    launch_stage(stream, kernel, search, row_warps(search.obs.rows), WARPS * WARP,
+                 fits ? WARPS * search.k() * sizeof(gpc_topk_entry) : 0);
+}
+
+} // namespace gpc

@@ -1,0 +1,127 @@
+// The GPU's k-d tree, and the launchers that build it and order rows by it.
+//
+// It is split in halves, as the CPU's is, but walked five levels at a time: a node has 32 children, one for each lane.
+// The nodes just above the leaves are buckets. A node holds its children's boxes, and a bucket its points too, as
+// float32 offsets from its own origin (core/tree_bound.h). Keys come from REF's own rows.
+#pragma once
+
+#include "common/launch.cuh"
+#include "core/kdtree.h"
+#include "core/tree_bound.h"
+
+namespace gpc {
+
+// The halvings from a node to its children, and the most inner nodes on a path.
+constexpr uint32_t NODE_LEVELS = 5, MAX_HEIGHT = 6;
+// Buckets hold between half of this many points and this many, on average.
+constexpr uint32_t BUCKET_ROWS = 768;
+// Offsets are stored four columns at a time, as far as that goes; then one at a time, since padding would cost memory
+// traffic. Only a first group is padded, with zeros.
+constexpr uint32_t GROUP = 4, MAX_GROUPS = GPC_TREE_MAX_COLUMNS / GROUP;
+
+// A packet is 32 rows that are neighbours in the sorted order. These are the most columns and the longest lists that
+// the two stages for packets serve.
+constexpr uint32_t MAX_PACKET_COLUMNS = 4, MAX_SHORTLIST_K = 64, MAX_EXACT_PACKET_K = 32;
+
+// The halvings that give buckets of so many rows.
+inline uint32_t levels_to_buckets(uint32_t rows) {
+    uint32_t levels = 0;
+    while ((uint64_t)BUCKET_ROWS << levels < rows) levels++;
+    return levels;
+}
+
+struct Tree {
+    gpc_points ref;
+    gpc_tree_slack slack;
+    uint32_t depth;           // There are 2^depth leaves.
+    uint32_t leaf_size;       // A bucket fills as few of its leaves as this allows. Only a crowded one's are larger.
+    uint32_t groups, singles; // of columns
+    // Nodes are numbered level by level from the root, 0. The root's children are its last `root_children` lanes.
+    uint32_t root_children, first_bucket, first_leaf;
+
+    double *scale;
+    gpc_plane *planes;     // of each halving, numbered as in core/kdtree.h
+    uint32_t *starts;      // each leaf's first point, then the number of points
+    uint32_t *rows;        // of each point; but with up to 3 columns, that is the last word of its offsets
+    float4 *offsets;       // [group][point], then [single][point]
+    double *origins;       // [inner node][column], times the scale
+    float4 *own_boxes;     // [inner node][low, high], of the first group
+    float4 *child_boxes;   // [inner node], with [group][low, high][lane] and then [single][low, high][lane]
+    gpc_word *exact_boxes; // [node], as in core/kdtree.h
+
+    // Takes the arrays of a tree of `rows` points from the arena.
+    Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t rows);
+    // The tree of a loaded tile, in `index`.
+    static Tree of(const gpc_problem &problem, const gpc_tile &ref, void *index);
+
+    __host__ __device__ uint32_t origin_words() const { return groups * GROUP + singles; }
+    __host__ __device__ uint32_t child(uint32_t node, uint32_t lane) const {
+        return node * WARP + root_children + lane - (WARP - 1);
+    }
+    __device__ bool has_child(uint32_t node, uint32_t lane) const { return node || lane + root_children >= WARP; }
+    __device__ uint32_t parent(uint32_t node) const { return (node + WARP - 1 - root_children) / WARP; }
+    __device__ double *origin(uint32_t node) const { return origins + (size_t)node * origin_words(); }
+    __device__ float *single_offsets() const { return (float *)(offsets + (size_t)groups * ref.rows); }
+    __device__ float4 *child_corners(uint32_t node) const {
+        return child_boxes + (size_t)node * origin_words() * (2 * WARP / GROUP);
+    }
+    __device__ float *single_child_sides(uint32_t node) const {
+        return (float *)(child_corners(node) + groups * 2 * WARP);
+    }
+    __device__ uint32_t row_at(uint32_t index) const {
+        return __ldg(ref.columns < GROUP ? (const uint32_t *)&offsets[index].w : rows + index);
+    }
+    __device__ gpc_word *exact_box(uint32_t node) const { return exact_boxes + node * gpc_box_words((int)ref.columns); }
+};
+
+// Loads a point of at most COLUMNS columns, and fills it with zeros, which change no key.
+template <int COLUMNS> __device__ void load_padded(const gpc_points &points, uint32_t row, double *point) {
+    size_t first = (size_t)row * points.columns;
+#define LOAD(dtype)                                                                                                    \
+    GPC_UNROLL for (uint32_t c = 0; c < COLUMNS; c++) point[c] =                                                       \
+        c < points.columns ? gpc_value(points.values, dtype, first + c) : 0
+    GPC_WITH_DTYPE(points.dtype, LOAD)
+#undef LOAD
+    if (!points.scales) return;
+    GPC_UNROLL
+    for (uint32_t c = 0; c < COLUMNS; c++) point[c] *= points.scales[row];
+}
+
+// The buffers for sorting rows by planes.
+struct SortSpace {
+    uint32_t *keys[2], *rows[2], *part_starts;
+    void *temporary;
+    size_t temporary_bytes;
+
+    SortSpace(gpc_arena &arena, uint32_t capacity);
+};
+
+// A sort key is the row's segment of the tile, then the part that it falls in after `levels` halvings.
+struct KeyBits {
+    uint32_t segment, levels;
+    uint32_t segment_shift; // from a row to its segment
+};
+
+// Rows, with their sort keys.
+struct SortedRows {
+    const uint32_t *keys;
+    uint32_t *rows;
+};
+
+// Finds the planes that split points into buckets, and sorts the rows by bucket. space.part_starts has each bucket's
+// first position, then the number of rows.
+SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_points &points, gpc_plane *planes);
+
+// Sorts rows by the planes of other points.
+SortedRows sort_by_planes(Stream &stream, const SortSpace &space, const gpc_points &points, const gpc_plane *planes,
+                          KeyBits bits);
+
+// Reorders sorted OBS rows into packets. It adds to `crowded_rows` those that share their key with thousands of others.
+void form_packets(Stream &stream, const gpc_points &obs, SortedRows sorted, bool quickly, uint32_t *crowded_rows);
+
+// The work space that tree_build needs.
+size_t tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads);
+// Builds the tree of a REF tile in `index`.
+void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref, void *index, void *work);
+
+} // namespace gpc
