@@ -110,8 +110,8 @@ ON_BOTH_DEVICES(trees_of_wide_points)
 Test(gpu, packets_of_every_length) {
     const uint32_t ks[] = {1, 2, 4, 5, 10, 11, 16, 17, 32, 33, 64};
     rng r = {13};
-    for (uint32_t i = 0; i < 4 * GPC_COUNT(ks); i++) {
-        search_case p = make_case(&r, i % FLAVOUR_COUNT, GPC_L2, 1100, 2500, 1 + i % 4, ks[i % GPC_COUNT(ks)]);
+    for (uint32_t i = 0; i < 8 * GPC_COUNT(ks); i++) {
+        search_case p = make_case(&r, i % FLAVOUR_COUNT, GPC_L2, 1100, 2500, 1 + i % 8, ks[i % GPC_COUNT(ks)]);
         p.self = i % 7 == 0;
         expect_reference(p, "gpu", "");
     }
@@ -134,7 +134,7 @@ Test(gpu, each_stage_of_the_tree_needs_the_slack) {
     const struct {
         uint32_t columns, k;
         const char *flags;
-    } stages[] = {{3, 1, ""}, {3, 4, ""}, {3, 4, "--ref-tile 4"}, {6, 1, "--ref-tile 600"}};
+    } stages[] = {{3, 1, ""}, {3, 4, ""}, {3, 4, "--ref-tile 4"}, {9, 1, ""}};
     for (size_t i = 0; i < GPC_COUNT(stages); i++) {
         search_case p = {tight_groups(1001, 600, stages[i].columns),
                          tight_groups(1002, 1200, stages[i].columns),

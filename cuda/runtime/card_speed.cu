@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(BLOCK) card_speed_kernel(Times *times, uint2 h
 
 } // namespace
 
-// A tensor step has 64 times the products of a float32 step. Tensor cores take up to about 16 times as long for it, and
-// other units at least 32 times.
+// A tensor step has 64 times the products of a float32 step. By NVIDIA's figures the slowest tensor cores, a GeForce's,
+// take 32 times as long for it. A card that needs over 48 times as long is taken to have none.
 cudaError_t measure_card(int multiprocessors, int capability, gpc_card_speed &speed) {
     Times *on_device = nullptr, times = MEASURED;
     Stream steps = {};
@@ -71,7 +71,7 @@ cudaError_t measure_card(int multiprocessors, int capability, gpc_card_speed &sp
     };
     speed = {.float32 = relative(MEASURED.float32, times.float32),
              .float64 = relative(MEASURED.float64, times.float64)};
-    if (times.tensor < 24 * times.float32)
+    if (times.tensor < 48 * times.float32)
         speed.tensor = relative(MEASURED.tensor, times.tensor) / (capability == 90 ? 1 : PORTABLE_SCREEN_TIME);
     return steps.error;
 }

@@ -115,8 +115,11 @@ __global__ void __launch_bounds__(BLOCK) tree_fit_nodes_kernel(Tree tree, uint32
             side[WARP] = high;
         }
         low = min_warp(low), high = max_warp(high);
-        if (lane == 0 && c < GROUP)
-            ((float *)(tree.own_boxes + 2 * node))[c] = low, ((float *)(tree.own_boxes + 2 * node + 1))[c] = high;
+        if (lane == 0 && columns <= MAX_PACKET_COLUMNS) {
+            float4 *corner = tree.own_boxes + 2 * (node * tree.groups + c / GROUP);
+            ((float *)corner)[c % GROUP] = low;
+            ((float *)(corner + 1))[c % GROUP] = high;
+        }
         if (lane == 0 && node < tree.first_bucket) tree.origin(node)[c] = origin[c];
     }
     if (lane == 0) own[2 * columns].row = lowest_row;
@@ -125,7 +128,8 @@ __global__ void __launch_bounds__(BLOCK) tree_fit_nodes_kernel(Tree tree, uint32
 // A packet pays much for each leaf, and more the longer its lists are. A single row tests 16 points of a leaf at a
 // time.
 uint32_t leaf_size_for(const gpc_problem &problem) {
-    if (gpc_point_columns(&problem) > MAX_PACKET_COLUMNS || problem.k > MAX_SHORTLIST_K) return 16;
+    uint32_t columns = gpc_point_columns(&problem);
+    if (columns > MAX_COLUMNS_FOR_ANY_REF || problem.k > max_shortlist_k(columns)) return 16;
     return problem.k == 1 ? 24 : WARP;
 }
 
@@ -134,8 +138,8 @@ uint32_t leaf_size_for(const gpc_problem &problem) {
 Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
     : ref(), slack(), depth(levels_to_buckets(points) + NODE_LEVELS) {
     uint32_t columns = gpc_point_columns(&problem);
-    groups = (uint32_t)gpc_max(columns / GROUP, 1);
-    singles = columns > GROUP ? columns % GROUP : 0;
+    singles = columns > MAX_PACKET_COLUMNS ? columns % GROUP : 0;
+    groups = (uint32_t)gpc_ceil_div(columns - singles, GROUP);
     leaf_size = leaf_size_for(problem);
     root_children = 2U << (depth - 1) % NODE_LEVELS;
     size_t leaves = (size_t)1 << depth;
@@ -151,7 +155,7 @@ Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
     rows = GPC_TAKE(&arena, uint32_t, columns < GROUP ? 0 : points);
     offsets = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * points);
     origins = GPC_TAKE(&arena, double, (size_t)origin_words() * first_leaf);
-    own_boxes = GPC_TAKE(&arena, float4, 2 * first_leaf);
+    own_boxes = GPC_TAKE(&arena, float4, 2 * groups * first_leaf);
     child_boxes = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * 2 * WARP * first_leaf);
     exact_boxes = GPC_TAKE(&arena, gpc_word, (first_leaf + leaves) * gpc_box_words((int)columns));
 }

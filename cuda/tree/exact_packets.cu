@@ -141,7 +141,7 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, Pack
         search, memory, row, own_row, has_row ? gpc_scaled_key(threshold.key, *search.tree.scale) : -INFINITY, heap};
     if constexpr (NEAREST) {
         NearestVisitor<COLUMNS> visitor = {start};
-        if (!walk_packet(search, memory, row, visitor))
+        if (!PacketWalk(search, memory, row, visitor).run())
             search.list_rows(__ballot_sync(ALL_LANES, has_row), own_row);
         else if (has_row)
             store_heap(search, own_row, visitor.heap);
@@ -150,7 +150,8 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, Pack
         Rehearsal<COLUMNS> rehearsal = {start};
         RadiusVisitor<COLUMNS> visitor = {start};
         bool counts = tile_pair.problem.goal == GPC_COUNTS;
-        if (!(counts || walk_packet(search, memory, row, rehearsal)) || !walk_packet(search, memory, row, visitor))
+        if (!(counts || PacketWalk(search, memory, row, rehearsal).run()) ||
+            !PacketWalk(search, memory, row, visitor).run())
             search.list_rows(__ballot_sync(ALL_LANES, has_row), own_row);
         else if (has_row && counts)
             search.buffer.counts[own_row] = visitor.found;
@@ -188,8 +189,9 @@ template <int COLUMNS> auto kernel_for(bool nearest) {
 } // namespace
 
 void search_exact_packets(Stream &stream, const TreeSearch &search) {
-    auto kernel =
-        search.obs.columns <= 3 ? kernel_for<3>(search.nearest()) : kernel_for<MAX_PACKET_COLUMNS>(search.nearest());
+    uint32_t columns = search.obs.columns;
+    auto kernel = (columns <= 3 ? kernel_for<3>
+                                : (columns == 4 ? kernel_for<4> : kernel_for<MAX_PACKET_COLUMNS>))(search.nearest());
     launch_stage(stream, kernel, search, blocks_for(search.obs.rows, WARP), WARPS * WARP,
                  WARPS * WARP * search.k() * HEAP_ENTRY_BYTES);
 }

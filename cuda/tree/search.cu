@@ -7,8 +7,9 @@
 namespace gpc {
 namespace {
 
-// The steps that a packet may take once its rows have an order of their own.
-constexpr uint32_t LONG_WALK_STEPS = 1024;
+// The steps that a packet may take for radius, or once its rows have an order of their own; and the most in any case,
+// which bounds how far a launch can outlast its slice.
+constexpr uint32_t LONG_WALK_STEPS = 1024, MAX_STEPS = 4096;
 
 struct Work {
     SortSpace sort_space;
@@ -30,20 +31,22 @@ bool is_short(const TreeSearch &search) { return search.nearest() && search.k() 
 
 // Packets pay if their rows share leaves. With fewer rows than this, they lie too far apart.
 bool suits_packets(const TreeSearch &search) {
-    return search.obs.columns <= MAX_PACKET_COLUMNS &&
-           (uint64_t)search.obs.rows * (search.k() + 16) >= search.tree.ref.rows;
+    uint32_t ref_rows = search.tree.ref.rows,
+             most_columns = ref_rows <= MAX_STEPS * WARP / 2 ? MAX_PACKET_COLUMNS : MAX_COLUMNS_FOR_ANY_REF;
+    return search.obs.columns <= most_columns && (uint64_t)search.obs.rows * (search.k() + 16) >= ref_rows;
 }
 
-// A packet may try several times as many children as it does in evenly spread points.
+// A packet may try several times as many children as it does in evenly spread points, where each column doubles them.
 uint32_t packet_steps(const TreeSearch &search) {
-    return (search.obs.columns <= 3 ? 1 : 2) *
-           (!search.nearest() ? 1024 : (search.k() == 1 ? 128 : 256 + 8 * search.k()));
+    uint32_t in_3_columns = !search.nearest() ? LONG_WALK_STEPS : (search.k() == 1 ? 128 : 256 + 8 * search.k());
+    return (uint32_t)gpc_min((uint64_t)in_3_columns << (gpc_max(search.obs.columns, 3) - 3), MAX_STEPS);
 }
 
 void give_out_work(TreeSearch &search) {
     uint32_t packets = blocks_for(search.obs.rows, WARP);
     bool starts_lists = search.nearest() && search.tile_pair.use.first;
-    if (!suits_packets(search) || search.k() > (starts_lists ? MAX_SHORTLIST_K : MAX_EXACT_PACKET_K))
+    if (!suits_packets(search) ||
+        search.k() > (starts_lists ? max_shortlist_k(search.obs.columns) : MAX_EXACT_PACKET_K))
         search.given_rows = search.obs.rows;
     else if (starts_lists)
         search.given_shortlists = packets;
@@ -113,7 +116,7 @@ void search_tree(Stream &stream, const gpc_tile_pair &tile_pair) {
                    sort_by_planes(stream, work.sort_space, search.obs, search.tree.planes, key_bits(search))))
         return;
     search.given_exact_packets = std::exchange(search.given_shortlists, 0);
-    search.packet_steps = LONG_WALK_STEPS;
+    search.packet_steps = (uint32_t)gpc_max(search.packet_steps, LONG_WALK_STEPS);
     run_stages(stream, search, sort_into_buckets(stream, work.sort_space, search.obs, work.own_planes));
 }
 

@@ -107,9 +107,9 @@ template <int COLUMNS, int K> struct Shortlist {
             for (; marks && waiting_end < MAX_WAITING * WARP; waiting_end += WARP) {
                 uint32_t i = 31 - __clz((int)marks);
                 marks ^= 1U << i;
-                float4 point = memory.points[i];
+                Offsets<COLUMNS> point = memory.points[i];
                 waiting[waiting_end] = {__float_as_uint(row.square_to(point)),
-                                        COLUMNS == GROUP ? memory.rows[i] : __float_as_uint(point.w)};
+                                        COLUMNS < GROUP ? point.row() : memory.rows[i]};
             }
             int left_over = max_warp(__popc(marks));
             if (!left_over) break;
@@ -232,7 +232,7 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, uint
                                   gpc_admission_of(&search.tile_pair, own_row)};
     for (float start = K == 1 ? limit : fminf(limit, guess.get());; start = limit) {
         list.clear(K == 1 ? 1 : (int)k, has_row ? start : -INFINITY);
-        finished = walk_packet(search, memory, row, list);
+        finished = PacketWalk(search, memory, row, list).run();
         list.finish();
         missed = start < limit ? __ballot_sync(ALL_LANES, has_row && list.last_key() > start) : 0;
         if (!finished || __popc(missed) < MIN_LANES_FOR_PACKET) break;
@@ -261,8 +261,11 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, uint
     return __popc(settled);
 }
 
+// The blocks for a multiprocessor, which set the registers of a thread: as few as hold its list and its point.
+constexpr int blocks_at_once(int columns, int k) { return k > 32 ? 8 : (k > 16 || columns > 4 ? 10 : 16); }
+
 template <int COLUMNS, int K>
-__global__ void __launch_bounds__(WARPS *WARP, K <= 16 ? 16 : (K <= 32 ? 10 : 8))
+__global__ void __launch_bounds__(WARPS *WARP, blocks_at_once(COLUMNS, K))
     tree_shortlist_kernel(const __grid_constant__ TreeSearch search) {
     __shared__ PacketMemory<COLUMNS> memory[WARPS];
     __shared__ uint32_t slots[WARPS][K == 1 ? 1 : (K + 1) * WARP];
@@ -277,22 +280,28 @@ __global__ void __launch_bounds__(WARPS *WARP, K <= 16 ? 16 : (K <= 32 ? 10 : 8)
     if (threadIdx.x % WARP == 0) search.counters->count_pairs((uint64_t)settled * search.k());
 }
 
-// The kernel for K = 1 takes every point, so it cannot leave out a row's pair with itself.
+// The kernel for K = 1 takes every point, so it cannot leave out a row's pair with itself. Points of up to 3 columns
+// are the most common, and get the most kernels.
 template <int COLUMNS> auto kernel_for(const gpc_problem &problem) {
-    return problem.k == 1 && !problem.self ? tree_shortlist_kernel<COLUMNS, 1>
-           : problem.k <= 4                ? tree_shortlist_kernel<COLUMNS, 4>
-           : problem.k <= 10               ? tree_shortlist_kernel<COLUMNS, 10>
-           : problem.k <= 16               ? tree_shortlist_kernel<COLUMNS, 16>
-           : problem.k <= 32               ? tree_shortlist_kernel<COLUMNS, 32>
-                                           : tree_shortlist_kernel<COLUMNS, MAX_SHORTLIST_K>;
+    if (problem.k == 1 && !problem.self) return tree_shortlist_kernel<COLUMNS, 1>;
+    if constexpr (COLUMNS == 3) {
+        if (problem.k <= 4) return tree_shortlist_kernel<COLUMNS, 4>;
+        if (problem.k > 10 && problem.k <= 16) return tree_shortlist_kernel<COLUMNS, 16>;
+        if (problem.k > MAX_EXACT_PACKET_K) return tree_shortlist_kernel<COLUMNS, MAX_SHORTLIST_K>;
+    }
+    return problem.k <= 10 ? tree_shortlist_kernel<COLUMNS, 10> : tree_shortlist_kernel<COLUMNS, MAX_EXACT_PACKET_K>;
 }
 
 } // namespace
 
 void search_shortlists(Stream &stream, const TreeSearch &search) {
     const gpc_problem &problem = search.tile_pair.problem;
-    launch_stage(stream, search.obs.columns <= 3 ? kernel_for<3>(problem) : kernel_for<MAX_PACKET_COLUMNS>(problem),
-                 search, search.given_shortlists, WARPS * WARP);
+    uint32_t columns = search.obs.columns;
+    auto kernel = columns <= 3   ? kernel_for<3>(problem)
+                  : columns <= 4 ? kernel_for<4>(problem)
+                  : columns <= 6 ? kernel_for<6>(problem)
+                                 : kernel_for<MAX_PACKET_COLUMNS>(problem);
+    launch_stage(stream, kernel, search, search.given_shortlists, WARPS * WARP);
 }
 
 } // namespace gpc

@@ -4,7 +4,6 @@
 // Bound:    instruction issue for long lists, and the L2 cache for many columns.
 // Why:      a row that is far from its neighbours in OBS, or has many columns, shares few leaves with them. Such a walk
 //           can be of any length, so it stops when its slice ends, and goes on in the next.
-#include "common/ptx.cuh"
 #include "tree/stages.cuh"
 #include "tree/warp_list.cuh"
 
@@ -152,14 +151,6 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
         if (rank != NO_RANK) rank = rank_of((float)(bits - ((uint64_t)upper << 32 | lower)));
     }
 
-    // Starts to fetch what entering a node and searching it will read, a line of the cache for each lane.
-    __device__ void prefetch(uint32_t child) const {
-        const char *boxes = (const char *)tree.child_corners(child);
-        for (uint32_t line = lane(); line < 2 * tree.origin_words(); line += WARP)
-            ptx::prefetch(boxes + line * WARP * sizeof(float));
-        if (child >= tree.first_bucket) ptx::prefetch(tree.starts + (child - tree.first_bucket) * WARP + lane() + 1);
-    }
-
     // Goes down to a node, and ranks its children.
     __device__ void enter(uint32_t child) {
         if (height)
@@ -167,7 +158,6 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
                              m.slacks[height - 1][lane()] = slack;
         height++;
         node = child;
-        if (!NARROW) prefetch(node);
         __syncwarp();
         uint32_t words = groups() * GROUP + singles();
         if (lane() < words)

@@ -16,12 +16,18 @@ constexpr uint32_t NODE_LEVELS = 5, MAX_HEIGHT = 6;
 // Buckets hold between half of this many points and this many, on average.
 constexpr uint32_t BUCKET_ROWS = 768;
 // Offsets are stored four columns at a time, as far as that goes; then one at a time, since padding would cost memory
-// traffic. Only a first group is padded, with zeros.
+// traffic. The columns that packets serve are padded, with zeros.
 constexpr uint32_t GROUP = 4, MAX_GROUPS = GPC_TREE_MAX_COLUMNS / GROUP;
 
 // A packet is 32 rows that are neighbours in the sorted order. These are the most columns and the longest lists that
 // the two stages for packets serve.
-constexpr uint32_t MAX_PACKET_COLUMNS = 4, MAX_SHORTLIST_K = 64, MAX_EXACT_PACKET_K = 32;
+constexpr uint32_t MAX_PACKET_COLUMNS = 8, MAX_SHORTLIST_K = 64, MAX_EXACT_PACKET_K = 32;
+
+// With more columns, a packet's rows share so few leaves that packets pay only in a small REF.
+constexpr uint32_t MAX_COLUMNS_FOR_ANY_REF = 6;
+
+// The longest lists that the first stage serves. Its longest kernel is compiled only for points of up to 3 columns.
+inline uint32_t max_shortlist_k(uint32_t columns) { return columns <= 3 ? MAX_SHORTLIST_K : MAX_EXACT_PACKET_K; }
 
 // The halvings that give buckets of so many rows.
 inline uint32_t levels_to_buckets(uint32_t rows) {
@@ -45,7 +51,7 @@ struct Tree {
     uint32_t *rows;        // of each point; but with up to 3 columns, that is the last word of its offsets
     float4 *offsets;       // [group][point], then [single][point]
     double *origins;       // [inner node][column], times the scale
-    float4 *own_boxes;     // [inner node][low, high], of the first group
+    float4 *own_boxes;     // [inner node][group][low, high], where packets serve the points
     float4 *child_boxes;   // [inner node], with [group][low, high][lane] and then [single][low, high][lane]
     gpc_word *exact_boxes; // [node], as in core/kdtree.h
 

@@ -52,11 +52,10 @@ static uint64_t search_tree(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair) 
     s.items = gpc_sort_by_leaf(cpu, descent, gpc_leaf_sort_layout(&work, tile_pair->obs.rows, cpu->host.threads.count));
     s.heaps = work.base + work.used;
     gpc_threads threads = cpu->host.threads;
-    if (problem->goal == GPC_NEAREST)
-        gpc_parallel(threads, tile_pair->obs.rows, gpc_clamp(4096 / problem->k, 1, 1024), walk_span, &s);
-    else
-        gpc_parallel(threads, tile_pair->obs.rows, gpc_clamp(tile_pair->obs.rows / 8 / threads.count, 1, 1024),
-                     radius_span, &s);
+    /* Narrow points' nearest are found so quickly that a few rows are not worth waking a thread for. */
+    bool nearest = problem->goal == GPC_NEAREST, quick = nearest && gpc_point_columns(problem) <= GPC_NARROW_COLUMNS;
+    uint64_t span = gpc_min(4096 / problem->k, quick ? 1024 : tile_pair->obs.rows / 8 / threads.count);
+    gpc_parallel(threads, tile_pair->obs.rows, gpc_clamp(span, 1, 1024), nearest ? walk_span : radius_span, &s);
     return s.exact_pairs;
 }
 

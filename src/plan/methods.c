@@ -165,8 +165,10 @@ static double walk_seconds(const gpc_problem *problem, gpc_tree_trial trial, gpc
                            uint64_t ref_rows) {
     const gpc_rates *rate = gpc_rates_of(processor);
     double rows = (double)ref_rows, columns = gpc_point_columns(problem), k = gpc_lesser(problem->k, rows);
-    double point_seconds = trial.rows ? rate->wide_point : columns * rate->tree_step;
-    double seconds = points_met(problem, trial, rate, rows) * point_seconds + k * log2(k) * rate->heap +
+    bool is_wide = trial.rows || (processor.gpu && columns > GPC_NARROW_COLUMNS);
+    double met = points_met(problem, trial, rate, rows),
+           point_seconds = is_wide ? rate->wide_point : columns * rate->tree_step;
+    double seconds = met * point_seconds + k * log2(k) * rate->heap + survivors(problem, met) * k * rate->shift +
                      log2(rows + 1) * rate->tree_level / 4;
     return seconds * gpc_float64_time_factor(processor, FLOAT64_SHARE_OF_WALK);
 }
@@ -175,14 +177,20 @@ static double tree_row_seconds(const gpc_problem *problem, gpc_processor process
     return walk_seconds(problem, (gpc_tree_trial){0}, processor, ref_rows);
 }
 
+/* Building one level for one row. A GPU does it in shared memory only for points of up to 3 columns. */
+static double level_seconds(const gpc_problem *problem, gpc_processor processor) {
+    double columns = gpc_point_columns(problem);
+    return gpc_rates_of(processor)->tree_level * gpc_greater(columns / GPC_NARROW_COLUMNS, 1) *
+           (processor.gpu && columns > 3 ? 1.5 : 1);
+}
+
 static double tree_seconds(const gpc_search_request *request, gpc_processor processor, uint64_t ref_tiles,
                            uint64_t passes) {
-    enum { ROWS_TO_FILL_A_CARD = 12000 };
-    bool is_narrow = gpc_point_columns(&request->problem) <= GPC_NARROW_COLUMNS;
+    enum { ROWS_TO_FILL_A_CARD = 4000 };
     const gpc_rates *rate = gpc_rates_of(processor);
     uint64_t tile_rows = gpc_ceil_div(request->ref.rows, ref_tiles);
     double walks = (double)ref_tiles * walk_seconds(&request->problem, request->tree_trial, processor, tile_rows);
-    double level = rate->tree_level * (is_narrow ? 1 : (double)request->problem.columns / GPC_NARROW_COLUMNS);
+    double level = level_seconds(&request->problem, processor);
     double ref_row_seconds = request->problem.columns * rate->value + log2((double)tile_rows + 1) * level;
     return obs_seconds(request, processor, ROWS_TO_FILL_A_CARD, walks) +
            ref_seconds(request, processor, passes, ref_row_seconds);

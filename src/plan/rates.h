@@ -23,6 +23,7 @@ typedef struct gpc_rates {
     double tree_level;  /* One level of one point, built or descended. */
     double tree_growth; /* How many times more points a walk meets for each further column. */
     double heap;        /* One level of one neighbour in a walk's heap. */
+    double shift;       /* One entry of a GPU's sorted list, for each pair that enters it. */
     double value;       /* One value read, moved and checked. */
 } gpc_rates;
 
@@ -48,11 +49,12 @@ static inline const gpc_rates *gpc_rates_of(gpc_processor processor) {
                                    .survivor = 1.5e-10,
                                    .survivor_step = 7.5e-13,
                                    .list = 1.3e-8,
-                                   .tree_step = 1.1e-12,
+                                   .tree_step = 6e-13,
                                    .wide_point = 2.2e-11,
-                                   .tree_level = 2.8e-11,
-                                   .tree_growth = 2.7,
-                                   .heap = 1.1e-10,
+                                   .tree_level = 6e-12,
+                                   .tree_growth = 2.5,
+                                   .heap = 8e-12,
+                                   .shift = 9e-14,
                                    .value = 4.1e-11};
     return processor.gpu ? &card : &core;
 }
