@@ -3,9 +3,10 @@
 //           that pass the float32 bound wait until there are enough to be given keys together.
 // Bound:    instruction issue for long lists, and the L2 cache for many columns.
 // Why:      a row that is far from its neighbours in OBS, or has many columns, shares few leaves with them. Such a walk
-//           can be of any length, so it stops when its slice ends, and goes on in the next.
+//           can be of any length, so it stops when its slice ends, and goes on in the next. The last few
+//           are then shared out among all warps.
+#include "tree/row_lock.cuh"
 #include "tree/stages.cuh"
-#include "tree/warp_list.cuh"
 
 #include <cfloat>
 
@@ -28,32 +29,6 @@ struct Memory {
     float squares[MAX_HEIGHT - 1][WARP];
     float slacks[MAX_HEIGHT - 1][WARP];
 };
-
-// A shared walk's lock has bit 0 set while a warp holds it. The other bits count the 32nds of the walk that are
-// finished. This takes it for the warp, and gives that count.
-__device__ uint32_t lock(uint32_t *word) {
-    uint32_t before = 0;
-    while (threadIdx.x % WARP == 0 && (before = atomicOr(word, 1)) & 1) continue;
-    before = __shfl_sync(ALL_LANES, before, 0);
-    __threadfence();
-    return before / 2;
-}
-
-// Gives the lock back, and adds to its count.
-__device__ void unlock(uint32_t *word, uint32_t finished) {
-    __threadfence();
-    __syncwarp();
-    if (threadIdx.x % WARP == 0) atomicAdd(word, 2 * finished - 1);
-}
-
-// Merges what other warps have stored into a full list.
-__device__ __noinline__ void merge_stored(WarpList list, const gpc_topk_entry *stored) {
-    for (uint32_t first = 0; first < list.k; first += WARP) {
-        uint32_t i = first + threadIdx.x % WARP;
-        gpc_topk_entry entry = i < list.k ? read_entry(stored + i) : gpc_missing_entry();
-        list.merge(entry, entry.row != GPC_NO_ROW);
-    }
-}
 
 // One row's walk. With NARROW, the points have at most 3 columns. With SHARED_LIST, the list is in shared memory.
 template <bool NARROW, bool SHARED_LIST> class RowWalk {

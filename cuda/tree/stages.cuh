@@ -1,4 +1,5 @@
-// What the three stages of a tree search share. Each hands the rows that it cannot settle to a later one.
+// What the three stages of a tree search share. Each hands the rows that it cannot settle to a later one: first
+// tree/shortlist.cu, then tree/exact_packets.cu, and last tree/single_rows.cu.
 //
 // A stage's warps claim work until none is left or their time slice ends, and the host launches it until all is done.
 // No launch is therefore long, on any card or data, and a display's watchdog never stops one.
@@ -38,7 +39,7 @@ struct PacketLanes {
 };
 
 // A walk for one row, which is `height` nodes down the tree. Several warps can share a walk: each takes only the
-// buckets whose number leaves the remainder `share` when divided by `shares`.
+// buckets whose lane leaves the remainder `share` when divided by `shares`.
 struct SuspendedWalk {
     uint32_t row, height, node, share, shares;
     uint32_t unseen[MAX_HEIGHT]; // the children still to be seen, of each node on the path

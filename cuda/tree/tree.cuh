@@ -15,8 +15,8 @@ namespace gpc {
 constexpr uint32_t NODE_LEVELS = 5, MAX_HEIGHT = 6;
 // Buckets hold between half of this many points and this many, on average.
 constexpr uint32_t BUCKET_ROWS = 768;
-// Offsets are stored four columns at a time, as far as that goes; then one at a time, since padding would cost memory
-// traffic. The columns that packets serve are padded, with zeros.
+// Offsets are stored in groups of four columns. Points that packets serve are padded with zeros. Wider ones end in
+// single columns instead, since padding would cost memory traffic.
 constexpr uint32_t GROUP = 4, MAX_GROUPS = GPC_TREE_MAX_COLUMNS / GROUP;
 
 // A packet is 32 rows that are neighbours in the sorted order. These are the most columns and the longest lists that
@@ -29,7 +29,7 @@ constexpr uint32_t MAX_COLUMNS_FOR_ANY_REF = 6;
 // The longest lists that the first stage serves. Its longest kernel is compiled only for points of up to 3 columns.
 inline uint32_t max_shortlist_k(uint32_t columns) { return columns <= 3 ? MAX_SHORTLIST_K : MAX_EXACT_PACKET_K; }
 
-// The halvings that give buckets of so many rows.
+// The halvings that split so many rows into buckets.
 inline uint32_t levels_to_buckets(uint32_t rows) {
     uint32_t levels = 0;
     while ((uint64_t)BUCKET_ROWS << levels < rows) levels++;
@@ -60,12 +60,17 @@ struct Tree {
     // The tree of a loaded tile, in `index`.
     static Tree of(const gpc_problem &problem, const gpc_tile &ref, void *index);
 
+    // The columns, with their padding.
     __host__ __device__ uint32_t origin_words() const { return groups * GROUP + singles; }
+    // The child of an inner node that a lane holds.
     __host__ __device__ uint32_t child(uint32_t node, uint32_t lane) const {
         return node * WARP + root_children + lane - (WARP - 1);
     }
+    // Whether there is one, which only the root may lack.
     __device__ bool has_child(uint32_t node, uint32_t lane) const { return node || lane + root_children >= WARP; }
     __device__ uint32_t parent(uint32_t node) const { return (node + WARP - 1 - root_children) / WARP; }
+
+    // Where parts of the arrays begin.
     __device__ double *origin(uint32_t node) const { return origins + (size_t)node * origin_words(); }
     __device__ float *single_offsets() const { return (float *)(offsets + (size_t)groups * ref.rows); }
     __device__ float4 *child_corners(uint32_t node) const {
@@ -74,9 +79,12 @@ struct Tree {
     __device__ float *single_child_sides(uint32_t node) const {
         return (float *)(child_corners(node) + groups * 2 * WARP);
     }
+
+    // The REF row of a point.
     __device__ uint32_t row_at(uint32_t index) const {
         return __ldg(ref.columns < GROUP ? (const uint32_t *)&offsets[index].w : rows + index);
     }
+    // A node's box in float64, with its lowest row.
     __device__ gpc_word *exact_box(uint32_t node) const { return exact_boxes + node * gpc_box_words((int)ref.columns); }
 };
 
@@ -122,7 +130,8 @@ SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_p
 SortedRows sort_by_planes(Stream &stream, const SortSpace &space, const gpc_points &points, const gpc_plane *planes,
                           KeyBits bits);
 
-// Reorders sorted OBS rows into packets. It adds to `crowded_rows` those that share their key with thousands of others.
+// Reorders sorted OBS rows into packets. `quickly` is as for Splitter. It adds to `crowded_rows` those that share their
+// key with thousands of others.
 void form_packets(Stream &stream, const gpc_points &obs, SortedRows sorted, bool quickly, uint32_t *crowded_rows);
 
 // The work space that tree_build needs.

@@ -60,7 +60,7 @@ def least_time(workload: Workload, inputs: list[Path]) -> tuple[float, str]:
     copy_rate, upload_rate, product_rate = gpu_rates()
     input_bytes, output_bytes = sum(path.stat().st_size for path in inputs), workload.obs_rows * workload.k * CELL_BYTES
     steps = [((input_bytes + output_bytes) / copy_rate, "memory")]
-    if workload.columns > FEW_COLUMNS:
+    if workload.columns > FEW_COLUMNS and not workload.suits_tree:
         steps.append((2 * workload.obs_rows * workload.ref_rows * workload.columns / product_rate, "product"))
     if workload.whole_process:
         steps.append((input_bytes / upload_rate, "upload"))

@@ -26,6 +26,7 @@ class Workload:
     flags: tuple[str, ...] = ()
     whole_process: bool = False  # what counts is the process, with its files; also for the peers
     with_peers: bool = True
+    suits_tree: bool = False  # although it has more than FEW_COLUMNS, so that no product of all pairs is needed
     radius: float | None = None  # then k is only how many of a row's pairs are checked
 
     @property
@@ -124,9 +125,11 @@ WORKLOADS = {
     "cloud-cells": replace(LARGE_CLOUD, obs_rows=2**24, ref_rows=2**24, flags=("--device-memory=32M", "--memory=32M")),
     "geo-files": GEO_FILES,
     "geo-files-capped": replace(GEO_FILES, flags=("--device-memory", "256M", "--memory", "512M"), with_peers=False),
-    "columns-9": Workload(4 * 10**6, 4 * 10**6, 9, 10, "normal", with_peers=False),
-    "zeros-9": Workload(10**5, 10**6, 9, 10, "uniform", reshape=with_a_column_of_zeros, with_peers=False),
-    "sheet-16": Workload(10**6, 10**6, 16, 10, "uniform", reshape=on_a_sheet, with_peers=False),
+    "columns-9": Workload(4 * 10**6, 4 * 10**6, 9, 10, "normal", with_peers=False, suits_tree=True),
+    "zeros-9": Workload(
+        10**5, 10**6, 9, 10, "uniform", reshape=with_a_column_of_zeros, with_peers=False, suits_tree=True
+    ),
+    "sheet-16": Workload(10**6, 10**6, 16, 10, "uniform", reshape=on_a_sheet, with_peers=False, suits_tree=True),
     "mid-16": Workload(10**6, 10**6, 16, 10, "normal"),
     "embed-128": EMBED,
     "embed-128-real": replace(EMBED, reshape=like_embeddings),
