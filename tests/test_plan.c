@@ -42,6 +42,13 @@ Test(plan, huge_clouds_go_into_cells) {
     cr_expect_eq(plan_for(request_of(1e3, 8e10, 3, 1), card(6 * GPC_GIB)).cell_levels, 0);
 }
 
+/* A card's walks are so quick that only the cost of each pair of tiles shows how slow streaming would be. */
+Test(plan, many_small_tiles_lose_to_spatial_cells_on_a_fast_card) {
+    gpc_budget budget = card(32 * GPC_MIB);
+    budget.traits.speed = (gpc_card_speed){1, 1, 1};
+    cr_expect_gt(plan_for(request_of(6e7, 6e7, 3, 1), budget).cell_levels, 0);
+}
+
 Test(plan, a_few_rows_are_not_worth_a_tree) {
     cr_expect_neq(plan_for(request_of(3, 1e9, 3, 1), card(80 * GPC_GIB)).variant->method, GPC_TREE);
 }

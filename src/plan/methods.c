@@ -190,9 +190,11 @@ static double tree_seconds(const gpc_search_request *request, gpc_processor proc
     const gpc_rates *rate = gpc_rates_of(processor);
     uint64_t tile_rows = gpc_ceil_div(request->ref.rows, ref_tiles);
     double walks = (double)ref_tiles * walk_seconds(&request->problem, request->tree_trial, processor, tile_rows);
+    walks += (double)(ref_tiles - 1) * rate->later_tile * gpc_time_factor(processor);
     double level = level_seconds(&request->problem, processor);
     double ref_row_seconds = request->problem.columns * rate->value + log2((double)tile_rows + 1) * level;
     return obs_seconds(request, processor, ROWS_TO_FILL_A_CARD, walks) +
+           ((double)ref_tiles * (double)passes - 1) * rate->tile_pair +
            ref_seconds(request, processor, passes, ref_row_seconds);
 }
 

@@ -24,6 +24,8 @@ typedef struct gpc_rates {
     double tree_growth; /* How many times more points a walk meets for each further column. */
     double heap;        /* One level of one neighbour in a walk's heap. */
     double shift;       /* One entry of a GPU's sorted list, for each pair that enters it. */
+    double later_tile;  /* What a GPU's walk costs more where its list already holds another REF tile's rows. */
+    double tile_pair;   /* The launches and waits of one more tree search on a GPU, on any card. */
     double value;       /* One value read, moved and checked. */
 } gpc_rates;
 
@@ -55,6 +57,8 @@ static inline const gpc_rates *gpc_rates_of(gpc_processor processor) {
                                    .tree_growth = 2.5,
                                    .heap = 8e-12,
                                    .shift = 9e-14,
+                                   .later_tile = 6e-10,
+                                   .tile_pair = 2.5e-4,
                                    .value = 4.1e-11};
     return processor.gpu ? &card : &core;
 }
