@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-TestSuite(tree_bound);
-
 typedef struct bound_breaches {
     int of_square, of_key, of_box;
 } bound_breaches;
