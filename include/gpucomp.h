@@ -40,6 +40,11 @@ typedef struct gpc_pair {
 /* The library's version, such as "0.1.0". */
 GPC_API const char *gpc_version(void);
 
+/* Installs a SIGBUS handler for the whole process, so that a mapped input that shrinks, or whose disk fails, ends its
+ * job with GPC_EIO. From then on, local files are mapped by default. Without this call the library handles no signals,
+ * and maps only where the option "io" is "map". */
+GPC_API void gpc_catch_mapping_faults(void);
+
 /* ---- Commands and their options. The library owns these records; later versions may append fields. ---- */
 
 typedef struct gpc_command_info {

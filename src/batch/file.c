@@ -83,6 +83,7 @@ static void overlay_flags(gpc_batch *b) {
     if (flags->memory) s->memory = flags->memory;
     if (flags->device_memory) s->device_memory = flags->device_memory;
     if (flags->threads) s->threads = flags->threads;
+    if (flags->io != GPC_UNSET) s->io = flags->io;
     if (flags->scratch) s->scratch = flags->scratch;
     if (flags->stats) s->stats = flags->stats;
     s->resume |= flags->resume;

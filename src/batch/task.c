@@ -196,6 +196,7 @@ static gpc_status make(job_builder *m, gpc_error *err) {
         check_step(m, m->task->node, gpc_job_set(m->job, "scratch", b->settings.scratch));
     if (gpc_option_named(m->task->command, "output", &ignored) && !settings->outputs.count && m->status == GPC_OK)
         check_step(m, m->task->node, list_file(m, m->task->node, "-", true));
+    if (settings->io == GPC_UNSET) settings->io = b->settings.io;
     settings->verbose |= b->settings.verbose;
     settings->dry_run |= b->settings.dry_run;
     return GPC_OK;

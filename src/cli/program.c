@@ -23,6 +23,7 @@ static void catch_signals(void) {
     }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    gpc_catch_mapping_faults();
 }
 
 /* Dying of the signal tells a calling shell to stop too. */

@@ -14,6 +14,7 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.hints.dtype = settings.dtype;
     options.hints.command_line = gpc_strbuf_text(&job->command_line);
     if (!options.hints.prefix) options.hints.dim = job->settings.dim;
+    options.io = job->settings.io == GPC_UNSET ? GPC_IO_AUTO : (gpc_io_mode)job->settings.io;
     options.scratch = job->settings.scratch;
     options.memory = run->env.reading_bytes;
     options.threads = run->env.threads;

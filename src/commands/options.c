@@ -16,7 +16,8 @@ static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic",
 static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
 static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
 static const char *const yes_no_words[] = {"yes", "no", NULL};
-static const char *const mark_words[] = {"auto", "none", NULL}; /* in the order of gpc_mark_use */
+static const char *const io_words[] = {"auto", "map", "read", NULL}; /* in the order of gpc_io_mode */
+static const char *const mark_words[] = {"auto", "none", NULL};      /* in the order of gpc_mark_use */
 
 typedef enum kind {
     SWITCH,
@@ -141,6 +142,7 @@ static const option options[] = {
     {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY, .resource = true},
     {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY, .resource = true},
     {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY, .resource = true},
+    {{"io", 0, "auto|map|read", "map the inputs into memory, or read them (default: map local files)", io_words}, READS | GPC_GEN | GPC_RUN, WORD, AT(io), .resource = true},
     {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch), .resource = true},
     {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume), .resource = true},
     {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume), .resource = true},
@@ -170,6 +172,7 @@ gpc_settings gpc_default_settings(void) {
     return (gpc_settings){.metric = GPC_DEFAULT_METRIC,
                           .method = GPC_UNSET,
                           .boundary = GPC_UNSET,
+                          .io = GPC_UNSET,
                           .sigma = -1,
                           .box = -1,
                           .checkpoint_seconds = -1,

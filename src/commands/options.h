@@ -46,7 +46,7 @@ enum { GPC_MAX_CONCURRENCY = 256 };
 typedef struct gpc_settings {
     uint64_t k, dim, rows, seed, steps, every, filters_dim;
     bool has_rows, has_device;
-    int metric, method, boundary, unit;
+    int metric, method, boundary, unit, io;
     gpc_device_list devices;
     bool self, count, skip_invalid, keep_unmatched, radians, portable_kernels, dry_run, resume, quiet, verbose;
     gpc_input_settings both, obs, ref, found;

@@ -6,6 +6,7 @@
 #include "core/metric.h"
 #include "formats/names.h"
 #include "formats/text/options.h"
+#include "io/mapping.h"
 
 typedef struct gpc_format gpc_format;
 
@@ -51,6 +52,7 @@ typedef struct gpc_read_options {
     bool for_cells;     /* It is opened again, only for gpc_metadata.dataset, to keep its columns. */
     bool is_later_file; /* It is one of an input's many files, and not the first, so opening it must be quick. */
 
+    gpc_io_mode io;
     const char *scratch;
     uint64_t memory; /* The whole job's cap. An open input keeps a 16th at most, and opening it takes half. */
     gpc_threads threads;

@@ -102,6 +102,12 @@ static const void *rows_on_device(gpc_rows *rows, uint64_t first, const void *de
     return s->source.memory + first * gpc_rows_row_bytes(rows);
 }
 
+static gpc_mapped_rows mapped_rows(gpc_rows *rows, uint64_t first) {
+    const strided *s = (const strided *)rows;
+    if (!is_straight(s) || s->layout.offset % gpc_dtype_size(rows->dtype)) return (gpc_mapped_rows){0};
+    return (gpc_mapped_rows){s->source.mapping, s->layout.offset + first * gpc_rows_row_bytes(rows)};
+}
+
 static gpc_status gather_columns(const reading *r, size_t begin, size_t count, char *buffer, gpc_error *err) {
     const strided *s = r->from;
     for (uint32_t c = 0; c < s->rows.columns; c++) {
@@ -193,6 +199,7 @@ static void close_rows(gpc_rows *rows) {
 
 static const gpc_rows_ops strided_ops = {.read = read_rows,
                                          .on_device = rows_on_device,
+                                         .mapped = mapped_rows,
                                          .verify = verify_end,
                                          .scratch_bytes = scratch_bytes,
                                          .close = close_rows};

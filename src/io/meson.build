@@ -2,6 +2,7 @@ sources += files(
   'array.c',
   'codec.c',
   'gzip.c',
+  'mapping.c',
   'output_file.c',
   'output_stream.c',
   'paths.c',

@@ -5,11 +5,18 @@
 #include "base/thread_pool.h"
 #include "core/dtype.h"
 #include "io/file_id.h"
+#include "io/mapping.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 
 typedef struct gpc_rows gpc_rows;
+
+/* Where some rows lie in a mapped file. */
+typedef struct gpc_mapped_rows {
+    gpc_mapping *mapping; /* NULL if they do not. */
+    uint64_t offset;
+} gpc_mapped_rows;
 
 /* Only `read` is required. A wrapper's functions deal with its own state alone, since the calls below visit `inner`. */
 typedef struct gpc_rows_ops {
@@ -17,6 +24,8 @@ typedef struct gpc_rows_ops {
     gpc_status (*read)(gpc_rows *rows, gpc_threads threads, uint64_t first, size_t count, void *to, gpc_error *err);
     /* See gpc_rows_on_device. */
     const void *(*on_device)(gpc_rows *rows, uint64_t first, const void *device);
+    /* See gpc_rows_mapped. */
+    gpc_mapped_rows (*mapped)(gpc_rows *rows, uint64_t first);
     /* See gpc_rows_fail_at. It is for a wrapper whose rows the user knows by other numbers. */
     gpc_status (*fail_at)(gpc_rows *rows, uint64_t row, const char *cause, gpc_error *err);
     /* See gpc_rows_verify. */
@@ -67,6 +76,11 @@ static inline gpc_status gpc_rows_read(gpc_rows *rows, gpc_threads threads, uint
  * back end that must hold them, or NULL for any. */
 static inline const void *gpc_rows_on_device(gpc_rows *rows, uint64_t first, const void *device) {
     return rows->ops->on_device ? rows->ops->on_device(rows, first, device) : NULL;
+}
+
+/* The place of the rows from `first` on, if they lie in a mapped file just as a tile has them. */
+static inline gpc_mapped_rows gpc_rows_mapped(gpc_rows *rows, uint64_t first) {
+    return rows->ops->mapped ? rows->ops->mapped(rows, first) : (gpc_mapped_rows){0};
 }
 
 /* Gives GPC_EINPUT, with a message that says where the user finds this row, and then the cause. */

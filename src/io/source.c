@@ -10,6 +10,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+enum { MIN_MAPPED_READ_BYTES = 256 << 10 }; /* Less is read sooner than its pages are mapped and released. */
+
 gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err) {
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
     *source = (gpc_source){.name = path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
@@ -78,11 +80,13 @@ gpc_status gpc_source_open_input(gpc_source *source, const char *path, const cha
 
 gpc_status gpc_source_open_same(gpc_source *source, const gpc_source *other, gpc_error *err) {
     *source = *other;
+    source->mapping = NULL;
     source->fd = fcntl(other->fd, F_DUPFD_CLOEXEC, 0);
     return source->fd >= 0 ? GPC_OK : gpc_file_error(err, other->name, "open");
 }
 
 void gpc_source_close(gpc_source *source) {
+    gpc_mapping_close(&source->mapping);
     if (source->fd >= 0) close(source->fd);
     if (source->decompressor) source->decompressor->close(source->decompressor);
     source->fd = -1;
@@ -99,6 +103,10 @@ gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes
                                 gpc_error *err) {
     if (source->decompressor) return source->decompressor->read(source->decompressor, to, bytes, offset, got, err);
     *got = offset < source->bytes ? gpc_min(bytes, source->bytes - offset) : 0;
+    if (source->mapping && *got >= MIN_MAPPED_READ_BYTES) {
+        gpc_mapping_copy(source->mapping, to, offset, *got);
+        return gpc_mapping_check(source->mapping, err);
+    }
     if (source->fd >= 0) return gpc_read_at(source->fd, source->name, to, *got, offset, err);
     if (source->copier.copy) return source->copier.copy(source->copier.device, to, source->memory + offset, *got, err);
     if (*got) memcpy(to, source->memory + offset, *got);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "io/file_id.h"
+#include "io/mapping.h"
 
 #include <sys/stat.h>
 
@@ -31,7 +32,8 @@ typedef struct gpc_copier {
 
 typedef struct gpc_source {
     const char *name;
-    int fd; /* Or -1. */
+    int fd;               /* Or -1. */
+    gpc_mapping *mapping; /* Of `fd`, or NULL. */
     const char *memory;
     gpc_decompressor *decompressor;
     uint64_t bytes;       /* A compressed stream's size may be GPC_UNKNOWN_SIZE. */
@@ -52,6 +54,11 @@ gpc_status gpc_source_open_input(gpc_source *source, const char *path, const cha
 
 /* Opens the file of another source again, be that the copy of a pipe. */
 gpc_status gpc_source_open_same(gpc_source *source, const gpc_source *other, gpc_error *err);
+
+/* Maps the file, if the mode asks for that. Large reads then go through the mapping. */
+static inline gpc_status gpc_source_map(gpc_source *source, gpc_io_mode mode, gpc_error *err) {
+    return gpc_mapping_open(&source->mapping, source->fd, source->name, source->bytes, mode, err);
+}
 
 /* Closes the file or the decompressor. Closing twice does no harm. */
 void gpc_source_close(gpc_source *source);

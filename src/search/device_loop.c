@@ -82,6 +82,7 @@ static gpc_status commit_obs(delivery *d, gpc_device_tile obs, gpc_error *err) {
     gpc_search *s = d->pass->search;
     gpc_result_sink *sink = d->pass->block->sink;
     const gpc_problem *problem = &d->pass->device->plan.problem;
+    gpc_release_tile(d->pass->device, d->pass->block->obs, &obs.tile);
     if (problem->goal != GPC_PAIRS)
         GPC_TRY(deliver(d, d->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
     GPC_TRY(await_turn(d, err));
@@ -209,6 +210,7 @@ static gpc_status search_ref_tile(gpc_worker *worker, uint64_t task, void *conte
                 ? gpc_collect_pairs(p->device, worker, obs, &ref, hold_pairs, &d, err)
                 : gpc_search_tile(p->device, worker, obs, &ref, use, err));
     p->device->has_lists = true;
+    gpc_release_tile(p->device, p->block->ref, &ref.tile);
     gpc_work_queue_measure(p->tiles, p->claimant, worker->rows, gpc_now() - began);
     advance(p, obs.tile.rows, ref.tile.rows);
     return commit_ref(p, worker, use.last, err);
@@ -235,9 +237,10 @@ static gpc_status merge_lists_on_host(gpc_worker *worker, uint64_t task, void *c
     uint32_t k = p->device->plan.problem.k;
     size_t entries = gpc_range_size(p->obs_rows) * k;
     gpc_topk_entry *merged = p->block->host_lists, *own = merged + entries, *end = own;
+    gpc_device_tile obs = pinned_obs(p, worker);
+    gpc_release_tile(p->device, p->block->obs, &obs.tile);
     pthread_mutex_lock(&p->work->merge_lock);
-    gpc_status status =
-        gpc_worker_deliver(worker, pinned_obs(p, worker).kept, entries, sizeof *own, append_entries, &end, err);
+    gpc_status status = gpc_worker_deliver(worker, obs.kept, entries, sizeof *own, append_entries, &end, err);
     for (size_t at = 0; status == GPC_OK && at < entries; at += k) gpc_topk_merge(merged + at, own + at, k);
     pthread_mutex_unlock(&p->work->merge_lock);
     return status;

@@ -148,6 +148,10 @@ static gpc_status add_device(gpc_search *s, gpc_error *err) {
                            .context = s};
     GPC_TRY(gpc_device_open(&device->run, s->env, number, planner, s->io, s->stats, err));
     if (device->plan.cell_levels) s->split_side = GPC_OBS;
+    if (!device->run.backend->is_gpu) {
+        device->mappings[GPC_OBS] = gpc_rows_mapped(gpc_input_rows(s->obs), 0).mapping;
+        device->mappings[GPC_REF] = gpc_rows_mapped(gpc_input_rows(s->ref), 0).mapping;
+    }
     bool splits_ref = s->split_side == GPC_REF;
     double rows = (double)gpc_max(splits_ref ? s->request.ref.rows : s->request.obs.rows, 1);
     gpc_work_queue_add_device(&s->queue, (splits_ref ? device->plan.ref : device->plan.obs).tile_rows,

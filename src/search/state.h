@@ -16,6 +16,8 @@ typedef struct gpc_search_device {
     gpc_search_plan plan;
     gpc_sorted_runs *pair_runs; /* While REF streams, an OBS tile's pairs wait here to be put in order. */
 
+    const gpc_mapping *mappings[2]; /* By side: the mapped file whose rows it may search in place, or NULL. */
+
     /* What it holds of the present block. */
     gpc_ref_index index; /* If its plan keeps REF on the device. */
     bool has_obs;        /* Else, whether an OBS tile is loaded, */

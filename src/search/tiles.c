@@ -2,8 +2,16 @@
 
 #include <stdlib.h>
 
-/* A caller's rows on this very device need no copy, since no kernel writes to a tile's stored rows. */
+/* The CPU searches mapped rows where they lie, unless its prepared REF is kept after the file is closed. */
+static gpc_mapped_rows mapped_in_place(const gpc_search_device *device, gpc_rows *source, uint64_t first) {
+    bool needs_copy = device->run.backend->is_gpu || device->run.plan.caches_ref;
+    return needs_copy ? (gpc_mapped_rows){0} : gpc_rows_mapped(source, first);
+}
+
+/* Rows that the device can reach need no copy, since no kernel writes to a tile's stored rows. */
 static void *rows_in_place(const gpc_search_device *device, gpc_rows *source, uint64_t first) {
+    gpc_mapped_rows mapped = mapped_in_place(device, source, first);
+    if (mapped.mapping) return (void *)gpc_mapping_at(mapped.mapping, mapped.offset);
     const void *rows = gpc_rows_on_device(source, first, device->run.backend);
     return (uintptr_t)rows % GPC_ALIGNMENT == 0 ? (void *)rows : NULL;
 }
@@ -34,10 +42,37 @@ gpc_status gpc_explain_bad_row(const gpc_search *search, gpc_rows *source, uint6
     return status;
 }
 
+static gpc_status fetch_bytes(void *context, size_t begin, size_t end, gpc_error *err) {
+    const gpc_mapped_rows *mapped = context;
+    gpc_mapping_fetch(mapped->mapping, mapped->offset + begin, end - begin);
+    return gpc_mapping_check(mapped->mapping, err);
+}
+
+/* Brings a mapped tile into memory, in steps between which a cancel is seen. */
+static gpc_status fetch_tile(gpc_worker *worker, gpc_rows *source, gpc_mapped_rows mapped, const gpc_tile *tile,
+                             gpc_error *err) {
+    enum { STEP_BYTES = 64 << 20, PIECE_BYTES = 2 << 20 };
+    size_t bytes = tile->rows * gpc_rows_row_bytes(source);
+    *source->bytes_read += bytes;
+    for (size_t done = 0; done < bytes; done += STEP_BYTES, mapped.offset += STEP_BYTES) {
+        GPC_TRY(gpc_worker_check(worker, err));
+        GPC_TRY(gpc_parallel_try(worker->threads, gpc_min(bytes - done, STEP_BYTES), PIECE_BYTES, fetch_bytes, &mapped,
+                                 err));
+    }
+    return GPC_OK;
+}
+
+void gpc_release_tile(const gpc_search_device *device, gpc_rows *source, const gpc_tile *tile) {
+    gpc_mapped_rows mapped = mapped_in_place(device, source, tile->first_row);
+    if (mapped.mapping) gpc_mapping_release(mapped.mapping, mapped.offset, tile->rows * gpc_rows_row_bytes(source));
+}
+
 gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
                          const gpc_tile *tile, gpc_error *err) {
     uint64_t bad_row;
-    GPC_TRY(gpc_worker_upload(worker, source, tile->first_row, tile->rows, tile->stored, err));
+    gpc_mapped_rows mapped = mapped_in_place(device, source, tile->first_row);
+    GPC_TRY(mapped.mapping ? fetch_tile(worker, source, mapped, tile, err)
+                           : gpc_worker_upload(worker, source, tile->first_row, tile->rows, tile->stored, err));
     worker->ops->load(worker->stream, &device->plan.problem, tile);
     GPC_TRY(gpc_worker_synchronize(worker, &bad_row, err));
     if (worker->counters.beyond_radians) search->beyond_radians = true;
@@ -68,24 +103,28 @@ static gpc_tile_pair pair_tiles(const gpc_search_device *device, gpc_device_tile
         .window = {ref->tile.first_row, ref->tile.first_row + ref->tile.rows, device->plan.pair_capacity}};
 }
 
-static gpc_status run_search(gpc_worker *worker, const gpc_variant *variant, const gpc_tile_pair *tiles,
+/* Rows that were searched in a mapping may have turned to zeros meanwhile, and then no result may leave. */
+static gpc_status run_search(const gpc_search_device *device, gpc_worker *worker, const gpc_tile_pair *tiles,
                              gpc_error *err) {
-    worker->ops->search(worker->stream, variant, tiles);
-    return gpc_worker_synchronize(worker, NULL, err);
+    worker->ops->search(worker->stream, device->plan.variant, tiles);
+    GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
+    for (size_t side = 0; side < GPC_COUNT(device->mappings); side++)
+        if (device->mappings[side]) GPC_TRY(gpc_mapping_check(device->mappings[side], err));
+    return GPC_OK;
 }
 
 gpc_status gpc_search_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,
                            const gpc_ref_index *ref, gpc_topk_use use, gpc_error *err) {
     gpc_tile_pair tiles = pair_tiles(device, obs, ref, use);
-    return run_search(worker, device->plan.variant, &tiles, err);
+    return run_search(device, worker, &tiles, err);
 }
 
 /* If the pairs overflow the buffer, the tiles are searched again in parts, which are cut as if the pairs were spread
  * evenly: by OBS rows, or for a single row by REF rows. */
-static gpc_status collect(gpc_worker *worker, const gpc_variant *variant, const gpc_tile_pair *tiles,
+static gpc_status collect(const gpc_search_device *device, gpc_worker *worker, const gpc_tile_pair *tiles,
                           gpc_pair_handler *handle, void *context, gpc_error *err) {
     uint64_t before = worker->counters.pairs_found;
-    GPC_TRY(run_search(worker, variant, tiles, err));
+    GPC_TRY(run_search(device, worker, tiles, err));
     uint64_t found = worker->counters.pairs_found - before;
     if (found <= tiles->window.capacity) return handle(context, worker, tiles->lists, found, err);
 
@@ -100,7 +139,7 @@ static gpc_status collect(gpc_worker *worker, const gpc_variant *variant, const 
             part.obs = gpc_tile_part(&tiles->problem, &tiles->obs, (uint32_t)first, (uint32_t)rows);
         else
             part.window = (gpc_pair_window){first, first + rows, tiles->window.capacity};
-        GPC_TRY(collect(worker, variant, &part, handle, context, err));
+        GPC_TRY(collect(device, worker, &part, handle, context, err));
     }
     return GPC_OK;
 }
@@ -108,5 +147,5 @@ static gpc_status collect(gpc_worker *worker, const gpc_variant *variant, const 
 gpc_status gpc_collect_pairs(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,
                              const gpc_ref_index *ref, gpc_pair_handler *handle, void *context, gpc_error *err) {
     gpc_tile_pair tiles = pair_tiles(device, obs, ref, (gpc_topk_use){.first = true});
-    return collect(worker, device->plan.variant, &tiles, handle, context, err);
+    return collect(device, worker, &tiles, handle, context, err);
 }

@@ -19,6 +19,9 @@ gpc_device_tile gpc_place_tile(const gpc_search_device *device, gpc_side side, g
 gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
                          const gpc_tile *tile, gpc_error *err);
 
+/* Ends the use of a loaded tile. If its rows lie in a mapped file, they leave the resident memory. */
+void gpc_release_tile(const gpc_search_device *device, gpc_rows *source, const gpc_tile *tile);
+
 /* Loads a REF tile and indexes it. */
 gpc_status gpc_build_index(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
                            gpc_device_tile ref, gpc_ref_index *index, gpc_error *err);

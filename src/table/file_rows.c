@@ -18,6 +18,11 @@ static gpc_status read_rows(gpc_rows *rows, gpc_threads threads, uint64_t first,
     return gpc_rows_read(((file_rows *)rows)->content, threads, first, count, to, err);
 }
 
+static gpc_mapped_rows mapped(gpc_rows *rows, uint64_t first) {
+    gpc_rows *content = ((file_rows *)rows)->content;
+    return content ? gpc_rows_mapped(content, first) : (gpc_mapped_rows){0};
+}
+
 static gpc_status verify(const gpc_rows *rows, gpc_error *err) {
     const file_rows *f = (const file_rows *)rows;
     GPC_TRY(gpc_rows_verify(f->content, err));
@@ -50,6 +55,7 @@ static void close_rows(gpc_rows *rows) {
 }
 
 static const gpc_rows_ops file_ops = {.read = read_rows,
+                                      .mapped = mapped,
                                       .verify = verify,
                                       .held_bytes = held_bytes,
                                       .scratch_bytes = scratch_bytes,
@@ -88,6 +94,7 @@ gpc_status gpc_file_rows(const char *path, const gpc_source *same, gpc_open_requ
     *rows = &f->rows;
     GPC_TRY(same ? gpc_source_open_same(&f->file, same, err)
                  : gpc_source_open_input(&f->file, path, options->scratch, options->callbacks, err));
+    GPC_TRY(gpc_source_map(&f->file, options->io, err));
     GPC_TRY(gpc_codec_open(&f->decompressed, &f->file, path, options->memory, err));
     const gpc_decompressor *decompressor = f->decompressed.decompressor;
     request.metadata->source = request.source = decompressor ? &f->decompressed : &f->file;

@@ -12,6 +12,10 @@ static gpc_status read_rows(gpc_rows *rows, gpc_threads threads, uint64_t first,
     return gpc_rows_read(rows->inner, threads, ((sliced_rows *)rows)->first + first, count, to, err);
 }
 
+static gpc_mapped_rows mapped(gpc_rows *rows, uint64_t first) {
+    return gpc_rows_mapped(rows->inner, ((sliced_rows *)rows)->first + first);
+}
+
 static const void *on_device(gpc_rows *rows, uint64_t first, const void *device) {
     return gpc_rows_on_device(rows->inner, ((sliced_rows *)rows)->first + first, device);
 }
@@ -28,7 +32,7 @@ static uint64_t position_of(int64_t bound, uint64_t rows) {
 
 gpc_status gpc_slice_rows(gpc_rows **rows, gpc_slice slice, uint64_t *first, gpc_error *err) {
     static const gpc_rows_ops ops = {
-        .read = read_rows, .on_device = on_device, .fail_at = fail_at, .close = close_rows};
+        .read = read_rows, .on_device = on_device, .mapped = mapped, .fail_at = fail_at, .close = close_rows};
     uint64_t all = (*rows)->count, end = slice.is_set ? position_of(slice.end, all) : all;
     *first = gpc_min(position_of(slice.begin, all), end);
     if (end - *first == all) return GPC_OK;
