@@ -77,6 +77,7 @@ kernel_files = [
   'common/pair_buffer',
   'common/scaling',
   'common/topk',
+  'ops/cell_ops',
   'ops/generate',
   'ops/image_filter',
   'ops/load',

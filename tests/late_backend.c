@@ -5,7 +5,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef enum action { COPY, LOAD, INDEX, SEARCH, GENERATE, BROWNIAN, FILTER, SPLIT_FIELDS } action;
+typedef enum action {
+    COPY,
+    LOAD,
+    INDEX,
+    SEARCH,
+    CELL_OP,
+    SORT_KEYS,
+    RUNNING_SUM,
+    GENERATE,
+    BROWNIAN,
+    FILTER,
+    SPLIT_FIELDS
+} action;
 
 typedef struct order {
     action action;
@@ -18,6 +30,9 @@ typedef struct order {
     gpc_brownian_chunk brownian_chunk;
     gpc_image_filter filter;
     gpc_field_split split;
+    gpc_cell_op cell_op;
+    gpc_key_sort sort;
+    gpc_running_sum sum;
 } order;
 
 enum { MAX_ORDERS = 16 };
@@ -97,6 +112,9 @@ static void catch_up(late_stream *s, size_t end) {
             ops->index(s->inner, o->variant, &tile_pair->problem, &tile_pair->ref, tile_pair->index, tile_pair->work);
             break;
         case SEARCH: ops->search(s->inner, o->variant, tile_pair); break;
+        case CELL_OP: ops->cell_op(s->inner, &o->cell_op); break;
+        case SORT_KEYS: ops->sort_keys(s->inner, &o->sort); break;
+        case RUNNING_SUM: ops->running_sum(s->inner, &o->sum); break;
         case GENERATE: ops->generate(s->inner, &o->params, o->first, o->count, o->to); break;
         case BROWNIAN: ops->brownian_chunk(s->inner, &o->brownian_chunk); break;
         case SPLIT_FIELDS: split_fields_now(&o->split); break;
@@ -155,6 +173,18 @@ static void search(gpc_stream *stream, const gpc_variant *variant, const gpc_til
     enqueue(stream, (order){SEARCH, *tile_pair, variant});
 }
 
+static void cell_op(gpc_stream *stream, const gpc_cell_op *asked) {
+    enqueue(stream, (order){CELL_OP, .cell_op = *asked});
+}
+
+static void sort_keys(gpc_stream *stream, const gpc_key_sort *asked) {
+    enqueue(stream, (order){SORT_KEYS, .sort = *asked});
+}
+
+static void running_sum(gpc_stream *stream, const gpc_running_sum *asked) {
+    enqueue(stream, (order){RUNNING_SUM, .sum = *asked});
+}
+
 static void generate(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values) {
     enqueue(stream, (order){GENERATE, .params = *params, .to = values, .first = first, .count = count});
 }
@@ -194,6 +224,9 @@ static const gpc_backend_ops late_ops = {
     .load = load_tile,
     .index = index_tile,
     .search = search,
+    .cell_op = cell_op,
+    .sort_keys = sort_keys,
+    .running_sum = running_sum,
     .generate = generate,
     .brownian_chunk = brownian_chunk,
     .image_filter = filter,

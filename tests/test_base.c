@@ -2,7 +2,6 @@
 #include "support.h"
 
 #include "base/system.h"
-#include "spill/buckets.h"
 
 #include <float.h>
 
@@ -61,37 +60,6 @@ Test(base, merges_in_any_order_and_repeated_give_one_list) {
             for (uint32_t row = 0; row < ROWS && rank < k; row++)
                 if (seen[row] && key_of_row(row) == key) cr_assert_eq(list[rank++].row, row);
         for (; rank < k; rank++) cr_assert_eq(list[rank].row, GPC_NO_ROW);
-    }
-}
-
-/* The larger counts need a first pass. Half of the records crowd one bucket. */
-Test(base, buckets_keep_their_records_in_order) {
-    enum { RECORDS = 60000 };
-    static uint64_t found[RECORDS];
-    const gpc_threads threads = {context->pool, 2};
-    for (uint32_t count = 10; count < 20000; count *= 30) {
-        gpc_buckets *buckets;
-        gpc_bucket_room room;
-        gpc_error err;
-        gpc_buckets_shape shape = {{.scratch = "."}, count, sizeof *found, 100 * GPC_KIB};
-        cr_assert_eq(gpc_buckets_open(&buckets, shape, RECORDS / count, &err), GPC_OK);
-        for (uint64_t record = 0; record < RECORDS;) {
-            cr_assert_eq(gpc_buckets_reserve(buckets, threads, gpc_min(777, RECORDS - record), &room, &err), GPC_OK);
-            for (size_t i = 0; i < room.count; i++, record++) {
-                memcpy(room.records + i * sizeof record, &record, sizeof record);
-                room.buckets[i] = record % 2 ? 1 : gpc_scramble((uint32_t)record) % count;
-            }
-        }
-        for (uint64_t left = RECORDS; left;) cr_assert_eq(gpc_buckets_seal_some(buckets, threads, &left, &err), GPC_OK);
-        size_t right = 0;
-        for (uint32_t bucket = 0; bucket < count; bucket++) {
-            cr_assert_eq(gpc_bucket_read(buckets, bucket, 0, gpc_bucket_size(buckets, bucket), found, &err), GPC_OK);
-            for (size_t i = 0; i < gpc_bucket_size(buckets, bucket); i++)
-                right += (i == 0 || found[i] > found[i - 1]) &&
-                         bucket == (found[i] % 2 ? 1 : gpc_scramble((uint32_t)found[i]) % count);
-        }
-        cr_expect_eq(right, RECORDS);
-        gpc_buckets_close(&buckets);
     }
 }
 

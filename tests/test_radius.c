@@ -98,7 +98,7 @@ static void random_limits_match_the_reference(const char *device) {
         char tiling[96] = "";
         if (trial % 4)
             snprintf(tiling, sizeof tiling, "--obs-tile %u --ref-tile %u", between(&r, 20, 120), between(&r, 30, 500));
-        context->always_cells = trial % 8 == 1;
+        context->always_cells = trial % 4 == 1 || trial % 8 == 3;
         expect_reach(&p, all, trial % 5 ? reach : nextafter(reach, 0), device, tiling);
         free(all);
         free_case(&p);

@@ -90,7 +90,7 @@ static void unpack(const char *folder) {
 }
 
 /* The outputs must be those of an unbroken run. `words` names neither inputs nor outputs; the first output is o.npy. */
-static void expect_resumed(const char *folder, int obs_rows, const char *words, const char *second_output) {
+static const outcome *resume(const char *folder, int obs_rows, const char *words, const char *second_output) {
     char right[32];
     snprintf(right, sizeof right, "right-%s", second_output);
     succeed(new_job("gen uniform --rows %d --dtype u8 -o a.npy", obs_rows));
@@ -99,9 +99,6 @@ static void expect_resumed(const char *folder, int obs_rows, const char *words, 
     unpack(folder);
     const outcome *result =
         succeed(new_job("%s a.npy b.npy --device cpu --resume -o o.npy -o %s", words, second_output));
-    double fraction = stat_of(result, "resumed_fraction");
-    cr_expect(fraction > 0 && fraction < 1, "%s: %g", folder, fraction);
-    cr_expect_null(strstr(result->notes.text, "made again"), "%s", result->notes.text);
     if (strstr(second_output, ".zst")) {
         decompress(second_output, second_output);
         decompress(right, right);
@@ -109,6 +106,14 @@ static void expect_resumed(const char *folder, int obs_rows, const char *words, 
     expect_same_files("o.npy", "right.npy");
     expect_same_files(second_output, right);
     cr_expect_eq(files_in_folder(), 6, "something was left behind");
+    return result;
+}
+
+static void expect_resumed(const char *folder, int obs_rows, const char *words, const char *second_output) {
+    const outcome *result = resume(folder, obs_rows, words, second_output);
+    double fraction = stat_of(result, "resumed_fraction");
+    cr_expect(fraction > 0 && fraction < 1, "%s: %g", folder, fraction);
+    cr_expect_null(strstr(result->notes.text, "made again"), "%s", result->notes.text);
 }
 
 Test(released, rows_written) { expect_resumed("v1-rows", 300, "knn -k 3", "o.gt"); }
@@ -120,14 +125,16 @@ Test(released, radius_pairs) { expect_resumed("v1-pairs", 300, "radius -r 20", "
 /* It has a finished frame, a seek table and pending bytes. */
 Test(released, a_compressed_output) { expect_resumed("v1-zst", 140000, "radius -r 1 --count", "o.npy.zst"); }
 
-static void expect_cells_resumed(const char *folder) {
+/* Cells of before version 4 are made again, and their files are removed. */
+static void expect_cells_made_again(const char *folder) {
     context->always_cells = true;
-    expect_resumed(folder, 300, "knn -k 3 --method tree", "o.csv");
+    const outcome *result = resume(folder, 300, "knn -k 3 --method tree", "o.csv");
+    cr_expect_not_null(strstr(result->notes.text, "made again: an older gpucomp"), "%s", result->notes.text);
 }
 
-Test(released, cells_being_searched) { expect_cells_resumed("v1-cells-search"); }
+Test(released, cells_being_searched) { expect_cells_made_again("v1-cells-search"); }
 
-Test(released, borders_being_searched) { expect_cells_resumed("v1-cells-borders"); }
+Test(released, borders_being_searched) { expect_cells_made_again("v1-cells-borders"); }
 
 Test(released, version_2) { expect_resumed("v2-lists", 300, "knn -k 3 --metric ip", "o.csv"); }
 

@@ -212,64 +212,46 @@ Test(resume, two_runs_cannot_share_an_output) {
 
 #define IN_CELLS "knn a.npy b.npy -k 5 --method tree --resume --scratch . " OUTPUTS
 
-typedef struct stop {
-    const char *stage;
-    int calls;
-} stop;
-
 static int cancel_in_stage(void *user, const char *stage, double done, double total, const char *unit) {
-    stop *at = user;
-    return strcmp(stage, at->stage) == 0 && at->calls-- == 0;
+    return strcmp(stage, user) == 0 && done > 0;
 }
 
-/* So many cells in so little memory also need a first pass. */
-static void cancel_cells_at(const char *device, stop at) {
-    gpc_job *job = new_job(IN_CELLS " --device %s --memory 16M --threads 2 --ref-tile 200", device);
-    gpc_job_on_progress(job, cancel_in_stage, &at);
+/* With a checkpoint after each task, progress is reported after each too. */
+static void cancel_cells_in(const char *device, const char *stage) {
+    gpc_job *job = new_job(IN_CELLS " --device %s --threads 2 --ref-tile 3000 --checkpoint 0", device);
+    gpc_job_on_progress(job, cancel_in_stage, (void *)stage);
     const outcome *result = finish(job);
-    cr_assert(result->status == GPC_ECANCELLED && !strstr(result->notes.text, "made again"), "%s: %s%s", at.stage,
+    cr_assert(result->status == GPC_ECANCELLED && !strstr(result->notes.text, "made again"), "%s: %s%s", stage,
               result->message.text, result->notes.text);
 }
 
+static double finish_cells(const char *device) {
+    const outcome *result = succeed(new_job(IN_CELLS " --device %s --ref-tile 9000", device));
+    double fraction = stat_of(result, "resumed_fraction");
+    cr_expect_null(strstr(result->notes.text, "made again"), "%s", result->notes.text);
+    expect_right_outputs();
+    return fraction;
+}
+
+/* OBS takes two rounds. */
 static void cells_go_on_from_every_step(const char *device) {
-    const stop stops[] = {{"splitting REF", 1},   {"sorting", 1},           {"splitting OBS", 1},
-                          {"searching cells", 0}, {"searching borders", 0}, {"merging", 3}};
+    const char *const stages[] = {"splitting REF", "splitting OBS", "searching cells", "finding borders",
+                                  "searching borders"};
     double before = 0;
-    make_inputs(150000, 70000);
+    make_inputs(150000, 40000);
     make_right_outputs();
     context->always_cells = true;
-    for (size_t i = 0; i < GPC_COUNT(stops); i++) {
-        cancel_cells_at(device, stops[i]);
-        double fraction = stat_of(succeed(new_job(IN_CELLS " --device cpu --ref-tile 9000")), "resumed_fraction");
-        cr_expect(fraction > before && fraction < 0.5, "%s: %g", stops[i].stage, fraction);
+    for (size_t i = 0; i < GPC_COUNT(stages); i++) {
+        cancel_cells_in(device, stages[i]);
+        double fraction = finish_cells("cpu");
+        cr_expect(fraction > before && fraction < 0.5, "%s: %g", stages[i], fraction);
         before = fraction;
-        expect_right_outputs();
     }
-    for (size_t i = 0; i < GPC_COUNT(stops) + 3; i++) cancel_cells_at("cpu", stops[i < GPC_COUNT(stops) ? i : i - 4]);
-    cr_expect_gt(stat_of(succeed(new_job(IN_CELLS " --device %s --ref-tile 70", device)), "resumed_fraction"), 0.6);
-    expect_right_outputs();
+    for (size_t i = 0; i < GPC_COUNT(stages) + 2; i++)
+        cancel_cells_in("cpu", stages[i < GPC_COUNT(stages) ? i : i - 4]);
+    cr_expect_gt(finish_cells(device), 0.6);
 }
 ON_BOTH_DEVICES(cells_go_on_from_every_step)
-
-Test(resume, in_the_middle_of_a_cell) {
-    late_backend *late = install_late_backend(context);
-    rng r = {3};
-    make_inputs(300, 400);
-    make_right_outputs();
-    context->always_cells = true;
-    for (int trial = 0, stops = 0; trial < 4; trial++, stops = 0) {
-        for (gpc_status status = GPC_EDEVICE; status == GPC_EDEVICE; stops++) {
-            late->calls = 0;
-            late->fail_at = between(&r, 20, 40 + 8 * (uint32_t)stops);
-            const outcome *result = finish(new_job(IN_CELLS " --checkpoint 0 --device gpu --obs-tile %u --ref-tile %u",
-                                                   between(&r, 5, 30), between(&r, 40, 200)));
-            status = result->status;
-            cr_assert_null(strstr(result->notes.text, "made again"));
-        }
-        cr_expect_gt(stops, 3);
-        expect_right_outputs();
-    }
-}
 
 Test(resume, cells_that_cannot_be_used_are_made_again_or_removed) {
     make_inputs(20000, 30000);
@@ -277,7 +259,7 @@ Test(resume, cells_that_cannot_be_used_are_made_again_or_removed) {
     for (int harm = 0; harm < 5; harm++) {
         glob_t kept;
         context->always_cells = true;
-        cancel_cells_at("cpu", (stop){"searching borders"});
+        cancel_cells_in("cpu", "searching borders");
         cr_assert_eq(glob("gpucomp-*-0.gpucomp-partial", 0, NULL, &kept), 0);
         if (harm == 0) flip(kept.gl_pathv[0], 4096 + 9);
         if (harm == 1) cr_assert_eq(truncate(kept.gl_pathv[0], 9000), 0);
@@ -286,7 +268,8 @@ Test(resume, cells_that_cannot_be_used_are_made_again_or_removed) {
         context->always_cells = harm < 3;
         const outcome *result =
             succeed(new_job("knn a.npy b.npy -k 5 --method tree --device cpu %s " OUTPUTS, harm < 4 ? "--resume" : ""));
-        cr_expect(harm >= 3 || strstr(result->notes.text, "-0.gpucomp-partial is damaged or missing"));
+        cr_expect(harm >= 3 || strstr(result->notes.text,
+                                      harm < 2 ? ".gpucomp-partial is damaged" : "-0.gpucomp-partial is missing"));
         expect_right_outputs();
     }
 }

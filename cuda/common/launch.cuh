@@ -169,6 +169,12 @@ void load(Stream &stream, const gpc_problem &problem, const gpc_tile &tile);
 void generate(Stream &stream, const gpc_random_params &params, uint64_t first, size_t count, void *values);
 // Moves a chunk of particles.
 void brownian_chunk(Stream &stream, const gpc_brownian_chunk &brownian_chunk);
+// Runs an op of the spatial cells.
+void cell_op(Stream &stream, const gpc_cell_op &op);
+// Sorts keys with their places.
+void sort_keys(Stream &stream, const gpc_key_sort &sort);
+// Turns values into their running sum.
+void running_sum(Stream &stream, const gpc_running_sum &sum);
 // Filters a band of an image.
 void image_filter(Stream &stream, const gpc_image_filter &filter);
 // Splits results into one array for each field.

@@ -90,7 +90,10 @@ size_t pair_buffer_bytes(const gpc_problem *problem, uint32_t obs_rows, uint32_t
     return arena.used;
 }
 
-const gpc_variant_table variants = {.rows = variant_rows, .pair_buffer_bytes = pair_buffer_bytes};
+size_t sort_work_bytes(uint32_t count, unsigned) { return sort_temporary_bytes(count); }
+
+const gpc_variant_table variants = {
+    .rows = variant_rows, .pair_buffer_bytes = pair_buffer_bytes, .sort_work_bytes = sort_work_bytes};
 
 const Variant &row_of(const gpc_variant *variant) { return *reinterpret_cast<const Variant *>(variant); }
 
@@ -266,6 +269,18 @@ void move_particles(gpc_stream *handle, const gpc_brownian_chunk *asked) {
     submit(handle, [&](Stream &stream) { brownian_chunk(stream, *asked); });
 }
 
+void run_cell_op(gpc_stream *handle, const gpc_cell_op *asked) {
+    submit(handle, [&](Stream &stream) { cell_op(stream, *asked); });
+}
+
+void run_key_sort(gpc_stream *handle, const gpc_key_sort *asked) {
+    submit(handle, [&](Stream &stream) { sort_keys(stream, *asked); });
+}
+
+void run_running_sum(gpc_stream *handle, const gpc_running_sum *asked) {
+    submit(handle, [&](Stream &stream) { running_sum(stream, *asked); });
+}
+
 void filter_image(gpc_stream *handle, const gpc_image_filter *asked) {
     submit(handle, [&](Stream &stream) { image_filter(stream, *asked); });
 }
@@ -293,6 +308,9 @@ const gpc_backend_ops ops = {
     .load = load_tile,
     .index = index_tile,
     .search = search_tiles,
+    .cell_op = run_cell_op,
+    .sort_keys = run_key_sort,
+    .running_sum = run_running_sum,
     .generate = generate_values,
     .brownian_chunk = move_particles,
     .image_filter = filter_image,

@@ -1,5 +1,6 @@
 #include "base/system.h"
 #include "cpu/kernels.h"
+#include "cpu/sort_keys.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -40,7 +41,8 @@ const gpc_kernels *gpc_cpu_best_kernels(void) {
 const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
 
 static const gpc_variant *const variant_rows[] = {&gpc_cpu_scan.base, &gpc_cpu_tree.base, &gpc_cpu_screen.base, NULL};
-const gpc_variant_table gpc_cpu_variants = {.rows = variant_rows, .pair_buffer_bytes = gpc_cpu_pair_buffer_bytes};
+const gpc_variant_table gpc_cpu_variants = {
+    .rows = variant_rows, .pair_buffer_bytes = gpc_cpu_pair_buffer_bytes, .sort_work_bytes = gpc_cpu_sort_work_bytes};
 
 static void close_backend(gpc_backend *backend) { free(backend); }
 
@@ -118,6 +120,26 @@ typedef struct op_call {
     const void *work;
 } op_call;
 
+static void cell_op_span(void *context, size_t begin, size_t end, unsigned thread) {
+    const op_call *call = context;
+    call->kernels->cell_op(call->work, (uint32_t)begin, (uint32_t)end);
+}
+
+static void cell_op(gpc_stream *stream, const gpc_cell_op *op) {
+    enum { SPAN_ROWS = 8192 };
+    const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
+    gpc_parallel(cpu->host.threads, op->items, op->id == GPC_OP_FIT_BOXES ? SPAN_ROWS / GPC_BOX_PIECE_ROWS : SPAN_ROWS,
+                 cell_op_span, &(op_call){cpu->kernels->ops, op});
+}
+
+static void sort_keys(gpc_stream *stream, const gpc_key_sort *sort) {
+    gpc_cpu_sort_keys(((cpu_stream *)stream)->cpu.host.threads, sort);
+}
+
+static void running_sum(gpc_stream *stream, const gpc_running_sum *sum) {
+    for (uint32_t i = 0, total = 0; i < sum->count; i++) sum->values[i] = total += sum->values[i];
+}
+
 static void brownian_span(void *context, size_t begin, size_t end, unsigned thread) {
     const op_call *f = context;
     for (size_t particle = begin; particle < end; particle++) f->kernels->brownian_chunk(f->work, particle);
@@ -156,6 +178,9 @@ static const gpc_backend_ops ops = {
     .load = load,
     .index = index_ref,
     .search = search,
+    .cell_op = cell_op,
+    .sort_keys = sort_keys,
+    .running_sum = running_sum,
     .generate = generate,
     .brownian_chunk = brownian_chunk,
     .image_filter = filter,

@@ -29,11 +29,12 @@ typedef struct gpc_descent {
     gpc_leaf_and_row *items;
 } gpc_descent;
 
-/* The inner loops of gen, brownian and filter, for one instruction set. */
+/* The inner loops of gen, brownian, filter and spatial cells, for one instruction set. */
 typedef struct gpc_op_kernels {
     void (*generate)(const gpc_random_params *params, uint64_t first, size_t count, void *values);
     void (*brownian_chunk)(const gpc_brownian_chunk *brownian_chunk, size_t particle);
     void (*image_filter)(const gpc_image_filter *filter, size_t first_pixel, size_t end);
+    void (*cell_op)(const gpc_cell_op *op, uint32_t first_item, uint32_t end);
 } gpc_op_kernels;
 
 /* The inner loops for one instruction set. */

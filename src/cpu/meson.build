@@ -5,6 +5,7 @@ sources += files(
   'scan.c',
   'screen.c',
   'sort_by_leaf.c',
+  'sort_keys.c',
   'tree_build.c',
   'tree_search.c',
 )

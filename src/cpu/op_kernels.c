@@ -1,4 +1,4 @@
-/* The inner loops of gen and filter. Like kernels.c, this is compiled once for each instruction set. */
+/* The inner loops of gen, filter and spatial cells. Like kernels.c, this is compiled once for each instruction set. */
 #include "cpu/kernels.h"
 
 enum { BATCH = 256 };
@@ -88,4 +88,37 @@ static void filter(const gpc_image_filter *asked, size_t begin, size_t end) {
     GPC_WITH_FILTER_SHAPE(&f, FILTER);
 }
 
-const gpc_op_kernels GPC_OP_KERNELS = {generate, brownian_chunk, filter};
+/* Each loop works on its own copy of the op, which the compiler then knows that no store can change. */
+#define POINT_LOOP(id, name)                                                                                           \
+    GPC_INLINE void name##_items(gpc_op_##name op, uint32_t begin, uint32_t end, int columns) {                        \
+        for (uint32_t item = begin; item < end; item++) gpc_do_##name(&op, item, columns);                             \
+    }
+GPC_CELL_POINT_OPS(POINT_LOOP)
+
+#define PLAIN_LOOP(id, name)                                                                                           \
+    static void name##_items(gpc_op_##name op, uint32_t begin, uint32_t end) {                                         \
+        for (uint32_t item = begin; item < end; item++) gpc_do_##name(&op, item);                                      \
+    }
+GPC_CELL_PLAIN_OPS(PLAIN_LOOP)
+
+/* Maps and scans have 2 or 3 columns, so those counts are constants. */
+#define POINT_CASE(id, name)                                                                                           \
+    case GPC_OP_##id:                                                                                                  \
+        if (op->name.points.columns == 2)                                                                              \
+            name##_items(op->name, begin, end, 2);                                                                     \
+        else if (op->name.points.columns == 3)                                                                         \
+            name##_items(op->name, begin, end, 3);                                                                     \
+        else                                                                                                           \
+            name##_items(op->name, begin, end, (int)gpc_clamp(op->name.points.columns, 1, GPC_NARROW_COLUMNS));        \
+        break;
+#define PLAIN_CASE(id, name)                                                                                           \
+    case GPC_OP_##id: name##_items(op->name, begin, end); break;
+
+static void cell_op(const gpc_cell_op *op, uint32_t begin, uint32_t end) {
+    switch (op->id) {
+        GPC_CELL_POINT_OPS(POINT_CASE)
+        GPC_CELL_PLAIN_OPS(PLAIN_CASE)
+    }
+}
+
+const gpc_op_kernels GPC_OP_KERNELS = {generate, brownian_chunk, filter, cell_op};

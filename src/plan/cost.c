@@ -6,15 +6,19 @@ static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second o
 
 /* Each cell is indexed twice, and searched by its own rows and some border queries. The host partitions the rows. */
 double gpc_cells_seconds(const gpc_search_request *request, gpc_processor processor, const gpc_search_plan *plan) {
-    const double visits = 1.3, scratch_rate = 5e8, dealing_alone = 2e-8, dealing_shared = 1e-7;
+    const double store_rate = 1e9, gpu_sorting = 2e-9, cpu_sorting = 5e-8, border_share = 0.2;
+    const gpc_method_info *method = gpc_method_info_of(plan->variant->method);
+    const gpc_cells_shape *shape = &plan->cells.shape;
+    uint64_t rounds = gpc_max(gpc_ceil_div(request->obs.rows, shape->round_runs * shape->obs_run_rows), 1);
     gpc_search_request cell = *request;
-    cell.obs.rows = gpc_ceil_div(request->obs.rows, plan->ref.tiles);
-    cell.ref.rows = gpc_max(gpc_ceil_div(request->ref.rows, plan->ref.tiles), request->problem.k);
-    double rows = (double)request->ref.rows + 2 * (double)request->obs.rows;
-    return (double)plan->ref.tiles * visits *
-               gpc_method_info_of(plan->variant->method)
-                   ->seconds(&cell, processor, gpc_ceil_div(cell.ref.rows, plan->ref.tile_rows), 2) +
-           rows * (dealing_alone + dealing_shared / processor.threads) + (double)plan->scratch_bytes / scratch_rate;
+    cell.obs.rows = gpc_ceil_div((uint64_t)((1 + border_share) * (double)request->obs.rows), shape->cells);
+    cell.ref.rows = gpc_max(gpc_ceil_div(request->ref.rows, shape->cells), request->problem.k);
+    uint64_t passes = request->problem.goal == GPC_NEAREST ? 2 * rounds : rounds;
+    double searching = method->seconds(&cell, processor, gpc_ceil_div(cell.ref.rows, plan->ref.tile_rows), passes);
+    double sorted_rows = (double)request->ref.rows + 2 * (double)request->obs.rows;
+    return (double)shape->cells * searching +
+           sorted_rows * (processor.gpu ? gpu_sorting : cpu_sorting / processor.threads) +
+           (double)rounds * (double)plan->scratch_bytes / store_rate;
 }
 
 double gpc_best_search_seconds(gpc_search_request request, int method, gpc_processor processor) {

@@ -1,5 +1,7 @@
 sources += files(
   'budget.c',
+  'cell_spaces.c',
+  'cells.c',
   'cost.c',
   'methods.c',
   'search.c',

@@ -35,6 +35,14 @@ struct gpc_method_info {
     bool wants_tensor_cores;
 };
 
+/* The pairs that one search has room for. Even a row that is near all of REF then takes only a few parts. */
+static inline uint32_t gpc_pair_capacity(const gpc_method_info *method, const gpc_problem *problem, uint64_t obs_tile,
+                                         uint64_t ref_tile) {
+    if (problem->goal != GPC_PAIRS) return 0;
+    uint64_t preferred = gpc_max(obs_tile * method->pairs_for_row, ref_tile / 8);
+    return (uint32_t)gpc_min(gpc_min(preferred, obs_tile * ref_tile), GPC_MAX_TILE_ROWS);
+}
+
 /* The table's row for a method. */
 const gpc_method_info *gpc_method_info_of(gpc_method method);
 

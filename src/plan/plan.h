@@ -16,9 +16,10 @@ typedef struct gpc_budget {
     uint64_t held_bytes; /* of the host's, already in use */
     unsigned compressed_outputs;
     bool decodes_blocks; /* An input does: see gpc_dataset. */
-    bool always_cells;   /* only for tests: then `ref_tile` is a cell's size */
+    bool always_cells;   /* Spatial cells are used wherever they can be. `ref_tile` is then a cell's size. */
     bool without_cells;
-    bool stays_on_gpu; /* OBS and the result do, so there are no transfers to hide */
+    unsigned cell_sharers; /* The devices of all ranks that would share the cells out; 0 means 1. */
+    bool stays_on_gpu;     /* OBS and the result do, so there are no transfers to hide */
     gpc_device_traits traits;
 } gpc_budget;
 
@@ -58,9 +59,27 @@ typedef struct gpc_side_plan {
     size_t tile_bytes, kept_bytes, work_bytes;
 } gpc_side_plan;
 
+/* The sizes of spatial cells and their runs. All devices and ranks use the same, and a checkpoint holds this as it lies
+ * here. */
+typedef struct gpc_cells_shape {
+    uint64_t cells;
+    uint64_t ref_run_rows, obs_run_rows;
+    uint64_t run_visits; /* The visits that a run of OBS has room for in one wave. */
+    uint64_t round_runs; /* The runs of OBS that are in the store at a time. */
+} gpc_cells_shape;
+
+/* What a plan with spatial cells has beyond the others. See plan/cell_spaces.h. */
+typedef struct gpc_cells_plan {
+    const gpc_variant_table *variants;
+    gpc_shape obs, ref;
+    gpc_cells_shape shape;
+    uint32_t sorted_pairs; /* The pairs that a worker can put in order at once. */
+    uint64_t store_memory; /* The host memory that is left over, in which runs can stay. */
+} gpc_cells_plan;
+
 /* With `ref_resident`, the workers share REF and take OBS tiles. Otherwise they share one OBS tile at a time and
  * take REF tiles, so all of REF passes once for each OBS tile. With `cell_levels`, there are 2 to that power spatial
- * cells on scratch disk, each of them resident in turn. */
+ * cells, of which each worker searches its own; a side then has only its rows and tiles. */
 typedef struct gpc_search_plan {
     gpc_problem problem;
     const gpc_variant *variant; /* The chosen method, and the kernels that run it. */
@@ -69,7 +88,8 @@ typedef struct gpc_search_plan {
     gpc_pipeline_plan pipeline;
     uint32_t pair_capacity; /* of one search, for GPC_PAIRS */
     uint32_t cell_levels;
-    size_t spill_bytes; /* of the host, to move rows to and from the cells, or to merge pairs */
+    gpc_cells_plan cells;
+    size_t spill_bytes; /* of the host, for the cells' tables, or to merge pairs */
     uint64_t scratch_bytes;
     double seconds; /* an estimate, for choosing */
 } gpc_search_plan;

@@ -2,7 +2,7 @@
 #include "base/arena.h"
 #include "core/tile.h"
 #include "plan/budget.h"
-#include "plan/cost.h"
+#include "plan/cells.h"
 #include "plan/memory_shares.h"
 #include "plan/methods.h"
 
@@ -36,21 +36,15 @@ static size_t row_bytes(const draft *d, gpc_shape shape) {
     return d->request->problem.columns * gpc_dtype_size(shape.dtype);
 }
 
-/* The pairs that one search has room for. Even a row that is near all of REF then takes only a few parts. */
-static uint32_t pair_capacity(const draft *d) {
-    if (d->request->problem.goal != GPC_PAIRS) return 0;
-    uint64_t preferred = gpc_max(d->obs_tile * d->method->pairs_for_row, d->ref_tile / 8);
-    return (uint32_t)gpc_min(gpc_min(preferred, d->obs_tile * d->ref_tile), GPC_MAX_TILE_ROWS);
-}
-
 static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     const gpc_search_request *request = d->request;
     const gpc_problem *problem = &request->problem;
     const gpc_variant *variant = d->variant;
     uint32_t obs_rows = (uint32_t)d->obs_tile, ref_rows = (uint32_t)d->ref_tile;
+    uint32_t pair_capacity = gpc_pair_capacity(d->method, problem, obs_rows, ref_rows);
     size_t result_bytes = problem->goal == GPC_NEAREST
                               ? (size_t)obs_rows * problem->k * NEIGHBOUR_BYTES
-                              : d->budget->variants->pair_buffer_bytes(problem, obs_rows, pair_capacity(d));
+                              : d->budget->variants->pair_buffer_bytes(problem, obs_rows, pair_capacity);
     *plan = (gpc_search_plan){
         .problem = *problem,
         .variant = variant,
@@ -65,7 +59,7 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
                 .tile_bytes = aligned(gpc_tile_bytes(problem, request->ref.dtype, ref_rows)),
                 .kept_bytes = aligned(variant->index_bytes(problem, ref_rows)),
                 .work_bytes = aligned(variant->index_work_bytes(problem, ref_rows, d->threads))},
-        .pair_capacity = pair_capacity(d),
+        .pair_capacity = pair_capacity,
     };
     const gpc_side_plan *shared = ref_resident ? &plan->ref : &plan->obs, *own = ref_resident ? &plan->obs : &plan->ref;
     gpc_pipeline_plan *pipeline = &plan->pipeline;
@@ -168,42 +162,6 @@ static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request,
     return true;
 }
 
-/* The device sees one cell as REF, and finds one neighbour more for --self.  */
-static bool fit_cells(gpc_search_plan *plan, const gpc_search_request *asked, gpc_budget budget,
-                      const gpc_variant *variant) {
-    enum { MAX_K = 4000, MIN_CELL = 1024, MAX_LEVELS = 24 };
-    gpc_search_request request = *asked;
-    request.problem.k += request.problem.self;
-    request.problem.self = false;
-    size_t spill = gpc_min(budget.host_bytes / 5 * GPC_FIFTHS_CELL_SPILL, 4 * GPC_GIB);
-    budget.held_bytes += spill;
-    draft d = begin_draft(&request, &budget, variant);
-    uint64_t least = budget.always_cells ? 1 : gpc_max(MIN_CELL, 16 * (uint64_t)request.problem.k);
-    d.ref_tile =
-        starting_tile(budget.ref_tile, gpc_eighths(spill, GPC_EIGHTHS_CELL_ROWS) / sizeof(uint64_t), request.ref.rows);
-    for (;; d.ref_tile = d.ref_tile * 4 / 5) {
-        if (d.ref_tile < least || request.problem.k > MAX_K) return false;
-        uint64_t held =
-            gpc_eighths(spill, GPC_EIGHTHS_QUERIES) / d.workers / gpc_query_bytes(row_bytes(&d, request.obs));
-        uint64_t preferred = gpc_min(preferred_obs_tile(&d), d.ref_tile / 2 / gpc_ceil_div(request.problem.k, 4));
-        d.obs_tile = gpc_clamp(budget.obs_tile ? budget.obs_tile : preferred, 1, gpc_max(held, 1));
-        if (lay_out(plan, &d, true)) break;
-    }
-    /* Cells come from a sample, so they are planned to be at most three quarters full. */
-    plan->cell_levels = 1;
-    while (plan->cell_levels < MAX_LEVELS && request.ref.rows >> plan->cell_levels > d.ref_tile * 3 / 4 &&
-           (uint64_t)GPC_CELL_TABLE_BYTES << (plan->cell_levels + 1) <= gpc_eighths(spill, GPC_EIGHTHS_CELL_TABLES))
-        plan->cell_levels++;
-    plan->spill_bytes = spill;
-    plan->ref.tiles = (uint64_t)1 << plan->cell_levels;
-    uint64_t in_round = gpc_min(request.obs.rows, GPC_ROUND_ROWS_FOR_EACH_REF_ROW * request.ref.rows);
-    plan->scratch_bytes =
-        request.ref.rows * gpc_row_record_bytes(row_bytes(&d, request.ref)) +
-        in_round * (gpc_row_record_bytes(row_bytes(&d, request.obs)) + gpc_result_record_bytes(request.problem.k));
-    plan->seconds = gpc_cells_seconds(&request, processor_of(&d), plan);
-    return true;
-}
-
 typedef struct planning {
     gpc_search_plan *plan;
     gpc_search_request request;
@@ -223,12 +181,16 @@ static bool fit(const void *context, const gpc_budget *budget) {
         if (!variant || !fit_method(&candidate, &request, budget, variant)) continue;
         gpc_search_plan cells;
         bool splits = !candidate.ref_resident && !budget->ref_tile && request.obs.rows;
-        bool may_split = request.problem.goal == GPC_NEAREST && !request.min_ref_tiles && !budget->without_cells &&
+        bool may_split = !request.min_ref_tiles && !budget->without_cells &&
                          gpc_point_columns(&request.problem) <= GPC_NARROW_COLUMNS;
         if (gpc_method_info_of(method)->serves_cells && may_split && (splits || budget->always_cells) &&
-            fit_cells(&cells, &request, *budget, variant) &&
+            gpc_plan_cells(&cells, &request, *budget, variant, candidate.pipeline.threads) &&
             (cells.seconds < candidate.seconds || budget->always_cells))
             candidate = cells;
+        if (candidate.cell_levels && budget->always_cells) {
+            *p->plan = candidate;
+            return true;
+        }
         if (!found || candidate.seconds < p->plan->seconds) *p->plan = candidate;
         found = true;
     }

@@ -51,6 +51,8 @@ typedef struct gpc_variant_table {
     const gpc_variant *const *rows; /* The fastest of each method comes first. NULL ends them. */
     /* The buffer that a radius search fills in place of top-k lists, with room for `capacity` pairs. */
     size_t (*pair_buffer_bytes)(const gpc_problem *problem, uint32_t obs_rows, uint32_t capacity);
+    /* The work space for sorting so many keys. It never falls as they grow. */
+    size_t (*sort_work_bytes)(uint32_t count, unsigned threads);
 } gpc_variant_table;
 
 /* The first usable variant of `method`, or NULL. */

@@ -14,7 +14,7 @@ typedef struct gpc_device_plan {
 
     /* These are only shown to the user. */
     uint64_t scratch_bytes;
-    bool spills_pairs;
+    bool spills_pairs, stores_pairs; /* It also holds the pairs of an OBS tile, or of a round of spatial cells. */
 } gpc_device_plan;
 
 /* What a command supplies to have a device opened. */

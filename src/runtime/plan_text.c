@@ -8,8 +8,9 @@ static void describe_scratch(const gpc_device_plan *plan, const gpc_env *env, co
     for (size_t i = 0; io && i < GPC_MAX_INPUTS; i++)
         bytes += io->inputs[i] ? gpc_input_scratch_bytes(io->inputs[i]) : 0;
     gpc_strbuf_add(out, "scratch  %s", bytes ? gpc_bytes_text((double)bytes).text : (plan->spills_pairs ? "" : "none"));
-    if (plan->spills_pairs)
-        gpc_strbuf_add(out, "%s%zu bytes for each pair of an OBS tile,", bytes ? ", and " : "", sizeof(gpc_pair));
+    if (plan->spills_pairs || plan->stores_pairs)
+        gpc_strbuf_add(out, "%s%zu bytes for each pair%s,", bytes ? ", and " : "", sizeof(gpc_pair),
+                       plan->spills_pairs ? " of an OBS tile" : "");
     if (bytes || plan->spills_pairs) gpc_strbuf_add(out, " in %s", gpc_scratch_folder(env->scratch));
     gpc_strbuf_add(out, "\n");
 }

@@ -67,11 +67,11 @@ static void start_download(const delivery *d, size_t part) {
                              gpc_min(d->step, d->count - first) * d->item_bytes, buffer);
 }
 
-gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,
-                              gpc_consumer *consume, void *context, gpc_error *err) {
+static gpc_status download(gpc_worker *worker, const void *from, size_t count, size_t item_bytes, bool in_turn,
+                           gpc_consumer *consume, void *context, gpc_error *err) {
     delivery d = {worker, from, count, item_bytes, items_in_step(worker, item_bytes)};
     for (size_t part = 0; part < GPC_STAGING_BUFFERS; part++) start_download(&d, part);
-    GPC_TRY(gpc_worker_await_turn(worker, err));
+    if (in_turn) GPC_TRY(gpc_worker_await_turn(worker, err));
     for (size_t part = 0, first = 0; first < count; part++, first += d.step) {
         const char *items = d.from + first * item_bytes;
         GPC_TRY(gpc_worker_check(worker, err));
@@ -83,4 +83,34 @@ gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count
         start_download(&d, part + GPC_STAGING_BUFFERS);
     }
     return GPC_OK;
+}
+
+gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,
+                              gpc_consumer *consume, void *context, gpc_error *err) {
+    return download(worker, from, count, item_bytes, true, consume, context, err);
+}
+
+gpc_status gpc_worker_download(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,
+                               gpc_consumer *consume, void *context, gpc_error *err) {
+    return download(worker, from, count, item_bytes, false, consume, context, err);
+}
+
+static gpc_status give_bytes(void *from, gpc_threads threads, uint64_t first, size_t count, void *to, gpc_error *err) {
+    memcpy(to, (const char *)from + first, count);
+    return GPC_OK;
+}
+
+gpc_status gpc_worker_copy_in(gpc_worker *worker, void *device, const void *host, size_t bytes, gpc_error *err) {
+    return gpc_worker_fill(worker, device, 0, bytes, 1, give_bytes, (void *)host, err);
+}
+
+static gpc_status take_bytes(void *context, gpc_threads threads, const void *bytes, size_t count, gpc_error *err) {
+    char **end = context;
+    *end = mempcpy(*end, bytes, count);
+    return GPC_OK;
+}
+
+gpc_status gpc_worker_copy_out(gpc_worker *worker, void *host, const void *device, size_t bytes, gpc_error *err) {
+    char *end = host;
+    return gpc_worker_download(worker, device, bytes, 1, take_bytes, &end, err);
 }

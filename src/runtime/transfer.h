@@ -29,3 +29,13 @@ gpc_status gpc_worker_upload(gpc_worker *worker, gpc_rows *source, uint64_t firs
 /* Downloads items and hands them to `consume`, a part at a time, once every lower task has ended. */
 gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,
                               gpc_consumer *consume, void *context, gpc_error *err);
+
+/* The same without the wait, for items whose order among the tasks does not matter. */
+gpc_status gpc_worker_download(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,
+                               gpc_consumer *consume, void *context, gpc_error *err);
+
+/* Copies a table to the device. The host's may change once this returns. */
+gpc_status gpc_worker_copy_in(gpc_worker *worker, void *device, const void *host, size_t bytes, gpc_error *err);
+
+/* Copies a table from the device, and waits for it. */
+gpc_status gpc_worker_copy_out(gpc_worker *worker, void *host, const void *device, size_t bytes, gpc_error *err);

@@ -10,8 +10,6 @@ typedef struct gpc_block {
 
     /* The lists start from the checkpoint's, which hold the best of the REF rows before `ref_rows`. */
     bool resumes_lists;
-    /* Its rows were counted as progress with an earlier block. */
-    bool is_repeat;
     /* Where REF is split: host memory for two sets of the OBS rows' lists. The devices merge theirs into the first. */
     gpc_topk_entry *host_lists;
 } gpc_block;

@@ -4,8 +4,6 @@
 #include "search/index.h"
 #include "search/tiles.h"
 
-#include <stdatomic.h>
-
 #define MAX_LIST_BYTES_ON_CANCEL GPC_GIB /* More would take too long to save. */
 
 /* One pinned tile, and the tiles that stream past it. */
@@ -33,7 +31,7 @@ static void advance(const pass *p, uint64_t obs_rows, uint64_t ref_rows) {
     double share_of_ref = (double)ref_rows / (double)gpc_range_size(p->block->ref_rows);
     double rows =
         p->work->progress_weight * (stage->counted == GPC_REF ? (double)ref_rows : (double)obs_rows * share_of_ref);
-    for (double done = stage->done; !atomic_compare_exchange_weak(&stage->done, &done, done + rows);) continue;
+    gpc_stage_advance(stage, rows);
 }
 
 /* ---- Delivering and committing results ---- */
@@ -49,18 +47,15 @@ static void count_rows_before(delivery *d, uint64_t end) {
     d->counted_end = end;
 }
 
-/* One tile's pairs may take minutes to write, so progress and checkpoints do not wait for its end. */
+/* One tile's pairs may take minutes to write, so progress does not wait for its end. */
 static gpc_status put_items(void *context, gpc_threads threads, const void *items, size_t count, gpc_error *err) {
     delivery *d = context;
-    gpc_search *s = d->pass->search;
-    gpc_result_sink *sink = d->pass->block->sink;
+    const gpc_search_plan *plan = &d->pass->device->plan;
     GPC_TRY(await_turn(d, err));
-    gpc_status status =
-        sink->put(sink, threads, items, sink->takes_lists ? count * d->pass->device->plan.problem.k : count, err);
-    if (status != GPC_OK) s->output_failed = true;
-    if (status != GPC_OK || s->request.problem.goal != GPC_PAIRS) return status;
-    if (d->pass->device->plan.ref_resident) count_rows_before(d, (uint64_t)((const gpc_pair *)items)[count - 1].obs);
-    return gpc_search_save_if_due(s, NULL, err);
+    GPC_TRY(gpc_search_put(d->pass->search, d->pass->block->sink, threads, items, count, err));
+    if (plan->problem.goal == GPC_PAIRS && plan->ref_resident)
+        count_rows_before(d, (uint64_t)((const gpc_pair *)items)[count - 1].obs);
+    return GPC_OK;
 }
 
 /* Takes items from the device to the sink. It is a gpc_pair_handler too. */
@@ -72,9 +67,7 @@ static gpc_status deliver(void *context, gpc_worker *worker, const void *items, 
         GPC_TRY(await_turn(d, err));
         return sink->put_device(sink, worker, items, count, err);
     }
-    size_t together = sink->takes_lists ? problem->k : 1;
-    return gpc_worker_deliver(worker, items, count / together, together * gpc_result_item_bytes(problem->goal),
-                              put_items, d, err);
+    return gpc_worker_deliver(worker, items, count, gpc_result_item_bytes(problem->goal), put_items, d, err);
 }
 
 /* Delivers an OBS tile's lists or counts, and marks its rows as done. Its pairs have left before. */
@@ -125,8 +118,7 @@ static gpc_status load_obs(const pass *p, gpc_worker *worker, gpc_device_tile ob
 
 /* Whether this REF tile is the last that the lists will meet, so that their keys can turn into distances. */
 static bool finishes_lists(const pass *p, const gpc_tile *ref) {
-    return p->search->split_side == GPC_OBS && !p->block->sink->takes_lists &&
-           ref->first_row + ref->rows == p->block->ref_rows.end;
+    return p->search->split_side == GPC_OBS && ref->first_row + ref->rows == p->block->ref_rows.end;
 }
 
 /* The part of the sink's arrays in which a search can store the lists from `first_row` on, if there is one. Short
@@ -225,22 +217,15 @@ static gpc_status commit_pinned_obs(gpc_worker *worker, uint64_t task, void *con
     return commit_obs(&d, pinned_obs(p, worker), err);
 }
 
-static gpc_status append_entries(void *context, gpc_threads threads, const void *entries, size_t count,
-                                 gpc_error *err) {
-    gpc_topk_entry **end = context;
-    *end = mempcpy(*end, entries, count * sizeof **end);
-    return GPC_OK;
-}
-
 static gpc_status merge_lists_on_host(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
     const pass *p = context;
     uint32_t k = p->device->plan.problem.k;
     size_t entries = gpc_range_size(p->obs_rows) * k;
-    gpc_topk_entry *merged = p->block->host_lists, *own = merged + entries, *end = own;
+    gpc_topk_entry *merged = p->block->host_lists, *own = merged + entries;
     gpc_device_tile obs = pinned_obs(p, worker);
     gpc_release_tile(p->device, p->block->obs, &obs.tile);
     pthread_mutex_lock(&p->work->merge_lock);
-    gpc_status status = gpc_worker_deliver(worker, obs.kept, entries, sizeof *own, append_entries, &end, err);
+    gpc_status status = gpc_worker_copy_out(worker, own, obs.kept, entries * sizeof *own, err);
     for (size_t at = 0; status == GPC_OK && at < entries; at += k) gpc_topk_merge(merged + at, own + at, k);
     pthread_mutex_unlock(&p->work->merge_lock);
     return status;

@@ -23,7 +23,16 @@ static bool should_split_ref(const gpc_search_request *r) {
                (double)r->ref.rows * columns * (double)gpc_dtype_size(r->ref.dtype);
 }
 
-/* Plans for one device's part of the rows, and of the process's budget. */
+/* One device's part of the process's budget. */
+static gpc_budget part_of_budget(const gpc_search *s, gpc_budget budget, gpc_side split_side) {
+    size_t devices = s->env->devices.count;
+    if (split_side == GPC_OBS && !gpc_ranks_alone(s->ranks)) budget.held_bytes += gpc_distributed_held_bytes(s->env);
+    budget.host_bytes /= devices;
+    budget.held_bytes = gpc_ceil_div(budget.held_bytes, devices);
+    return budget;
+}
+
+/* Plans for one device's part of the rows. */
 static gpc_status plan_part(const gpc_search *s, gpc_budget budget, gpc_search_plan *plan, gpc_error *err) {
     size_t devices = s->env->devices.count;
     gpc_search_request request = s->request;
@@ -35,13 +44,9 @@ static gpc_status plan_part(const gpc_search *s, gpc_budget budget, gpc_search_p
                                     gpc_max(budget.host_bytes / GPC_HOST_LISTS_DIVISOR / row_bytes, 1));
         budget.held_bytes += budget.obs_tile * row_bytes;
         request.min_ref_tiles = devices > 1 ? 4 * devices : 1;
-    } else if (!gpc_ranks_alone(s->ranks)) {
-        budget.held_bytes += gpc_distributed_held_bytes(s->env);
     }
-    budget.host_bytes /= devices;
-    budget.held_bytes = gpc_ceil_div(budget.held_bytes, devices);
     budget.without_cells = true;
-    return gpc_plan_search(plan, request, s->method, budget, err);
+    return gpc_plan_search(plan, request, s->method, part_of_budget(s, budget, s->split_side), err);
 }
 
 static bool part_fits(const void *search, const gpc_budget *budget) {
@@ -50,20 +55,37 @@ static bool part_fits(const void *search, const gpc_budget *budget) {
     return plan_part(search, *budget, &plan, &ignored) == GPC_OK;
 }
 
-/* The first device of rank 0 also considers searching alone, in spatial cells. */
+/* Plans for spatial cells that all devices and ranks share, if a device would choose those for the whole search. */
+static bool plan_shared_cells(const gpc_search *s, gpc_budget budget, gpc_search_plan *plan) {
+    gpc_error ignored;
+    budget = part_of_budget(s, budget, GPC_OBS);
+    budget.cell_sharers = (unsigned)s->env->devices.count * s->ranks->comm->count;
+    budget.always_cells |= s->needs_cells;
+    return gpc_plan_search(plan, s->request, s->method, budget, &ignored) == GPC_OK && plan->cell_levels;
+}
+
+static bool cells_fit(const void *search, const gpc_budget *budget) {
+    gpc_search_plan plan;
+    return plan_shared_cells(search, *budget, &plan);
+}
+
+/* The first device chooses between tiles and cells. A refusal must name what the whole process needs, not one device's
+ * part of it. */
 static gpc_status plan_shared(const gpc_search *s, gpc_budget budget, gpc_search_plan *plan, gpc_strbuf *out,
                               gpc_error *err) {
-    /* The message must name what the whole process needs, not one device's part of it. */
-    if (plan_part(s, budget, plan, err) != GPC_OK) return gpc_budget_refuse(budget, part_fits, s, err);
-    gpc_search_plan alone;
-    gpc_error ignored;
-    if (s->device_count == 1 && !gpc_ranks_is_secondary(s->ranks) &&
-        gpc_plan_search(&alone, s->request, s->method, budget, &ignored) == GPC_OK && alone.cell_levels &&
-        (alone.seconds * (double)s->env->devices.count < plan->seconds || budget.always_cells))
-        *plan = alone;
-    else if (!gpc_ranks_alone(s->ranks))
+    gpc_search_plan cells;
+    if (s->needs_cells) {
+        if (!plan_shared_cells(s, budget, plan)) return gpc_budget_refuse(budget, cells_fit, s, err);
+    } else if (plan_part(s, budget, plan, err) != GPC_OK) {
+        return gpc_budget_refuse(budget, part_fits, s, err);
+    } else if (s->device_count == 1 && plan_shared_cells(s, budget, &cells) &&
+               (cells.seconds / s->ranks->comm->count < plan->seconds || budget.always_cells)) {
+        *plan = cells;
+    }
+    const char *shared = plan->cell_levels ? "the cells" : (s->split_side == GPC_REF ? "REF" : "OBS");
+    if (!gpc_ranks_alone(s->ranks))
         gpc_strbuf_add(out, "ranks    %u, which share out %s; this is the plan of each\n", s->ranks->comm->count,
-                       s->split_side == GPC_REF ? "REF" : "OBS");
+                       shared);
     return GPC_OK;
 }
 
@@ -105,11 +127,12 @@ static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *
     gpc_search_plan *plan = &s->devices[s->device_count - 1].plan;
     GPC_TRY(gpc_search_is_shared(s) ? plan_shared(s, budget, plan, out, err)
                                     : gpc_plan_search(plan, s->request, s->method, budget, err));
-    bool rereads_obs = s->obs != s->ref && (s->scorer || (gpc_search_is_shared(s) && !plan->cell_levels));
+    bool rereads_obs = s->obs != s->ref && (s->scorer || gpc_search_is_shared(s));
     *device_plan = (gpc_device_plan){.pipeline = plan->pipeline,
                                      .scratch_bytes = plan->scratch_bytes + (rereads_obs ? spool_bytes(s->obs) : 0) +
                                                       (gpc_search_rereads_ref(s, plan) ? spool_bytes(s->ref) : 0),
-                                     .spills_pairs = plan->problem.goal == GPC_PAIRS && !plan->ref_resident};
+                                     .spills_pairs = plan->problem.goal == GPC_PAIRS && !plan->ref_resident,
+                                     .stores_pairs = plan->problem.goal == GPC_PAIRS && plan->cell_levels};
     gpc_plan_index_cache(s, plan, device_plan);
     if (s->env->dry_run || s->env->verbose) describe_plan(s, plan, out);
     return GPC_OK;
@@ -154,36 +177,35 @@ static gpc_status add_device(gpc_search *s, gpc_error *err) {
     }
     bool splits_ref = s->split_side == GPC_REF;
     double rows = (double)gpc_max(splits_ref ? s->request.ref.rows : s->request.obs.rows, 1);
-    gpc_work_queue_add_device(&s->queue, (splits_ref ? device->plan.ref : device->plan.obs).tile_rows,
-                              best_seconds(s, device->run.backend->is_gpu) / rows);
+    uint64_t claim = device->plan.cell_levels ? 1 : (splits_ref ? device->plan.ref : device->plan.obs).tile_rows;
+    gpc_work_queue_add_device(&s->queue, claim, best_seconds(s, device->run.backend->is_gpu) / rows);
     if (!device->run.plan.spills_pairs || s->env->dry_run) return GPC_OK;
     device->pair_runs = gpc_sorted_runs_new(device->plan.spill_bytes, s->env->scratch);
     return device->pair_runs ? GPC_OK : GPC_NO_MEMORY(err);
 }
 
-static gpc_status search_alone(gpc_search *s, gpc_error *err) {
-    gpc_note(s->env->callbacks, "one device searches alone, since spatial cells make it faster than all together");
-    if (gpc_ranks_is_secondary(s->ranks)) gpc_close_devices(s);
-    s->env->devices.count = 1;
-    s->ranks = &s->own_rank;
-    return gpc_ranks_join(s->ranks, NULL, err);
+static gpc_status add_first_device(gpc_search *s, gpc_error *err) {
+    s->devices = calloc(s->env->devices.count, sizeof *s->devices);
+    if (!s->devices) return GPC_NO_MEMORY(err);
+    gpc_work_queue_init(&s->queue);
+    return add_device(s, err);
 }
 
 gpc_status gpc_open_devices(gpc_search *s, gpc_error *err) {
     GPC_TRY(gpc_try_tree(s, err));
     leave_out_cpu(s, &s->env->devices);
     s->split_side = gpc_search_is_shared(s) && should_split_ref(&s->request) ? GPC_REF : GPC_OBS;
-    s->devices = calloc(s->env->devices.count, sizeof *s->devices);
-    if (!s->devices) return GPC_NO_MEMORY(err);
-    gpc_work_queue_init(&s->queue);
-    GPC_TRY(add_device(s, err));
+    GPC_TRY(add_first_device(s, err));
+    s->needs_cells = s->devices[0].plan.cell_levels;
+    GPC_TRY(gpc_distributed_compare_plans(s, &s->needs_cells, err));
+    if (s->needs_cells && !s->devices[0].plan.cell_levels) {
+        gpc_close_devices(s);
+        GPC_TRY(add_first_device(s, err));
+    }
     const gpc_search_plan *plan = &s->devices[0].plan;
     s->stats->method = gpc_method_names[plan->variant->method];
     s->stats->obs_tiles = plan->obs.tiles;
     s->stats->ref_tiles = plan->ref.tiles;
-    bool uses_cells = plan->cell_levels;
-    GPC_TRY(gpc_distributed_compare_plans(s, &uses_cells, err));
-    if (uses_cells && gpc_search_is_shared(s)) return search_alone(s, err);
     while (s->device_count < s->env->devices.count) GPC_TRY(add_device(s, err));
     return GPC_OK;
 }

@@ -35,13 +35,18 @@ typedef struct offer {
     double tile_seconds, preferred_seconds;
 } offer;
 
-static offer own_offer(gpc_search *s) {
+double gpc_distributed_round_seconds(gpc_search *s) {
     gpc_rank_speed *speed = &s->rank_speed;
-    const gpc_device_speed *device = &s->queue.speeds[0];
-    double rate = speed->rate > 0 ? speed->rate : 1 / device->row_seconds;
     if (!(speed->began > 0)) speed->began = gpc_now();
     double seconds = gpc_lesser(gpc_greater(2 * (gpc_now() - speed->began), MIN_ROUND_SECONDS), MAX_ROUND_SECONDS);
-    if (s->checkpointer.enabled) seconds = gpc_lesser(seconds, s->checkpointer.interval);
+    return s->checkpointer.enabled ? gpc_lesser(seconds, s->checkpointer.interval) : seconds;
+}
+
+static offer own_offer(gpc_search *s) {
+    const gpc_rank_speed *speed = &s->rank_speed;
+    const gpc_device_speed *device = &s->queue.speeds[0];
+    double rate = speed->rate > 0 ? speed->rate : 1 / device->row_seconds;
+    double seconds = gpc_distributed_round_seconds(s);
     if (s->split_side == GPC_OBS) seconds = gpc_lesser(seconds, (double)gpc_parts_rows_held(&s->io->writer) / rate);
     return (offer){rate, (double)device->tile_rows / rate, seconds};
 }
@@ -78,8 +83,14 @@ gpc_status gpc_distributed_begin_round(gpc_search *s, gpc_range left, gpc_round 
         round->all.end = round->own.end = left.first;
     } else {
         GPC_TRY(cut_round(s, left, round, err));
-        if (s->split_side == GPC_OBS) GPC_TRY(gpc_distributed_begin_part(s, round->own.first, err));
     }
+    return gpc_distributed_enter_round(s, round, err);
+}
+
+gpc_status gpc_distributed_enter_round(gpc_search *s, gpc_round *round, gpc_error *err) {
+    if (gpc_ranks_alone(s->ranks)) return GPC_OK;
+    if (s->split_side == GPC_OBS && gpc_range_size(round->all))
+        GPC_TRY(gpc_distributed_begin_part(s, round->own.first, err));
     round->items_before = s->results.items_done;
     round->began = gpc_now();
     s->checkpointer.on_hold = true; /* A checkpoint must wait until the other ranks' rows are on disk too. */
@@ -104,9 +115,15 @@ gpc_status gpc_distributed_end_round(gpc_search *s, const gpc_round *round, gpc_
     if (status == GPC_ECANCELLED) GPC_TRY(sync_parts(s, err)); /* Rank 0 saves a checkpoint next. */
     GPC_TRY(status);
     GPC_TRY(gpc_distributed_join_parts(s, s->results.items_done - round->items_before, round->all.end, err));
-    if (round->all.end == s->request.obs.rows || !gpc_ranks_any(s->ranks, gpc_checkpoint_is_due(&s->checkpointer)))
-        return GPC_OK;
-    GPC_TRY(sync_parts(s, err));
+    return round->all.end == s->request.obs.rows
+               ? GPC_OK
+               : gpc_distributed_save(s, gpc_checkpoint_is_due(&s->checkpointer), err);
+}
+
+gpc_status gpc_distributed_save(gpc_search *s, bool is_wanted, gpc_error *err) {
+    GPC_TRY(gpc_ranks_agree_on_status(s->ranks, GPC_OK, err));
+    if (!gpc_ranks_any(s->ranks, is_wanted)) return GPC_OK;
+    if (!gpc_ranks_alone(s->ranks)) GPC_TRY(sync_parts(s, err));
     return gpc_search_save(s, NULL, err);
 }
 

@@ -17,8 +17,17 @@ gpc_status gpc_distributed_compare_plans(gpc_search *search, bool *uses_cells, g
 /* Shares out some of the rows that are left. */
 gpc_status gpc_distributed_begin_round(gpc_search *search, gpc_range left, gpc_round *round, gpc_error *err);
 
+/* Begins a round whose rows the caller has shared out, in the order of the ranks. Rank 0 must have some. */
+gpc_status gpc_distributed_enter_round(gpc_search *search, gpc_round *round, gpc_error *err);
+
+/* How long this rank would like the next round to take. */
+double gpc_distributed_round_seconds(gpc_search *search);
+
 /* Takes this rank's outcome of a round, and gives that of all. Where OBS is split, it joins their results. */
 gpc_status gpc_distributed_end_round(gpc_search *search, const gpc_round *round, gpc_status status, gpc_error *err);
+
+/* Between rounds: saves a checkpoint if any rank wants one, once all ranks' parts of the outputs are on disk. */
+gpc_status gpc_distributed_save(gpc_search *search, bool is_wanted, gpc_error *err);
 
 /* Merges all ranks' host lists into rank 0's. */
 void gpc_distributed_merge_lists(gpc_search *search, const gpc_block *block);

@@ -3,101 +3,23 @@
  * other ranks, and saves the merged lists. One process that splits OBS needs only one round. */
 #include "search/executor.h"
 
-#include "base/supervisor.h"
-#include "base/system.h"
+#include "search/device_group.h"
 #include "search/device_loop.h"
 #include "search/distributed.h"
 
-#include <assert.h>
-
 enum { ITEMS_AT_ONCE = 1 << 20 };
-static const double GRACE_SECONDS = 1; /* How long a cancel waits for claims whose work a checkpoint could keep. */
 
-/* The devices at work on one round. */
-typedef struct device_group {
-    gpc_round_work work;
-    gpc_supervisor supervisor;
-    bool may_pause;   /* Rows that are left unclaimed can go to the next round. */
-    double stop_time; /* After a cancel. */
-
-    pthread_mutex_t lock; /* Guards the rest. */
-    gpc_status status;
-    gpc_error *err;
-} device_group;
-
-static void stop_devices(gpc_search *s) {
-    gpc_work_queue_stop(&s->queue);
-    for (size_t i = 0; s->device_count > 1 && i < s->device_count; i++) gpc_pipeline_wake(s->devices[i].run.pipeline);
-}
-
-/* The first real error wins over a cancel, which it may have caused. */
-static void fail(device_group *group, gpc_status status, const gpc_error *err) {
-    pthread_mutex_lock(&group->lock);
-    if (group->status == GPC_OK || (group->status == GPC_ECANCELLED && status != GPC_ECANCELLED)) {
-        group->status = status;
-        *group->err = *err;
-    }
-    pthread_mutex_unlock(&group->lock);
-    stop_devices(group->work.search);
-}
-
-static void report_progress(void *context) {
-    device_group *group = context;
-    gpc_search *s = group->work.search;
-    gpc_error why;
-    double done = gpc_lesser(s->stage.done, s->stage.total);
-    if (gpc_report_progress(s->env->callbacks, s->stage.name, done, s->stage.total, "rows", &why) != GPC_OK &&
-        !s->cancelled) {
-        s->cancelled = true;
-        group->stop_time = group->may_pause ? gpc_now() + GRACE_SECONDS : 0;
-        gpc_work_queue_pause(&s->queue);
-    }
-    if (s->cancelled && gpc_now() >= group->stop_time) fail(group, GPC_FAIL(&why, GPC_ECANCELLED, "cancelled"), &why);
-}
-
-/* The progress callback of each device's pipeline. A lone device runs on the caller's thread, so it reports from here.
- */
-static int must_stop(void *context, const char *stage, double done, double total, const char *unit) {
-    device_group *group = context;
-    gpc_supervisor_poll(&group->supervisor);
-    if (group->supervisor.runs_inline) gpc_supervisor_wake(&group->supervisor);
-    return gpc_work_queue_is_stopped(&group->work.search->queue);
-}
-
-static void run_device(void *context, size_t number) {
-    device_group *group = context;
-    gpc_search *s = group->work.search;
-    gpc_pipeline *pipeline = s->devices[number].run.pipeline;
-    const gpc_callbacks callbacks = {.progress = must_stop, .progress_user = group};
-    gpc_error err;
-    gpc_pipeline_begin_stage(pipeline, &callbacks, s->stage.name, 0);
-    gpc_status status = gpc_run_device_loop(&group->work, number, &err);
-    gpc_pipeline_begin_stage(pipeline, NULL, NULL, 0);
-    /* Once the last result has left, a device that is still preparing REF has nothing to add. */
-    bool is_over = s->split_side == GPC_OBS && gpc_work_queue_is_done(&s->queue);
-    if (status != GPC_OK && !(status == GPC_ECANCELLED && is_over)) fail(group, status, &err);
-    if (is_over) stop_devices(s);
+static gpc_status run_device_loop(void *work, size_t device, gpc_error *err) {
+    return gpc_run_device_loop(work, device, err);
 }
 
 static gpc_status run_devices(gpc_search *s, const gpc_block *block, const gpc_round *round, gpc_error *err) {
-    if (s->cancelled) return GPC_FAIL(err, GPC_ECANCELLED, "cancelled");
     /* Under MPI, each of this rank's rows stands for several in the progress. */
     double weight = (double)gpc_range_size(round->all) / (double)gpc_max(gpc_range_size(round->own), 1);
-    device_group group = {.work = {.search = s,
-                                   .block = block,
-                                   .progress_weight = block->is_repeat ? 0 : weight,
-                                   .merge_lock = PTHREAD_MUTEX_INITIALIZER},
-                          .supervisor = gpc_supervisor_new(run_device, report_progress, &group),
-                          .may_pause = s->split_side == GPC_REF && gpc_ranks_alone(s->ranks),
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .err = err};
-    gpc_work_queue_reset(&s->queue, round->own);
-    if (s->device_count == 1)
-        gpc_supervisor_run_inline(&group.supervisor);
-    else if (!gpc_supervisor_run(&group.supervisor, s->device_count))
-        return GPC_NO_THREAD(err);
-    assert(group.status != GPC_OK || s->queue.committed == (group.may_pause ? s->queue.claimed : s->queue.end));
-    return group.status;
+    gpc_round_work work = {
+        .search = s, .block = block, .progress_weight = weight, .merge_lock = PTHREAD_MUTEX_INITIALIZER};
+    bool keeps_claims = s->split_side == GPC_REF && gpc_ranks_alone(s->ranks);
+    return gpc_run_devices(s, (gpc_device_work){run_device_loop, &work, round->own, keeps_claims}, err);
 }
 
 static gpc_saved_lists host_lists(const gpc_block *block, uint64_t ref_done) {

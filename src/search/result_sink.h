@@ -1,5 +1,5 @@
-/* Where the executor puts results. There are four sinks: the job's outputs, a caller's arrays on a GPU, recall's
- * scorer, and the router of the spatial cells. */
+/* Where the executor puts results. There are three sinks: the job's outputs, a caller's arrays on a GPU, and recall's
+ * scorer. */
 #pragma once
 
 #include "runtime/pipeline.h"
@@ -19,6 +19,4 @@ struct gpc_result_sink {
     gpc_list_fields fields;
     /* Optional: learns that the OBS rows before `end` have no more items. */
     void (*end_rows)(gpc_result_sink *sink, uint64_t end);
-    /* It merges lists itself, so it takes only whole lists, and with keys in place of distances. */
-    bool takes_lists;
 };

@@ -32,6 +32,11 @@ typedef struct gpc_search_stage {
     _Atomic double done;
 } gpc_search_stage;
 
+/* Adds to the count of a stage. Any thread may call it. */
+static inline void gpc_stage_advance(gpc_search_stage *stage, double rows) {
+    for (double done = stage->done; !atomic_compare_exchange_weak(&stage->done, &done, done + rows);) continue;
+}
+
 /* How fast this rank is, for sizing its part of a round. */
 typedef struct gpc_rank_speed {
     double began; /* When its first round was sized; 0 before that. */
@@ -55,7 +60,7 @@ typedef struct gpc_search {
     gpc_side split_side; /* The side whose rows devices and ranks share out. */
     gpc_work_queue queue;
     gpc_rank_speed rank_speed;
-    gpc_ranks own_rank; /* Stands in for `ranks` where rank 0 searches alone. */
+    bool needs_cells; /* Another device or rank has planned spatial cells, so all must. */
 
     gpc_output_sink outputs;
     gpc_results results;
@@ -83,6 +88,16 @@ static inline gpc_status gpc_search_save(gpc_search *search, const gpc_saved_lis
 /* Saves a checkpoint if it is time for one. */
 static inline gpc_status gpc_search_save_if_due(gpc_search *search, const gpc_saved_lists *lists, gpc_error *err) {
     return gpc_checkpoint_is_due(&search->checkpointer) ? gpc_search_save(search, lists, err) : GPC_OK;
+}
+
+/* Puts results into a sink, in their turn. One row's pairs may take minutes to write, so a checkpoint need not wait for
+ * their end. */
+static inline gpc_status gpc_search_put(gpc_search *search, gpc_result_sink *sink, gpc_threads threads,
+                                        const void *items, size_t count, gpc_error *err) {
+    gpc_status status = sink->put(sink, threads, items, count, err);
+    if (status != GPC_OK) search->output_failed = true;
+    return status == GPC_OK && search->request.problem.goal == GPC_PAIRS ? gpc_search_save_if_due(search, NULL, err)
+                                                                         : status;
 }
 
 /* Tells the user how far a resumed search had come. `more_rows` is the worth, in OBS rows, of what the checkpoint holds

@@ -16,6 +16,14 @@ static void *rows_in_place(const gpc_search_device *device, gpc_rows *source, ui
     return (uintptr_t)rows % GPC_ALIGNMENT == 0 ? (void *)rows : NULL;
 }
 
+gpc_tile gpc_tile_of_rows(const gpc_search_device *device, gpc_tile room, gpc_rows *source, gpc_range rows) {
+    void *in_place = rows_in_place(device, source, rows.first);
+    if (in_place) room.stored = in_place;
+    room.rows = (uint32_t)gpc_range_size(rows);
+    room.first_row = rows.first;
+    return room;
+}
+
 gpc_device_tile gpc_place_tile(const gpc_search_device *device, gpc_side side, gpc_rows *source, gpc_range rows,
                                char *memory) {
     const gpc_side_plan *plan = side == GPC_OBS ? &device->plan.obs : &device->plan.ref;
@@ -23,9 +31,7 @@ gpc_device_tile gpc_place_tile(const gpc_search_device *device, gpc_side side, g
     gpc_device_tile placed = {
         gpc_tile_layout(&arena, &device->plan.problem, source->dtype, (uint32_t)gpc_range_size(rows)),
         memory + plan->tile_bytes, memory + plan->tile_bytes + plan->kept_bytes};
-    void *in_place = rows_in_place(device, source, rows.first);
-    if (in_place) placed.tile.stored = in_place;
-    placed.tile.first_row = rows.first;
+    placed.tile = gpc_tile_of_rows(device, placed.tile, source, rows);
     return placed;
 }
 
@@ -82,6 +88,11 @@ gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gp
 gpc_status gpc_build_index(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
                            gpc_device_tile ref, gpc_ref_index *index, gpc_error *err) {
     GPC_TRY(gpc_load_tile(search, device, worker, source, &ref.tile, err));
+    return gpc_index_tile(device, worker, ref, index, err);
+}
+
+gpc_status gpc_index_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile ref,
+                          gpc_ref_index *index, gpc_error *err) {
     worker->ops->index(worker->stream, device->plan.variant, &device->plan.problem, &ref.tile, ref.kept, ref.work);
     GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
     *index = (gpc_ref_index){
@@ -103,14 +114,17 @@ static gpc_tile_pair pair_tiles(const gpc_search_device *device, gpc_device_tile
         .window = {ref->tile.first_row, ref->tile.first_row + ref->tile.rows, device->plan.pair_capacity}};
 }
 
-/* Rows that were searched in a mapping may have turned to zeros meanwhile, and then no result may leave. */
-static gpc_status run_search(const gpc_search_device *device, gpc_worker *worker, const gpc_tile_pair *tiles,
-                             gpc_error *err) {
-    worker->ops->search(worker->stream, device->plan.variant, tiles);
+gpc_status gpc_finish_tile_work(const gpc_search_device *device, gpc_worker *worker, gpc_error *err) {
     GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
     for (size_t side = 0; side < GPC_COUNT(device->mappings); side++)
         if (device->mappings[side]) GPC_TRY(gpc_mapping_check(device->mappings[side], err));
     return GPC_OK;
+}
+
+static gpc_status run_search(const gpc_search_device *device, gpc_worker *worker, const gpc_tile_pair *tiles,
+                             gpc_error *err) {
+    worker->ops->search(worker->stream, device->plan.variant, tiles);
+    return gpc_finish_tile_work(device, worker, err);
 }
 
 gpc_status gpc_search_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,

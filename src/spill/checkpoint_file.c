@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { VERSION = 3, BUFFER_BYTES = 128 << 10, MAX_IDENTITY_BYTES = 1 << 16 };
+enum { VERSION = 4, BUFFER_BYTES = 128 << 10, MAX_IDENTITY_BYTES = 1 << 16 };
 
 typedef struct file_header {
     char magic[16];
@@ -284,6 +284,7 @@ gpc_status gpc_checkpoint_load(gpc_checkpoint *c, gpc_progress *progress, const 
     for (size_t i = 0; i < c->writer->count; i++) GPC_TRY(load_output(&l, &c->writer->outputs[i], err));
     if (!is_possible(&header.progress, &c->writer->table, c->end - c->offset)) return damaged(c->path, err);
     *progress = header.progress;
+    c->version = header.version;
 
     c->writer->items_done = c->writer->table.content == GPC_PAIR_LIST ? progress->summary_count : progress->items_done;
     c->ours = true;

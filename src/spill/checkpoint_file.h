@@ -15,7 +15,7 @@ typedef struct gpc_progress {
     double summary_squares; /* Since version 3. */
 } gpc_progress;
 
-enum { GPC_MAX_KEPT_FILES = 8 };
+enum { GPC_MAX_KEPT_FILES = 16 };
 
 typedef struct gpc_checkpoint {
     char path[GPC_SIBLING_BYTES];
@@ -30,6 +30,7 @@ typedef struct gpc_checkpoint {
     char stem[PATH_MAX]; /* of the names of the scratch files that it may keep */
 
     gpc_source loaded;
+    uint64_t version;     /* of the loaded file */
     uint64_t offset, end; /* of what is still to be taken from it: after loading, the lists or the cells */
 
     gpc_output_file file; /* while saving */

@@ -1,47 +1,83 @@
 #include "search/cells/cells.h"
 
-enum { MAX_BUCKET_BYTES = 256 << 20 };
+#include <stdlib.h>
 
-_Static_assert(sizeof(gpc_bucket) + sizeof(uint32_t) <= GPC_BUCKET_TABLE_BYTES &&
-                   3 * (size_t)GPC_BUCKET_TABLE_BYTES + sizeof(gpc_plane) + 2 * sizeof(gpc_cell_box) <=
-                       GPC_CELL_TABLE_BYTES,
-               "the planner counts on these");
-_Static_assert(GPC_STORE_COUNT *GPC_BUCKETS_FILES <= GPC_MAX_KEPT_FILES, "a checkpoint keeps all stores");
-
-uint64_t gpc_cells_max_merged_rows(const gpc_cells_search *c) {
-    size_t bytes = gpc_min(gpc_cells_room(c, GPC_EIGHTHS_MERGING), MAX_BUCKET_BYTES);
-    return gpc_max(bytes / (c->search->request.problem.k * sizeof(gpc_topk_entry)), 1);
+gpc_cells_search gpc_cells_new(gpc_search *search) {
+    return (gpc_cells_search){
+        .search = search, .pairs = GPC_EMPTY_PAIR_LOG, .lock = PTHREAD_MUTEX_INITIALIZER, .working_ranks = 1};
 }
 
-uint64_t gpc_cells_max_round_rows(const gpc_cells_search *c) {
-    return gpc_cells_room(c, GPC_EIGHTHS_RESULT_TABLE) / GPC_BUCKET_TABLE_BYTES * c->position.rows_in_result_bucket;
+uint64_t gpc_max_tasks(const gpc_cells_search *c, gpc_step step) {
+    if (gpc_step_searches(step)) return 2 * c->shape.cells;
+    return step == GPC_SPLIT_REF ? gpc_ref_runs(gpc_cells_first_plan(c), &c->shape) : c->shape.round_runs;
 }
 
-gpc_buckets_shape gpc_cells_shape(const gpc_cells_search *c, gpc_store store) {
-    gpc_search *s = c->search;
-    gpc_bucket_home home = {s->checkpointer.enabled ? &s->checkpointer.file : NULL, store * GPC_BUCKETS_FILES,
-                            s->env->scratch};
-    size_t partitioning = gpc_cells_room(c, GPC_EIGHTHS_PARTITIONING), finds = gpc_cells_room(c, GPC_EIGHTHS_FINDS);
-    switch (store) {
-    case GPC_REF_ROWS: return (gpc_buckets_shape){home, c->map.cells, gpc_record_bytes(s->ref), partitioning};
-    case GPC_HOME_QUERIES: return (gpc_buckets_shape){home, c->map.cells, gpc_record_bytes(s->obs), partitioning};
-    case GPC_BORDER_QUERIES:
-        return (gpc_buckets_shape){home, c->map.cells, gpc_border_record_bytes(gpc_input_row_bytes(s->obs)), finds};
-    default:
-        return (gpc_buckets_shape){
-            home, gpc_ceil_div(c->position.round_end - c->position.round_begin, c->position.rows_in_result_bucket),
-            gpc_result_record_bytes(s->request.problem.k), finds};
-    }
+static void lay_out_tables(gpc_cells_search *c, char *memory) {
+    gpc_cell_tables *t = &c->tables;
+    uint64_t cells = c->shape.cells, runs = c->shape.round_runs;
+    gpc_arena arena = gpc_arena_at(memory);
+    *t = (gpc_cell_tables){memory, .map = {(uint32_t)cells, gpc_key_ceiling(c->search->request.problem.metric.id)}};
+    t->map.planes = GPC_TAKE(&arena, gpc_plane, cells);
+    t->map.boxes = GPC_TAKE(&arena, gpc_cell_box, 2 * cells);
+    t->ref_starts = GPC_TAKE(&arena, uint32_t, gpc_max_tasks(c, GPC_SPLIT_REF) * (cells + 1));
+    t->home_starts = GPC_TAKE(&arena, uint32_t, runs * (cells + 1));
+    t->visit_starts = GPC_TAKE(&arena, uint32_t, runs * (cells + 1));
+    t->listed_rows = GPC_TAKE(&arena, uint32_t, runs);
+    for (int step = 0; step < GPC_MERGE; step++)
+        t->marks[step] = GPC_TAKE(&arena, uint64_t, gpc_max_tasks(c, (gpc_step)step));
+    t->bytes = arena.used;
 }
 
-gpc_status gpc_cells_open_store(gpc_cells_search *c, gpc_store store, uint64_t records, gpc_error *err) {
-    if (c->stores[store]) return GPC_OK;
-    gpc_buckets_shape shape = gpc_cells_shape(c, store);
-    return gpc_buckets_open(&c->stores[store], shape, gpc_ceil_div(records, shape.count), err);
+gpc_status gpc_cells_allocate(gpc_cells_search *c, gpc_error *err) {
+    lay_out_tables(c, NULL);
+    lay_out_tables(c, calloc(1, c->tables.bytes));
+    c->cell_tasks = calloc(gpc_max_tasks(c, GPC_SEARCH_HOMES), sizeof *c->cell_tasks);
+    if (!c->tables.memory || !c->cell_tasks) return GPC_NO_MEMORY(err);
+    for (uint64_t node = 0; node < 2 * c->shape.cells; node++) c->tables.map.boxes[node] = gpc_empty_cell_box();
+    c->areas = gpc_store_areas_of(gpc_cells_first_plan(c), &c->shape);
+    return GPC_OK;
 }
 
 void gpc_cells_close(gpc_cells_search *c) {
-    for (size_t store = 0; store < GPC_STORE_COUNT; store++) gpc_buckets_close(&c->stores[store]);
-    gpc_cell_map_free(&c->map);
+    gpc_store_close(&c->store);
+    gpc_pair_log_free(&c->pairs);
+    free(c->tables.memory);
+    free(c->cell_tasks);
     c->search->checkpointer.cells = (gpc_checkpoint_body){0};
+    *c = gpc_cells_new(c->search);
+}
+
+gpc_runs gpc_runs_of(const gpc_cells_search *c, gpc_step step) {
+    const gpc_cells_shape *shape = &c->shape;
+    const gpc_cell_tables *t = &c->tables;
+    if (step == GPC_SPLIT_REF)
+        return (gpc_runs){{0, c->search->request.ref.rows},
+                          shape->ref_run_rows,
+                          shape->ref_run_rows,
+                          t->map.cells,
+                          t->ref_starts,
+                          c->areas.ref};
+    if (step == GPC_LIST_VISITS || step == GPC_SEARCH_VISITS)
+        return (gpc_runs){c->position.round, shape->obs_run_rows, shape->run_visits,
+                          t->map.cells,      t->visit_starts,     c->areas.visits};
+    return (gpc_runs){c->position.round, shape->obs_run_rows, shape->obs_run_rows,
+                      t->map.cells,      t->home_starts,      c->areas.homes};
+}
+
+/* A task has at most twice the rows of an average cell, so there are at most half as many tasks again as cells. Each
+ * must index its REF, so none is cut to fewer rows than a cell has of that. */
+uint64_t gpc_list_tasks(gpc_cells_search *c, gpc_step step) {
+    gpc_runs runs = gpc_runs_of(c, step);
+    uint64_t run_count = gpc_run_count(&runs), total = 0, tasks = 0;
+    if (!gpc_step_searches(step)) return run_count;
+    for (uint64_t run = 0; run < run_count; run++) total += gpc_starts_of_run(&runs, run)[runs.cells];
+    uint64_t most = gpc_ceil_div(gpc_max(2 * total, c->search->request.ref.rows), runs.cells);
+    for (uint32_t cell = 0; cell < runs.cells; cell++) {
+        uint64_t rows = 0;
+        for (uint64_t run = 0; run < run_count; run++)
+            rows += gpc_starts_of_run(&runs, run)[cell + 1] - gpc_starts_of_run(&runs, run)[cell];
+        for (uint64_t first = 0; first < rows; first += most)
+            c->cell_tasks[tasks++] = (gpc_cell_task){cell, {first, gpc_min(first + most, rows)}};
+    }
+    return tasks;
 }

@@ -1,60 +1,59 @@
 #include "search/cells/merge.h"
 
-#include "base/system.h"
+/* Leaves the run's lists or counts on the device, with the finds of the last wave folded in. */
+static gpc_status fold(const gpc_task *task, const gpc_fold_space *space, gpc_stored results, gpc_error *err) {
+    const gpc_cells_search *c = task->cells;
+    const gpc_problem *problem = &task->device->plan.problem;
+    uint32_t k = problem->goal == GPC_NEAREST ? problem->k : 0, rows = (uint32_t)results.items.end;
+    if (k || c->position.wave)
+        GPC_TRY(gpc_upload_stored(task->worker, space->results, results, err));
+    else
+        gpc_task_op(task, (gpc_cell_op){GPC_OP_CLEAR_COUNTS, rows, .clear_counts = {space->results}});
 
-enum { READ_BYTES = 256 << 10, ENTRIES_GRAIN = 1 << 15 };
-
-typedef struct merging {
-    gpc_cells_search *c;
-    gpc_topk_entry *lists, *fresh; /* A bucket's lists, and room for one more. */
-    char *records;
-    size_t records_at_once;
-} merging;
-
-static void to_distances(void *context, size_t begin, size_t end, unsigned thread) {
-    const merging *m = context;
-    for (size_t i = begin; i < end; i++) m->lists[i] = gpc_entry_finish(&m->c->search->request.problem, m->lists[i]);
+    gpc_runs visits = gpc_runs_of(c, GPC_SEARCH_VISITS);
+    gpc_extent extent = gpc_extent_of_run(&visits, task->number);
+    uint32_t count = (uint32_t)extent.end;
+    GPC_TRY(gpc_upload_stored(task->worker, space->places, gpc_stored_extent(c, visits.areas.places, &extent), err));
+    GPC_TRY(gpc_upload_stored(task->worker, space->finds, gpc_stored_extent(c, visits.areas.results, &extent), err));
+    gpc_task_op(task, (gpc_cell_op){GPC_OP_KEY_VISITS, count, .key_visits = {space->places, space->sort.from}});
+    gpc_task_sort(task, space->sort, count, rows - 1);
+    gpc_task_op(task,
+                (gpc_cell_op){GPC_OP_FOLD, count, .fold = {space->finds, space->results, count, k, space->sort.to}});
+    return GPC_OK;
 }
 
-static gpc_status merge_bucket(merging *m, uint64_t first, gpc_error *err) {
-    const gpc_cells_search *c = m->c;
-    size_t bucket = (first - c->position.round_begin) / c->position.rows_in_result_bucket;
-    size_t k = c->search->request.problem.k, record_bytes = gpc_result_record_bytes(c->search->request.problem.k);
-    size_t entries = gpc_min(c->position.rows_in_result_bucket, c->position.round_end - first) * k;
-    for (size_t i = 0; i < entries; i++) m->lists[i] = gpc_missing_entry();
-    for (uint64_t done = 0, total = gpc_bucket_size(c->stores[GPC_RESULTS], bucket), part; done < total; done += part) {
-        part = gpc_min(total - done, m->records_at_once);
-        GPC_TRY(gpc_bucket_read(c->stores[GPC_RESULTS], bucket, done, part, m->records, err));
-        for (const char *record = m->records; record < m->records + part * record_bytes; record += record_bytes) {
-            gpc_topk_entry *list = m->lists + (gpc_record_row(record) - first) * k;
-            memcpy(m->fresh, record + sizeof(uint64_t), k * sizeof *list);
-            gpc_topk_merge(list, m->fresh, (uint32_t)k);
-        }
-    }
-    gpc_parallel(c->search->env->threads, entries, ENTRIES_GRAIN, to_distances, m);
-    gpc_result_sink *sink = &c->search->results.sink;
-    gpc_status status = sink->put(sink, c->search->env->threads, m->lists, entries, err);
-    if (status != GPC_OK) c->search->output_failed = true;
-    GPC_TRY(status);
-    return gpc_search_save_if_due(m->c->search, NULL, err);
+static gpc_fold_space space_of(const gpc_task *task) {
+    gpc_arena arena = gpc_task_arena(task);
+    return gpc_fold_space_of(&arena, &task->device->plan, &task->cells->shape);
 }
 
-gpc_status gpc_cells_merge(gpc_cells_search *c, gpc_error *err) {
-    size_t k = c->search->request.problem.k, entries = (c->position.rows_in_result_bucket + 1) * k;
-    merging m = {c, .records_at_once = gpc_ceil_div(READ_BYTES, gpc_result_record_bytes(c->search->request.problem.k))};
-    size_t bytes =
-        entries * sizeof(gpc_topk_entry) + m.records_at_once * gpc_result_record_bytes(c->search->request.problem.k);
-    m.lists = gpc_pages_new(bytes);
-    if (!m.lists) return GPC_NO_MEMORY(err);
-    m.fresh = m.lists + entries - k;
-    m.records = (char *)(m.lists + entries);
-    gpc_status status = GPC_OK;
-    for (uint64_t first = gpc_results_rows_done(&c->search->results); first < c->position.round_end && status == GPC_OK;
-         first += c->position.rows_in_result_bucket) {
-        status = gpc_report_progress(c->search->env->callbacks, "merging", (double)(first - c->position.round_begin),
-                                     (double)(c->position.round_end - c->position.round_begin), "rows", err);
-        if (status == GPC_OK) status = merge_bucket(&m, first, err);
+gpc_status gpc_fold_finds(const gpc_task *task, gpc_error *err) {
+    gpc_fold_space space = space_of(task);
+    gpc_runs homes = gpc_runs_of(task->cells, GPC_FOLD_FINDS);
+    gpc_extent extent = gpc_extent_of_rows(&homes, task->number);
+    gpc_stored results = gpc_stored_extent(task->cells, homes.areas.results, &extent);
+    GPC_TRY(fold(task, &space, results, err));
+    return gpc_download_stored(task->worker, results, space.results, task->hash, err);
+}
+
+gpc_status gpc_merge_results(const gpc_task *task, gpc_error *err) {
+    gpc_fold_space space = space_of(task);
+    gpc_runs homes = gpc_runs_of(task->cells, GPC_MERGE);
+    gpc_extent extent = gpc_extent_of_rows(&homes, task->number);
+    GPC_TRY(fold(task, &space, gpc_stored_extent(task->cells, homes.areas.results, &extent), err));
+
+    gpc_range range = gpc_rows_of_run(&homes, task->number);
+    gpc_run_rows run = gpc_run_rows_of(task, range);
+    uint32_t rows = (uint32_t)extent.end, k = run.problem.k;
+    uint64_t written = gpc_rows_written(task, range);
+    if (run.problem.goal == GPC_COUNTS) {
+        if (run.problem.self)
+            gpc_task_op(task, (gpc_cell_op){GPC_OP_FINISH_COUNTS, rows, .finish_counts = {run, space.results}});
+        return gpc_task_deliver(task, (uint64_t *)space.results + written, rows - written, err);
     }
-    gpc_pages_free(m.lists, bytes);
-    return status;
+    GPC_TRY(gpc_upload_stored(task->worker, space.places, gpc_stored_extent(task->cells, homes.areas.places, &extent),
+                              err));
+    gpc_task_op(task, (gpc_cell_op){GPC_OP_FINISH_LISTS, rows * k,
+                                    .finish_lists = {run, space.results, space.places, space.finds}});
+    return gpc_task_deliver(task, (gpc_topk_entry *)space.finds + written * k, (rows - written) * k, err);
 }

@@ -1,77 +1,119 @@
 #include "search/cells/rounds.h"
 
-#include "search/cells/blocks.h"
+#include "search/cells/begin.h"
+#include "search/cells/cell_search.h"
+#include "search/cells/map.h"
 #include "search/cells/merge.h"
-#include "search/cells/partition.h"
-#include "search/cells/saved.h"
+#include "search/cells/runs.h"
+#include "search/distributed.h"
 
-static gpc_status seal(gpc_cells_search *c, gpc_store store, gpc_error *err) {
-    for (uint64_t left, total = 0;;) {
-        GPC_TRY(gpc_buckets_seal_some(c->stores[store], c->search->env->threads, &left, err));
-        if (!left) return GPC_OK;
-        total = gpc_max(total, left);
-        GPC_TRY(gpc_search_save_if_due(c->search, NULL, err));
-        GPC_TRY(gpc_report_progress(c->search->env->callbacks, "sorting", (double)(total - left), (double)total, "rows",
-                                    err));
-    }
+static bool has_homes(const gpc_cells_search *c) { return c->search->request.problem.goal == GPC_NEAREST; }
+
+static void clear_marks(gpc_cells_search *c, gpc_step step) {
+    memset(c->tables.marks[step], 0, gpc_max_tasks(c, step) * sizeof(uint64_t));
 }
 
-/* Each round indexes the cells anew, so it takes more rows than REF has. */
-static void begin_round(gpc_cells_search *c, gpc_step step) {
-    const gpc_search *s = c->search;
-    gpc_cells_position *position = &c->position;
-    *position = (gpc_cells_position){position->cells, position->samples,
-                                     .round_begin = gpc_results_rows_done(&s->results), .step = step};
-    position->rows_in_result_bucket = gpc_min(gpc_cells_max_merged_rows(c), 4 * (uint64_t)c->plan->ref.tile_rows);
-    uint64_t most = gpc_min(GPC_ROUND_ROWS_FOR_EACH_REF_ROW * s->ref->rows, gpc_cells_max_round_rows(c));
-    uint64_t left = s->obs->rows - position->round_begin;
-    position->round_end = position->round_begin + (left ? gpc_ceil_div(left, gpc_ceil_div(left, most)) : 0);
+/* The next step overwrites what the checkpoint on disk relies on, so that one is replaced first. */
+static gpc_status replace_checkpoint(gpc_cells_search *c, gpc_error *err) {
+    return gpc_distributed_save(c->search, c->search->checkpointer.file.ours, err);
 }
 
-/* Each step reads the store that an earlier one has filled. All but REF's are then spent. */
-static gpc_status run_step(gpc_cells_search *c, gpc_error *err) {
-    gpc_cells_position *position = &c->position;
-    uint64_t rows = position->round_end - position->round_begin;
-    gpc_store read = (gpc_store)(position->step - GPC_SPLIT_OBS);
-    if (position->step != GPC_SPLIT_REF) GPC_TRY(seal(c, read, err));
-    if (position->step == GPC_MERGE && position->round_end == c->search->obs->rows)
-        gpc_buckets_close(&c->stores[GPC_REF_ROWS]);
-    /* Files that are spent go only with the checkpoint that keeps them, and until then they load the disk. */
-    if (c->search->checkpointer.file.kept_files) GPC_TRY(gpc_search_save(c->search, NULL, err));
-    switch (position->step) {
-    case GPC_SPLIT_REF: GPC_TRY(gpc_cells_partition_ref(c, err)); break;
-    case GPC_SPLIT_OBS: GPC_TRY(gpc_cells_partition_obs(c, err)); break;
-    case GPC_SEARCH_HOMES:
-        GPC_TRY(gpc_cells_open_store(c, GPC_BORDER_QUERIES, rows / 4 + 1, err));
-        GPC_TRY(gpc_cells_open_store(c, GPC_RESULTS, rows, err));
-        GPC_TRY(gpc_cells_search_queries(c, GPC_HOME_QUERIES, err));
+static void begin_round(gpc_cells_search *c) {
+    uint64_t end = c->first_unwritten + c->shape.round_runs * c->shape.obs_run_rows;
+    c->position.round = (gpc_range){c->first_unwritten, gpc_min(end, c->search->request.obs.rows)};
+    c->position.step = has_homes(c) ? GPC_SPLIT_OBS : GPC_LIST_VISITS;
+    c->position.wave = 0;
+    for (int step = GPC_SPLIT_OBS; step < GPC_MERGE; step++) clear_marks(c, (gpc_step)step);
+    memset(c->tables.listed_rows, 0, c->shape.round_runs * sizeof *c->tables.listed_rows);
+    c->pairs.slices.count = 0;
+    gpc_pair_log_begin(&c->pairs, c->search->ranks->comm->rank, c->working_ranks);
+}
+
+static gpc_status end_round(gpc_cells_search *c, gpc_error *err) {
+    c->first_unwritten = c->position.round.first = c->position.round.end;
+    return c->first_unwritten < c->search->request.obs.rows ? replace_checkpoint(c, err) : GPC_OK;
+}
+
+static gpc_status begin_wave(gpc_cells_search *c, gpc_error *err) {
+    c->position.wave++;
+    c->position.step = GPC_LIST_VISITS;
+    clear_marks(c, GPC_LIST_VISITS);
+    clear_marks(c, GPC_SEARCH_VISITS);
+    return replace_checkpoint(c, err);
+}
+
+static gpc_status end_wave(gpc_cells_search *c, gpc_error *err) {
+    gpc_runs runs = gpc_runs_of(c, GPC_LIST_VISITS);
+    bool is_last = true;
+    for (uint64_t run = 0; run < gpc_run_count(&runs); run++)
+        is_last &= c->tables.listed_rows[run] == gpc_range_size(gpc_rows_of_run(&runs, run));
+    c->position.step = is_last ? GPC_MERGE : GPC_FOLD_FINDS;
+    if (is_last) return GPC_OK;
+    if (c->search->request.problem.goal == GPC_PAIRS) return begin_wave(c, err);
+    clear_marks(c, GPC_SEARCH_HOMES);
+    clear_marks(c, GPC_FOLD_FINDS);
+    return replace_checkpoint(c, err);
+}
+
+/* Moves an OBS that can be read only in order on to the first run that is still to be read, once. */
+static gpc_status wind_obs(gpc_cells_search *c, gpc_error *err) {
+    gpc_step step = (gpc_step)c->position.step;
+    gpc_runs runs = gpc_runs_of(c, step);
+    uint64_t run = 0;
+    while (run < gpc_run_count(&runs) && c->tables.marks[step][run]) run++;
+    if (run == gpc_run_count(&runs) || c->has_wound_obs) return GPC_OK;
+    c->has_wound_obs = true;
+    return gpc_input_skip(c->search->obs, gpc_rows_of_run(&runs, run).first, c->search->env->callbacks, err);
+}
+
+/* Finishes the present step, and moves on to the next. */
+static gpc_status take_step(gpc_cells_search *c, gpc_error *err) {
+    bool has_pairs = c->search->request.problem.goal == GPC_PAIRS;
+    switch ((gpc_step)c->position.step) {
+    case GPC_SPLIT_REF:
+        GPC_TRY(gpc_run_step(c, "splitting REF", gpc_split_ref, err));
+        gpc_fit_cell_map(&c->tables.map);
         break;
-    case GPC_SEARCH_BORDERS: GPC_TRY(gpc_cells_search_queries(c, GPC_BORDER_QUERIES, err)); break;
-    default: GPC_TRY(gpc_cells_merge(c, err));
+    case GPC_SPLIT_OBS:
+        GPC_TRY(wind_obs(c, err));
+        GPC_TRY(gpc_run_step(c, "splitting OBS", gpc_split_obs, err));
+        break;
+    case GPC_SEARCH_HOMES: GPC_TRY(gpc_run_step(c, "searching cells", gpc_search_cell, err)); break;
+    case GPC_LIST_VISITS:
+        if (!has_homes(c)) GPC_TRY(wind_obs(c, err));
+        GPC_TRY(gpc_run_step(c, has_homes(c) ? "finding borders" : "splitting OBS", gpc_list_visits, err));
+        break;
+    case GPC_SEARCH_VISITS:
+        GPC_TRY(gpc_run_step(c, has_homes(c) ? "searching borders" : "searching cells", gpc_search_cell, err));
+        return end_wave(c, err);
+    case GPC_FOLD_FINDS: GPC_TRY(gpc_run_step(c, "folding", gpc_fold_finds, err)); return begin_wave(c, err);
+    case GPC_MERGE:
+        gpc_pair_log_sort(&c->pairs);
+        GPC_TRY(gpc_run_merge(c, has_pairs ? gpc_merge_pairs : gpc_merge_results, err));
+        return end_round(c, err);
     }
-    if (position->step > GPC_SPLIT_OBS) gpc_buckets_close(&c->stores[read]);
-    position->cell = position->rows = 0;
-    if (position->step++ == GPC_MERGE) begin_round(c, GPC_SPLIT_OBS);
+    c->position.step++;
     return GPC_OK;
 }
 
-/* The worth of the round's unfinished work in OBS rows, by the usual shares of its steps in the time. */
-static double rows_saved(const gpc_cells_search *c) {
-    static const double before[] = {0, 0.12, 0.24, 0.75, 0.9, 1};
-    const gpc_cells_position *position = &c->position;
-    double rows = (double)(position->round_end - position->round_begin);
-    double written = (double)(gpc_results_rows_done(&c->search->results) - position->round_begin),
-           share = written / gpc_greater(rows, 1);
-    if (position->step < GPC_MERGE) share = (double)position->cell / gpc_greater((double)position->cells, 1);
-    if (position->step < GPC_SEARCH_HOMES)
-        share = (double)position->rows / (position->step == GPC_SPLIT_REF ? (double)c->search->ref->rows : rows + 1);
-    return rows * (before[position->step] + share * (before[position->step + 1] - before[position->step])) - written;
+/* The worth, in OBS rows, of what the store holds. Each step counts as an equal part of a round's unwritten rows. */
+static double rows_in_store(const gpc_cells_search *c) {
+    const gpc_cells_position *p = &c->position;
+    bool in_round = gpc_range_size(p->round);
+    uint64_t end = in_round ? p->round.end
+                            : gpc_min(c->first_unwritten + c->shape.round_runs * c->shape.obs_run_rows,
+                                      c->search->request.obs.rows);
+    double steps = in_round ? (double)p->step : p->step != GPC_SPLIT_REF;
+    return (double)(end - c->first_unwritten) * (steps + 0.5) / (GPC_MERGE + 1);
 }
 
 gpc_status gpc_search_by_cells(gpc_cells_search *c, gpc_error *err) {
-    begin_round(c, GPC_SPLIT_REF);
-    GPC_TRY(gpc_cells_restore(c, err));
-    gpc_search_note_resume(c->search, rows_saved(c));
-    while (gpc_results_rows_done(&c->search->results) < c->search->obs->rows) GPC_TRY(run_step(c, err));
+    gpc_search *s = c->search;
+    GPC_TRY(gpc_cells_begin(c, err));
+    gpc_search_note_resume(s, c->is_restored ? rows_in_store(c) : 0);
+    while (c->first_unwritten < s->request.obs.rows) {
+        if (c->position.step != GPC_SPLIT_REF && !gpc_range_size(c->position.round)) begin_round(c);
+        GPC_TRY(take_step(c, err));
+    }
     return GPC_OK;
 }

@@ -1,12 +1,7 @@
-/* A search in spatial cells. OBS goes through them a round at a time, which bounds the scratch space. */
+/* The order of the steps of a search in spatial cells. */
 #pragma once
 
 #include "search/cells/cells.h"
 
-/* Starts with no cells. It must be closed. */
-static inline gpc_cells_search gpc_cells_new(gpc_search *search) {
-    return (gpc_cells_search){.search = search, .plan = &search->devices[0].plan};
-}
-
-/* Searches the OBS rows that are left. */
+/* Runs the whole search, from where a checkpoint left it. */
 gpc_status gpc_search_by_cells(gpc_cells_search *c, gpc_error *err);

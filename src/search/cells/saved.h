@@ -1,11 +1,14 @@
-/* The spatial cells in a checkpoint. docs/checkpoints.md gives the format. */
+/* Spatial cells in a checkpoint. docs/checkpoints.md gives the format. */
 #pragma once
 
 #include "search/cells/cells.h"
 
-/* From now on, checkpoints hold the cells. The map must exist. Work since the position last moved may be in the stores
- * too, as doing it again changes nothing. */
+/* From now on, each checkpoint holds the cells. */
 void gpc_cells_enter_checkpoints(gpc_cells_search *c);
 
-/* Takes up the cells of the checkpoint that the run began with, if it has any that can be used. */
+/* Reads the shape of the cells in the checkpoint that the run began with. */
+gpc_status gpc_cells_take_shape(gpc_cells_search *c, gpc_error *err);
+
+/* Reads the rest of them, and verifies their store. For either, GPC_EINPUT means that they must be made again, and the
+ * message says why. */
 gpc_status gpc_cells_restore(gpc_cells_search *c, gpc_error *err);

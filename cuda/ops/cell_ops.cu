@@ -1,0 +1,77 @@
+// Computes: the ops of core/cell_op.h, and the sorts and running sums between them.
+// Layout:   a thread an item; CUB for the rest.
+// Bound:    memory bandwidth. Each row passes the bus at least once too, which takes far longer.
+#include "common/launch.cuh"
+
+#include <array>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+namespace gpc {
+namespace {
+
+constexpr unsigned BLOCK = 256;
+
+#define POINT_KERNEL(id, name)                                                                                         \
+    template <int COLUMNS>                                                                                             \
+    __global__ void cell_##name##_kernel(const __grid_constant__ gpc_op_##name op, uint32_t items) {                   \
+        if (size_t item = thread_index(); item < items) gpc_do_##name(&op, (uint32_t)item, COLUMNS);                   \
+    }                                                                                                                  \
+    auto kernel_of_##name(uint32_t columns) {                                                                          \
+        const std::array kernels = {cell_##name##_kernel<1>, cell_##name##_kernel<2>, cell_##name##_kernel<3>,         \
+                                    cell_##name##_kernel<4>, cell_##name##_kernel<5>, cell_##name##_kernel<6>,         \
+                                    cell_##name##_kernel<7>, cell_##name##_kernel<8>};                                 \
+        static_assert(kernels.size() == GPC_NARROW_COLUMNS);                                                           \
+        return kernels[columns - 1];                                                                                   \
+    }
+GPC_CELL_POINT_OPS(POINT_KERNEL)
+
+#define PLAIN_KERNEL(id, name)                                                                                         \
+    __global__ void cell_##name##_kernel(const __grid_constant__ gpc_op_##name op, uint32_t items) {                   \
+        if (size_t item = thread_index(); item < items) gpc_do_##name(&op, (uint32_t)item);                            \
+    }
+GPC_CELL_PLAIN_OPS(PLAIN_KERNEL)
+
+template <typename Op> void launch(Stream &stream, void (*kernel)(Op, uint32_t), const Op &op, uint32_t items) {
+    kernel<<<blocks_for(items, BLOCK), BLOCK, 0, stream.handle>>>(op, items);
+}
+
+template <typename T> void copy_unless_there(Stream &stream, T *to, const T *from, uint32_t count) {
+    if (from != to) stream.check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToDevice, stream.handle));
+}
+
+} // namespace
+
+void cell_op(Stream &stream, const gpc_cell_op &op) {
+    if (!op.items) return;
+#define POINT_CASE(id, name)                                                                                           \
+    case GPC_OP_##id:                                                                                                  \
+        return launch(stream, kernel_of_##name(op.name.points.columns), op.name, op.items);
+#define PLAIN_CASE(id, name)                                                                                           \
+    case GPC_OP_##id: return launch(stream, cell_##name##_kernel, op.name, op.items);
+    switch (op.id) {
+        GPC_CELL_POINT_OPS(POINT_CASE)
+        GPC_CELL_PLAIN_OPS(PLAIN_CASE)
+    }
+}
+
+void sort_keys(Stream &stream, const gpc_key_sort &sort) {
+    if (!sort.count) return;
+    cub::DoubleBuffer<uint64_t> keys(sort.from.keys, sort.to.keys);
+    cub::DoubleBuffer<uint32_t> places(sort.from.places, sort.to.places);
+    size_t bytes = sort_temporary_bytes(sort.count);
+    if (sort.count > 1 && sort.bits)
+        stream.check(cub::DeviceRadixSort::SortPairs(sort.work, bytes, keys, places, sort.count, 0, (int)sort.bits,
+                                                     stream.handle));
+    copy_unless_there(stream, sort.to.keys, keys.Current(), sort.count);
+    copy_unless_there(stream, sort.to.places, places.Current(), sort.count);
+}
+
+void running_sum(Stream &stream, const gpc_running_sum &sum) {
+    size_t bytes = sort_temporary_bytes(sum.count);
+    if (sum.count > 1)
+        stream.check(
+            cub::DeviceScan::InclusiveSum(sum.work, bytes, sum.values, sum.values, (int)sum.count, stream.handle));
+}
+
+} // namespace gpc
