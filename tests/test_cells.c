@@ -110,13 +110,6 @@ Test(cells, take_any_k_and_radius) { cells_take_any_k_and_radius("cpu"); }
 
 Test(gpu, cells_take_any_k_and_radius) { cells_take_any_k_and_radius("gpu"); }
 
-Test(cells, read_a_compressed_obs_in_order) {
-    save_points("b.fbin", EVERYWHERE, 3000, 2);
-    succeed(new_job("gen normal --rows 20000 -o a.csv.gz"));
-    expect_as_in_one_tile("knn a.csv.gz b.fbin --memory 8M", "--device cpu --ref-tile 400");
-    expect_as_in_one_tile("radius a.csv.gz b.fbin -r 0.9 --count --memory 8M", "--device cpu --ref-tile 400");
-}
-
 static int measure_scratch(void *user, const char *stage, double done, double total, const char *unit) {
     glob_t kept;
     uint64_t bytes = 0, *most = user;

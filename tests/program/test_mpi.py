@@ -182,12 +182,58 @@ def test_a_lost_rank_is_resumed_by_any_number(gpucomp, ranks, mpi_program, input
         assert 0 < stat("resumed_fraction") < 1
 
 
-def test_spatial_cells_leave_the_search_to_one_rank(gpucomp, ranks):
-    gpucomp("gen uniform --rows 15e5 -o a.npy")
-    gpucomp("knn a.npy --self -o o.npy")
+IN_CELLS = "--device cpu --threads 1 --memory 10M"
+
+
+@pytest.fixture
+def points_for_cells(gpucomp):
+    gpucomp("gen uniform --rows 5e5 -o a.npy")
+
+
+@pytest.mark.parametrize("search", ["knn -k 2", "radius -r 0.01", "radius -r 0.04 --count"])
+def test_ranks_share_out_spatial_cells(gpucomp, ranks, points_for_cells, search):
+    words = f"{search} a.npy --self -o o.npy -o o.csv"
+    gpucomp(words)
     right = take_outputs()
-    assert ranks(2, "knn a.npy --self --device cpu --memory 16M -o o.npy").stderr.count("alone") == 1
+    for count in (2, 3):
+        notes = ranks(count, f"{words} {IN_CELLS} --scratch . -v").stderr
+        assert "share out the cells" in notes
+        assert "alone" not in notes
+        assert take_outputs() == right
+    assert not list(Path().glob("gpucomp-*"))
+
+
+def test_a_rank_with_ample_memory_joins_in_the_cells(gpucomp, mpi_program, points_for_cells):
+    words = ["knn", "a.npy", "--self", "--device", "cpu", "-o", "o.npy"]
+    gpucomp(" ".join(words))
+    right = take_outputs()
+    rank = ["-n", "1", mpi_program, *words, "--memory"]
+    gpucomp("", 0, [*MPIRUN, *rank, "1G", ":", *rank, "10M"])
     assert take_outputs() == right
+
+
+def test_ranks_that_share_no_scratch_leave_the_cells_to_one(gpucomp, mpi_program, points_for_cells):
+    here = Path.cwd()
+    words = f"knn {here}/a.npy --self --output-format npy -o -"
+    right = gpucomp(words, text=False).stdout
+    os.mkdir("other")
+    rank = ["-n", "1", mpi_program, *f"{words} {IN_CELLS} --scratch .".split()]
+    done = gpucomp("", 0, [*MPIRUN, *rank, ":", "--wdir", "other", *rank], text=False)
+    assert done.stderr.count(b"rank 0 searches alone") == 1
+    assert done.stdout == right
+
+
+@pytest.mark.parametrize("search", ["knn -k 2", "radius -r 0.01"])
+def test_spatial_cells_outlive_a_lost_rank(gpucomp, ranks, mpi_program, points_for_cells, search):
+    words = f"{search} a.npy --self -o o.csv"
+    gpucomp(words)
+    right = take_outputs()
+    words += f" {IN_CELLS} --scratch . --resume"
+    for count, how in (3, signal.SIGKILL), (2, signal.SIGTERM), (3, signal.SIGTERM):
+        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", "0.2"], how)
+    assert "made again" not in ranks(2, f"{words} --stats s.json").stderr
+    assert take_outputs() == right
+    assert 0 < stat("resumed_fraction") < 1
 
 
 @pytest.mark.gpu
