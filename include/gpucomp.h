@@ -1,7 +1,8 @@
 /* gpucomp: exact nearest-neighbour search, on a GPU or the CPU, for arrays of any size.
  *
  * A job is one command of the program. It takes the program's options, by name and as text: see gpucomp(1).
- * Nothing here prints, exits or handles signals. Jobs may run on different threads; one job is for one thread. */
+ * Nothing here prints or exits, and only gpc_catch_mapping_faults handles a signal.
+ * Jobs may run on different threads; one job is for one thread. */
 #ifndef GPUCOMP_H
 #define GPUCOMP_H
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from .calls import time_call, time_small_call
+from .cells import time_beyond_ram, time_cells, time_cells_growth, time_cells_ranks
 from .chart import draw, read_bars
 from .formats import time_embeddings, time_growth, time_laz, time_trips
 from .jobs import time_jobs
@@ -29,7 +30,7 @@ from .timing import show, show_line, skip, time_process, time_program
 from .workloads import FEW_COLUMNS, REAL_FILES, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once, unless that may have gone into compiling
-ON_DISK = ("geo-files", "geo-files-capped", "jobs")
+ON_DISK = ("geo-files", "geo-files-capped", "jobs", "beyond-ram")
 OTHERS = {
     "jobs": time_jobs,
     "few-normals": time_few_normals,
@@ -44,6 +45,10 @@ OTHERS = {
     "growth": time_growth,
     "devices": time_devices,
     "ranks": time_ranks,
+    "cells": time_cells,
+    "cells-growth": time_cells_growth,
+    "cells-ranks": time_cells_ranks,
+    "beyond-ram": time_beyond_ram,
     "sweep": sweep,
 }
 
@@ -102,7 +107,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--flags", default="", help="more flags for gpucomp, as in --flags='--method scan'")
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--folder", type=Path, help="for up to 26 GB of files; default: $TMPDIR")
+    parser.add_argument("--folder", type=Path, help="for up to 45 GB of files; default: $TMPDIR")
     parser.add_argument("--disk", type=Path, help=f"for the files of {', '.join(ON_DISK)}; default: as --folder")
     parser.add_argument("--data", type=Path, default=Path(), help="the folder with geo-cities' and survey's real data")
     parser.add_argument("--chart", action="store_true", help="time nothing; turn a run's table on stdin into an SVG")

@@ -122,7 +122,6 @@ WORKLOADS = {
     "cloud-outlier": replace(CLOUD, reshape=with_an_outlier, with_peers=False),
     "cloud-radius": replace(CLOUD, radius=0.00612, k=48, with_peers=False),
     "cloud-large": LARGE_CLOUD,
-    "cloud-cells": replace(LARGE_CLOUD, obs_rows=2**24, ref_rows=2**24, flags=("--device-memory=32M", "--memory=32M")),
     "geo-files": GEO_FILES,
     "geo-files-capped": replace(GEO_FILES, flags=("--device-memory", "256M", "--memory", "512M"), with_peers=False),
     "columns-9": Workload(4 * 10**6, 4 * 10**6, 9, 10, "normal", with_peers=False, suits_tree=True),

@@ -96,7 +96,10 @@ GPC_INLINE uint32_t gpc_walk_visits(const gpc_op_visits *op, uint32_t row, uint3
     uint32_t count = 0;
     for (uint32_t cell; (cell = gpc_cell_walk_next(&op->map, &walk, point, threshold, columns)) < cells;) {
         if (cell == home) continue;
-        if (at + count < end) op->to.keys[at + count] = cell;
+        if (at + count < end) {
+            op->to.keys[at + count] = cell;
+            op->to.places[at + count] = row;
+        }
         count++;
     }
     return count;
@@ -110,17 +113,12 @@ GPC_INLINE void gpc_do_count_visits(const gpc_op_visits *op, uint32_t item, int 
 
 typedef gpc_op_visits gpc_op_list_visits;
 
-/* The count decides what is written, so a mapped row that has changed since cannot make it stray. */
 GPC_INLINE void gpc_do_list_visits(const gpc_op_visits *op, uint32_t item, int columns) {
     uint32_t begin = op->listed + (item ? op->counts[item - 1] : 0), end = op->listed + op->counts[item];
     if (end > op->capacity) {
         gpc_visit_tally before = {item, begin};
         if (begin <= op->capacity) *op->tally = before;
         return;
-    }
-    for (uint32_t at = begin; at < end; at++) {
-        op->to.keys[at] = 0;
-        op->to.places[at] = op->first + item;
     }
     if (begin < end) gpc_walk_visits(op, op->first + item, begin, end, columns);
     gpc_visit_tally all = {op->rows, end};

@@ -12,6 +12,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22 /* Linux has it from 5.14. */
+#endif
+
 enum {
     MAX_MAPPINGS = 1024,
     COPY_BYTES = 1 << 20,

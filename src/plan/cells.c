@@ -101,7 +101,7 @@ static void size_cells(const draft *d, size_t room) {
     for (;; plan->cell_levels--) {
         shape->cells = (uint64_t)1 << plan->cell_levels;
         size_runs(d, room);
-        if (plan->cell_levels == 1 || gpc_cell_table_bytes(plan, shape) <= plan->spill_bytes / 4) return;
+        if (plan->cell_levels == 1 || gpc_cell_table_bytes(plan, shape) <= plan->spill_bytes / 3) return;
     }
 }
 
@@ -109,7 +109,7 @@ void gpc_fit_round(const gpc_search_plan *plan, gpc_cells_shape *shape) {
     const gpc_cells_plan *cells = &plan->cells;
     uint64_t rows = gpc_min(cells->obs.rows, ROUND_ROWS_FOR_EACH_REF_ROW * cells->ref.rows);
     shape->round_runs = gpc_max(gpc_ceil_div(rows, shape->obs_run_rows), 1);
-    while (shape->round_runs > 1 && (gpc_cell_table_bytes(plan, shape) > plan->spill_bytes / 4 * 3 ||
+    while (shape->round_runs > 1 && (gpc_cell_table_bytes(plan, shape) > plan->spill_bytes / 8 * 7 ||
                                      gpc_store_areas_of(plan, shape).pairs.offset > plan->scratch_bytes))
         shape->round_runs -= gpc_ceil_div(shape->round_runs, 16);
 }
@@ -141,8 +141,8 @@ static bool lay_out(const draft *d, uint64_t cell_rows, uint64_t preferred_obs_t
 }
 
 /* The device sees one cell as REF, and for --self it finds one neighbour more. */
-bool gpc_plan_cells(gpc_search_plan *plan, const gpc_search_request *asked, gpc_budget budget,
-                    const gpc_variant *variant, unsigned threads) {
+static bool plan_for_workers(gpc_search_plan *plan, const gpc_search_request *asked, gpc_budget budget,
+                             const gpc_variant *variant, unsigned threads) {
     gpc_search_request request = *asked;
     gpc_problem *problem = &request.problem;
     problem->k += problem->self && problem->goal == GPC_NEAREST;
@@ -176,4 +176,19 @@ bool gpc_plan_cells(gpc_search_plan *plan, const gpc_search_request *asked, gpc_
     plan->obs.tiles = gpc_ceil_div(request.obs.rows, plan->obs.tile_rows);
     plan->seconds = gpc_cells_seconds(&request, processor, plan);
     return true;
+}
+
+/* With fewer workers, each has room for larger cells and longer runs, whose tables are far smaller. */
+bool gpc_plan_cells(gpc_search_plan *plan, const gpc_search_request *request, gpc_budget budget,
+                    const gpc_variant *variant, unsigned threads) {
+    bool found = false;
+    for (uint64_t workers = gpc_budget_workers(&budget); workers; workers--) {
+        gpc_search_plan candidate;
+        budget.streams = workers;
+        if (!plan_for_workers(&candidate, request, budget, variant, threads)) continue;
+        if (!found || candidate.seconds < plan->seconds) *plan = candidate;
+        found = true;
+        if (request->ref.rows / candidate.cells.shape.cells <= candidate.ref.tile_rows) break;
+    }
+    return found;
 }

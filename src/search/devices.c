@@ -161,6 +161,13 @@ static void leave_out_cpu(const gpc_search *s, gpc_device_list *devices) {
     *devices = gpus;
 }
 
+/* The CPU searches mapped rows where they lie. They then take the place of a tile's buffer in the resident memory, so
+ * that buffer must have no other use, as it has in spatial cells and among the jobs of a file. Those jobs also keep a
+ * prepared REF after its file is closed. */
+static bool searches_in_place(const gpc_search *s, const gpc_search_device *device) {
+    return !device->run.backend->is_gpu && !device->plan.cell_levels && !s->env->share.memory_pool->host_limit;
+}
+
 static gpc_status add_device(gpc_search *s, gpc_error *err) {
     size_t number = s->device_count++;
     gpc_search_device *device = &s->devices[number];
@@ -171,7 +178,7 @@ static gpc_status add_device(gpc_search *s, gpc_error *err) {
                            .context = s};
     GPC_TRY(gpc_device_open(&device->run, s->env, number, planner, s->io, s->stats, err));
     if (device->plan.cell_levels) s->split_side = GPC_OBS;
-    if (!device->run.backend->is_gpu) {
+    if (searches_in_place(s, device)) {
         device->mappings[GPC_OBS] = gpc_rows_mapped(gpc_input_rows(s->obs), 0).mapping;
         device->mappings[GPC_REF] = gpc_rows_mapped(gpc_input_rows(s->ref), 0).mapping;
     }

@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 
-/* The CPU searches mapped rows where they lie, unless its prepared REF is kept after the file is closed. */
 static gpc_mapped_rows mapped_in_place(const gpc_search_device *device, gpc_rows *source, uint64_t first) {
-    bool needs_copy = device->run.backend->is_gpu || device->run.plan.caches_ref;
-    return needs_copy ? (gpc_mapped_rows){0} : gpc_rows_mapped(source, first);
+    return device->mappings[GPC_OBS] || device->mappings[GPC_REF] ? gpc_rows_mapped(source, first)
+                                                                  : (gpc_mapped_rows){0};
 }
 
 /* Rows that the device can reach need no copy, since no kernel writes to a tile's stored rows. */
@@ -114,17 +113,14 @@ static gpc_tile_pair pair_tiles(const gpc_search_device *device, gpc_device_tile
         .window = {ref->tile.first_row, ref->tile.first_row + ref->tile.rows, device->plan.pair_capacity}};
 }
 
-gpc_status gpc_finish_tile_work(const gpc_search_device *device, gpc_worker *worker, gpc_error *err) {
+/* Rows that were searched in a mapping may have turned to zeros meanwhile, and then no result may leave. */
+static gpc_status run_search(const gpc_search_device *device, gpc_worker *worker, const gpc_tile_pair *tiles,
+                             gpc_error *err) {
+    worker->ops->search(worker->stream, device->plan.variant, tiles);
     GPC_TRY(gpc_worker_synchronize(worker, NULL, err));
     for (size_t side = 0; side < GPC_COUNT(device->mappings); side++)
         if (device->mappings[side]) GPC_TRY(gpc_mapping_check(device->mappings[side], err));
     return GPC_OK;
-}
-
-static gpc_status run_search(const gpc_search_device *device, gpc_worker *worker, const gpc_tile_pair *tiles,
-                             gpc_error *err) {
-    worker->ops->search(worker->stream, device->plan.variant, tiles);
-    return gpc_finish_tile_work(device, worker, err);
 }
 
 gpc_status gpc_search_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,

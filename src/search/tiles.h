@@ -23,9 +23,6 @@ gpc_device_tile gpc_place_tile(const gpc_search_device *device, gpc_side side, g
 gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
                          const gpc_tile *tile, gpc_error *err);
 
-/* Waits for the work on some tiles. It fails if their rows lie in a mapping that has turned to zeros meanwhile. */
-gpc_status gpc_finish_tile_work(const gpc_search_device *device, gpc_worker *worker, gpc_error *err);
-
 /* Ends the use of a loaded tile. If its rows lie in a mapped file, they leave the resident memory. */
 void gpc_release_tile(const gpc_search_device *device, gpc_rows *source, const gpc_tile *tile);
 

@@ -31,7 +31,6 @@ static gpc_status write_run(const gpc_task *task, const gpc_run_space *space, co
                                     .gather = {space->tile.stored, space->rows, sorted.places,
                                                task->device->plan.problem.columns,
                                                (uint32_t)gpc_dtype_size(space->tile.dtype)}});
-    GPC_TRY(gpc_finish_tile_work(task->device, task->worker, err));
     GPC_TRY(gpc_worker_copy_out(task->worker, gpc_starts_of_run(runs, task->number), space->starts,
                                 gpc_starts_bytes(runs), err));
     gpc_extent extent = gpc_extent_of_run(runs, task->number);
@@ -88,8 +87,6 @@ gpc_status gpc_split_ref(const gpc_task *task, gpc_error *err) {
     gpc_task_op(
         task, (gpc_cell_op){GPC_OP_FIT_BOXES, pieces,
                             .fit_boxes = {points_of(task, &space), space.tile.first_row, space.sort.to, space.boxes}});
-    GPC_TRY(gpc_finish_tile_work(task->device, task->worker, err));
-    gpc_release_tile(task->device, gpc_input_rows(c->search->ref), &space.tile);
     return gpc_worker_download(task->worker, space.boxes, pieces + runs.cells - 1, sizeof *space.boxes, grow_boxes,
                                &(fitting){c, gpc_starts_of_run(&runs, task->number)}, err);
 }
@@ -101,9 +98,7 @@ gpc_status gpc_split_obs(const gpc_task *task, gpc_error *err) {
     gpc_arena arena = gpc_task_arena(task);
     gpc_run_space space = gpc_home_run_space(&arena, &task->device->plan, &c->shape);
     gpc_runs runs = gpc_runs_of(c, GPC_SPLIT_OBS);
-    GPC_TRY(split(task, &space, &runs, c->search->obs, 0, err));
-    gpc_release_tile(task->device, gpc_input_rows(c->search->obs), &space.tile);
-    return GPC_OK;
+    return split(task, &space, &runs, c->search->obs, 0, err);
 }
 
 /* Loads a run of homes, with its lists and its table. */
@@ -158,7 +153,6 @@ gpc_status gpc_list_visits(const gpc_task *task, gpc_error *err) {
     GPC_TRY(space.lists ? load_homes(task, &space, err) : load_input(task, &space, c->search->obs, rows, err));
     GPC_TRY(fill_wave(task, &space, &listed, err));
     GPC_TRY(write_run(task, &space, &runs, listed.visits, err));
-    if (!space.lists) gpc_release_tile(task->device, gpc_input_rows(c->search->obs), &space.tile);
     c->tables.listed_rows[task->number] = listed.rows;
     return GPC_OK;
 }
