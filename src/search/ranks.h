@@ -31,8 +31,13 @@ gpc_status gpc_ranks_agree_on_status(gpc_ranks *ranks, gpc_status status, gpc_er
 /* Gives an array of all ranks' records, which lasts until the next call. */
 const void *gpc_ranks_gather(gpc_ranks *ranks, const void *own, size_t bytes);
 
-/* The lowest of all ranks' values. */
+/* The lowest of all ranks' values. One above INT64_MAX may count as that. */
 uint64_t gpc_ranks_min(const gpc_ranks *ranks, uint64_t own);
+
+/* The highest of all ranks' values, none of which may be above INT64_MAX. */
+static inline uint64_t gpc_ranks_max(const gpc_ranks *ranks, uint64_t own) {
+    return INT64_MAX - gpc_ranks_min(ranks, INT64_MAX - own);
+}
 
 /* Whether any rank says yes. */
 static inline bool gpc_ranks_any(const gpc_ranks *ranks, bool own) { return !gpc_ranks_min(ranks, !own); }

@@ -196,8 +196,9 @@ def test_ranks_share_out_spatial_cells(gpucomp, ranks, points_for_cells, search)
     gpucomp(words)
     right = take_outputs()
     for count in (2, 3):
-        notes = ranks(count, f"{words} {IN_CELLS} --scratch . -v").stderr
+        notes = ranks(count, f"{words} {IN_CELLS} --scratch . -v --stats s.json").stderr
         assert "share out the cells" in notes
+        assert f"into {stat('ref_tiles')} spatial cells" in notes
         assert "alone" not in notes
         assert take_outputs() == right
     assert not list(Path().glob("gpucomp-*"))

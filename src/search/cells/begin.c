@@ -27,7 +27,7 @@ static gpc_status agree_on_shape(const gpc_cells_search *c, gpc_cells_shape *sha
     const gpc_search *s = c->search;
     uint64_t most_cells = 0;
     for (size_t i = 0; i < s->device_count; i++) most_cells = gpc_max(most_cells, s->devices[i].plan.cells.shape.cells);
-    *shape = (gpc_cells_shape){.cells = ~gpc_ranks_min(s->ranks, ~most_cells), .round_runs = 1};
+    *shape = (gpc_cells_shape){.cells = gpc_ranks_max(s->ranks, most_cells), .round_runs = 1};
     shape->ref_run_rows = LOWEST_PLANNED(s, ref_run_rows);
     shape->obs_run_rows = LOWEST_PLANNED(s, obs_run_rows);
     shape->run_visits = LOWEST_PLANNED(s, run_visits);
@@ -85,6 +85,7 @@ gpc_status gpc_cells_begin(gpc_cells_search *c, gpc_error *err) {
     gpc_status status = make_or_restore(c, err);
     c->hashes = s->checkpointer.enabled;
     GPC_TRY(gpc_cells_share(c, status, err));
+    s->stats->ref_tiles = c->shape.cells;
     gpc_cells_enter_checkpoints(c);
     gpc_pair_log_begin(&c->pairs, s->ranks->comm->rank, c->working_ranks);
     c->first_unwritten = gpc_results_rows_done(&s->results);
