@@ -139,3 +139,13 @@ Test(released, borders_being_searched) { expect_cells_made_again("v1-cells-borde
 Test(released, version_2) { expect_resumed("v2-lists", 300, "knn -k 3 --metric ip", "o.csv"); }
 
 Test(released, version_3_with_an_export) { expect_resumed("v3-export", 300, "knn -k 1", "o.ply"); }
+
+Test(released, version_4_with_cells) {
+    context->always_cells = true;
+    expect_resumed("v4-cells-borders", 300, "knn -k 3 --method tree --threads 2", "o.csv");
+}
+
+Test(released, version_4_with_pairs_in_cells) {
+    context->always_cells = true;
+    expect_resumed("v4-cells-pairs", 300, "radius -r 20 --method tree --threads 2", "o.csv");
+}

@@ -114,19 +114,30 @@ void gpc_fit_round(const gpc_search_plan *plan, gpc_cells_shape *shape) {
         shape->round_runs -= gpc_ceil_div(shape->round_runs, 16);
 }
 
+/* Whether the budget lets each worker have so much of the device. It records that in the plan. */
+static bool has_room(const draft *d, size_t worker_bytes) {
+    gpc_pipeline_plan *pipeline = &d->plan->pipeline;
+    pipeline->worker_bytes = worker_bytes;
+    pipeline->device_bytes = pipeline->workers * worker_bytes;
+    return gpc_budget_admits(d->budget, pipeline, sizeof(gpc_cell_box), worker_bytes / 2);
+}
+
+/* An OBS tile shrinks as its rows have more results, so that most of the memory stays with the cell. */
 static bool lay_out(const draft *d, uint64_t cell_rows, uint64_t preferred_obs_tile) {
     gpc_search_plan *plan = d->plan;
     const gpc_problem *problem = &plan->problem;
-    uint64_t obs_tile = d->budget->obs_tile ? d->budget->obs_tile
-                                            : gpc_min(preferred_obs_tile, cell_rows / 2 / gpc_ceil_div(problem->k, 4));
+    const gpc_method_info *method = gpc_method_info_of(plan->variant->method);
+    uint64_t items = problem->goal == GPC_PAIRS ? method->pairs_for_row : problem->k;
+    uint64_t obs_tile =
+        d->budget->obs_tile ? d->budget->obs_tile : gpc_min(preferred_obs_tile, cell_rows / 2 / gpc_ceil_div(items, 4));
     plan->ref.tile_rows = (uint32_t)cell_rows;
     plan->obs.tile_rows = (uint32_t)gpc_clamp(gpc_min(obs_tile, plan->cells.obs.rows), 1,
                                               gpc_min(MAX_ENTRIES / problem->k, GPC_MAX_TILE_ROWS));
-    plan->pair_capacity =
-        gpc_pair_capacity(gpc_method_info_of(plan->variant->method), problem, plan->obs.tile_rows, cell_rows);
+    plan->pair_capacity = gpc_pair_capacity(method, problem, plan->obs.tile_rows, cell_rows);
     gpc_arena searching = gpc_arena_at(NULL);
     gpc_cell_space_of(&searching, plan);
     size_t room = searching.used;
+    if (!has_room(d, room)) return false;
     size_cells(d, room);
     const gpc_cells_shape *shape = &plan->cells.shape;
     room = gpc_max(room, gpc_max(gpc_ref_run_bytes(plan, shape), gpc_obs_run_bytes(plan, shape)));
@@ -134,10 +145,7 @@ static bool lay_out(const draft *d, uint64_t cell_rows, uint64_t preferred_obs_t
         plan->cells.sorted_pairs = (uint32_t)most_that_fit(plan, sorted_pair_bytes, MAX_RUN_ROWS, room);
         room = gpc_max(room, sorted_pair_bytes(plan, plan->cells.sorted_pairs));
     }
-    plan->pipeline.worker_bytes = room;
-    plan->pipeline.device_bytes = plan->pipeline.workers * room;
-    return gpc_cells_shape_fits(plan, shape) &&
-           gpc_budget_admits(d->budget, &plan->pipeline, sizeof(gpc_cell_box), room / 2);
+    return has_room(d, room) && gpc_cells_shape_fits(plan, shape);
 }
 
 /* The device sees one cell as REF, and for --self it finds one neighbour more. */
@@ -181,14 +189,14 @@ static bool plan_for_workers(gpc_search_plan *plan, const gpc_search_request *as
 /* With fewer workers, each has room for larger cells and longer runs, whose tables are far smaller. */
 bool gpc_plan_cells(gpc_search_plan *plan, const gpc_search_request *request, gpc_budget budget,
                     const gpc_variant *variant, unsigned threads) {
-    bool found = false;
-    for (uint64_t workers = gpc_budget_workers(&budget); workers; workers--) {
+    bool found = false, has_streams = budget.streams;
+    for (uint64_t workers = gpc_budget_workers(&budget); workers; workers = workers * 2 / 3) {
         gpc_search_plan candidate;
         budget.streams = workers;
         if (!plan_for_workers(&candidate, request, budget, variant, threads)) continue;
         if (!found || candidate.seconds < plan->seconds) *plan = candidate;
         found = true;
-        if (request->ref.rows / candidate.cells.shape.cells <= candidate.ref.tile_rows) break;
+        if (has_streams || request->ref.rows / candidate.cells.shape.cells <= candidate.ref.tile_rows) break;
     }
     return found;
 }

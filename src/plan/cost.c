@@ -6,7 +6,7 @@ static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second o
 
 /* Each cell is indexed twice, and searched by its own rows and some border queries. The host partitions the rows. */
 double gpc_cells_seconds(const gpc_search_request *request, gpc_processor processor, const gpc_search_plan *plan) {
-    const double store_rate = 1e9, gpu_sorting = 2e-9, cpu_sorting = 5e-8, border_share = 0.2;
+    const double store_rate = 5e8, gpu_sorting = 2e-9, cpu_sorting = 5e-8, border_share = 0.2;
     const gpc_method_info *method = gpc_method_info_of(plan->variant->method);
     const gpc_cells_shape *shape = &plan->cells.shape;
     uint64_t rounds = gpc_max(gpc_ceil_div(request->obs.rows, shape->round_runs * shape->obs_run_rows), 1);

@@ -43,9 +43,14 @@ static gpc_status allocate(gpc_store **store, gpc_checkpoint *checkpoint, const 
     return GPC_OK;
 }
 
-static gpc_status check_room(const gpc_store *s, const char *folder, uint64_t bytes, gpc_error *err) {
+static gpc_status check_room(const char *scratch, uint64_t bytes, gpc_error *err) {
+    const char *folder = gpc_scratch_folder(scratch);
     struct statvfs system;
-    if (fstatvfs(s->files[0].fd, &system) != 0) return gpc_file_error(err, folder, "check");
+    int fd;
+    GPC_TRY(gpc_scratch_open(scratch, &fd, err));
+    gpc_status status = fstatvfs(fd, &system) == 0 ? GPC_OK : gpc_file_error(err, folder, "check");
+    close(fd);
+    GPC_TRY(status);
     uint64_t room = system.f_bavail * system.f_frsize;
     if (bytes <= room || !system.f_blocks) return GPC_OK;
     return GPC_FAIL(err, GPC_EIO,
@@ -56,14 +61,13 @@ static gpc_status check_room(const gpc_store *s, const char *folder, uint64_t by
 
 /* A checkpoint needs room for what is in memory too. */
 gpc_status gpc_store_create(gpc_store **store, gpc_store_options options, gpc_error *err) {
-    const char *folder = gpc_scratch_folder(options.scratch);
-    GPC_TRY(allocate(store, options.checkpoint, folder, err));
+    uint64_t stripes = options.memory_bytes / GPC_STRIPE_BYTES;
+    uint64_t spared = options.checkpoint ? 0 : gpc_min(stripes * GPC_STRIPE_BYTES, options.bytes);
+    GPC_TRY(check_room(options.scratch, options.bytes - spared, err));
+    GPC_TRY(allocate(store, options.checkpoint, gpc_scratch_folder(options.scratch), err));
     gpc_store *s = *store;
     for (unsigned number = 0; number < GPC_STORE_FILES; number++)
         GPC_TRY(gpc_output_file_create(&s->files[number], 0, err));
-    uint64_t stripes = options.memory_bytes / GPC_STRIPE_BYTES;
-    uint64_t spared = options.checkpoint ? 0 : gpc_min(stripes * GPC_STRIPE_BYTES, options.bytes);
-    GPC_TRY(check_room(s, folder, options.bytes - spared, err));
     if (!stripes) return GPC_OK;
     s->is_unsaved = calloc(stripes, sizeof *s->is_unsaved);
     s->memory = gpc_pages_new(stripes * GPC_STRIPE_BYTES);

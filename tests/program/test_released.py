@@ -3,7 +3,8 @@
 tests/released/results.txt has a line for each output: the start of its SHA-256, its name, and the command. The
 commands run in order, and later ones read what the first ones wrote. A .zst is hashed after decompression, since its
 bytes depend on libzstd's version. tests/released/plans.txt has each command after "$ ", and then its plan. One
-line there is corrected: the release said "scratch  none" for the pairs of a REF that streams.
+line there is corrected: the release said "scratch  none" for the pairs of a REF that streams. The two plans with
+spatial cells have the released wording and today's numbers.
 """
 
 import ctypes
