@@ -5,17 +5,17 @@
 
 #include "core/cell_results.h"
 
+// clang-format off
 /* The ops that read points, and take the number of columns. */
-#define GPC_CELL_POINT_OPS(X)                                                                                          \
+#define GPC_CELL_POINT_OPS(X) \
     X(ASSIGN, assign) X(FIT_BOXES, fit_boxes) X(COUNT_VISITS, count_visits) X(LIST_VISITS, list_visits)
 
 /* The others. */
-#define GPC_CELL_PLAIN_OPS(X)                                                                                          \
-    X(FIND_STARTS, find_starts)                                                                                        \
-    X(GATHER, gather)                                                                                                  \
-    X(NUMBER_LISTS, number_lists)                                                                                      \
-    X(NUMBER_PAIRS, number_pairs) X(KEY_VISITS, key_visits) X(CLEAR_COUNTS, clear_counts) X(FOLD, fold)                \
-        X(FINISH_LISTS, finish_lists) X(FINISH_COUNTS, finish_counts) X(KEY_PAIRS, key_pairs)
+#define GPC_CELL_PLAIN_OPS(X) \
+    X(FIND_STARTS, find_starts) X(GATHER, gather) X(NUMBER_LISTS, number_lists) X(NUMBER_PAIRS, number_pairs) \
+    X(KEY_VISITS, key_visits) X(CLEAR_COUNTS, clear_counts) X(FOLD, fold) X(FINISH_LISTS, finish_lists) \
+    X(FINISH_COUNTS, finish_counts) X(KEY_PAIRS, key_pairs)
+// clang-format on
 
 #define GPC_CELL_OP_ID(id, name) GPC_OP_##id,
 typedef enum gpc_cell_op_id { GPC_CELL_POINT_OPS(GPC_CELL_OP_ID) GPC_CELL_PLAIN_OPS(GPC_CELL_OP_ID) } gpc_cell_op_id;

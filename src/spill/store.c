@@ -166,7 +166,8 @@ gpc_status gpc_store_share(gpc_store *s, unsigned number, gpc_store_file *file, 
 bool gpc_store_join(gpc_store **store, unsigned number, const gpc_store_file *file, bool spans_machines) {
     gpc_error ignored;
     struct stat found;
-    if (!*store && allocate(store, NULL, "scratch", &ignored) != GPC_OK) return false;
+    if (!*store) allocate(store, NULL, "scratch", &ignored);
+    if (!*store) return false;
     int fd = (*store)->joined_fds[number] =
         open(file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (spans_machines ? O_DSYNC : 0));
     return fd >= 0 && fstat(fd, &found) == 0 && found.st_ino == file->inode;
