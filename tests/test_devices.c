@@ -90,11 +90,13 @@ Test(devices, a_failed_device_ends_the_run_and_any_devices_resume_it) {
     }
 }
 
+/* Where REF is split, a cancel waits only a second for the tiles under way, so they are small enough for a slow
+ * machine. */
 Test(devices, a_cancel_saves_what_all_have_done) {
     succeed(new_job("gen uniform --rows 1e5 -o a.npy"));
     succeed(new_job("gen uniform --rows 6000 --seed 1 -o b.npy"));
     for (int swapped = 0; swapped < 2; swapped++) {
-        const char *inputs = swapped ? "b.npy a.npy --ref-tile 99" : "a.npy b.npy --obs-tile 99";
+        const char *inputs = swapped ? "b.npy a.npy --ref-tile 12" : "a.npy b.npy --obs-tile 99";
         succeed(new_job("knn %.11s --device cpu -o right.npy", inputs));
         gpc_job *job = new_job("knn %s --device cpu,cpu --method scan -o o.npy", inputs);
         gpc_job_on_progress(job, cancel_once_begun, NULL);

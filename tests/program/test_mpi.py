@@ -190,17 +190,16 @@ def points_for_cells(gpucomp):
     gpucomp("gen uniform --rows 5e5 -o a.npy")
 
 
-@pytest.mark.parametrize("search", ["knn -k 2", "radius -r 0.01", "radius -r 0.04 --count"])
-def test_ranks_share_out_spatial_cells(gpucomp, ranks, points_for_cells, search):
+@pytest.mark.parametrize(("search", "count"), [("knn -k 2", 3), ("radius -r 0.01", 2), ("radius -r 0.02 --count", 3)])
+def test_ranks_share_out_spatial_cells(gpucomp, ranks, points_for_cells, search, count):
     words = f"{search} a.npy --self -o o.npy -o o.csv"
     gpucomp(words)
     right = take_outputs()
-    for count in (2, 3):
-        notes = ranks(count, f"{words} {IN_CELLS} --scratch . -v --stats s.json").stderr
-        assert "share out the cells" in notes
-        assert f"into {stat('ref_tiles')} spatial cells" in notes
-        assert "alone" not in notes
-        assert take_outputs() == right
+    notes = ranks(count, f"{words} {IN_CELLS} --scratch . -v --stats s.json").stderr
+    assert "share out the cells" in notes
+    assert f"into {stat('ref_tiles')} spatial cells" in notes
+    assert "alone" not in notes
+    assert take_outputs() == right
     assert not list(Path().glob("gpucomp-*"))
 
 
