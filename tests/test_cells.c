@@ -64,7 +64,7 @@ static const outcome *expect_as_in_one_tile(const char *search, const char *flag
     return result;
 }
 
-static void cells_take_skewed_data(const char *device) {
+static void try_skewed_data(const char *device) {
     const struct {
         spread obs, ref;
         const char *radius;
@@ -85,17 +85,17 @@ static void cells_take_skewed_data(const char *device) {
     }
 }
 
-Test(cells, take_skewed_data) { cells_take_skewed_data("cpu"); }
+Test(cells, take_skewed_data) { try_skewed_data("cpu"); }
 
 Test(cells, take_skewed_data_on_a_late_device) {
     install_late_backend(context);
-    cells_take_skewed_data("gpu");
+    try_skewed_data("gpu");
 }
 
-Test(gpu, cells_take_skewed_data) { cells_take_skewed_data("gpu"); }
+Test(gpu, cells_take_skewed_data) { try_skewed_data("gpu"); }
 
 /* Each row visits every cell, so the visits take many waves. */
-static void cells_take_any_k_and_radius(const char *device) {
+static void try_any_k_and_radius(const char *device) {
     char flags[128];
     save_points("a.fbin", EVERYWHERE, 150, 1);
     save_points("b.fbin", EVERYWHERE, 6000, 2);
@@ -106,9 +106,9 @@ static void cells_take_any_k_and_radius(const char *device) {
     expect_as_in_one_tile("radius b.fbin --self -r 0.5 --count", flags);
 }
 
-Test(cells, take_any_k_and_radius) { cells_take_any_k_and_radius("cpu"); }
+Test(cells, take_any_k_and_radius) { try_any_k_and_radius("cpu"); }
 
-Test(gpu, cells_take_any_k_and_radius) { cells_take_any_k_and_radius("gpu"); }
+Test(gpu, cells_take_any_k_and_radius) { try_any_k_and_radius("gpu"); }
 
 static int measure_scratch(void *user, const char *stage, double done, double total, const char *unit) {
     glob_t kept;
