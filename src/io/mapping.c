@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -40,6 +41,12 @@ static gpc_mapping mappings[MAX_MAPPINGS];
 static atomic_bool catches_faults;
 static struct sigaction earlier_action;
 
+/* Other threads may go on reading meanwhile, since the kernel swaps the pages in one step. It is called directly,
+ * because a wrapper of mmap need not be safe in a signal handler, and ThreadSanitizer's takes the swap for a write. */
+static bool replace_pages(char *start, size_t bytes, long flags, long fd) {
+    return syscall(SYS_mmap, start, bytes, (long)PROT_READ, flags | MAP_FIXED, fd, 0L) != -1;
+}
+
 /* A fault outside the mappings is not ours. It is raised again, for the earlier handler. */
 static void on_bus_error(int number, siginfo_t *info, void *unused) {
     (void)unused;
@@ -49,7 +56,7 @@ static void on_bus_error(int number, siginfo_t *info, void *unused) {
         char *start = m->start;
         if (!start || (uintptr_t)info->si_addr - (uintptr_t)start >= m->bytes) continue;
         m->has_faulted = true;
-        is_mended = mmap(start, m->bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+        is_mended = replace_pages(start, m->bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     }
     if (!is_mended) {
         sigaction(number, &earlier_action, NULL);
@@ -131,7 +138,7 @@ void gpc_mapping_release(gpc_mapping *m, uint64_t offset, size_t bytes) {
     advise(m, offset, bytes, MADV_DONTNEED);
     uint64_t before = atomic_fetch_add(&m->released, bytes);
     if (before / RENEWAL_BYTES == (before + bytes) / RENEWAL_BYTES) return;
-    if (mmap(m->start, m->bytes, PROT_READ, MAP_SHARED | MAP_FIXED, m->fd, 0) == MAP_FAILED) m->has_faulted = true;
+    if (!replace_pages(m->start, m->bytes, MAP_SHARED, m->fd)) m->has_faulted = true;
 }
 
 void gpc_mapping_copy(gpc_mapping *mapping, void *to, uint64_t offset, size_t bytes) {
