@@ -101,7 +101,7 @@ GPC_CELL_POINT_OPS(POINT_LOOP)
     }
 GPC_CELL_PLAIN_OPS(PLAIN_LOOP)
 
-/* Maps and scans have 2 or 3 columns, so those counts are constants. */
+/* Most points have 2 or 3 columns, so those counts are constants. */
 #define POINT_CASE(id, name)                                                                                           \
     case GPC_OP_##id:                                                                                                  \
         if (op->name.points.columns == 2)                                                                              \

@@ -1,4 +1,4 @@
-/* A row source: rows of numbers that can be read by their number. A file, a caller's array and a spatial cell are each
+/* A row source: rows of numbers that can be read by their number. A file and a caller's array are each
  * one, and so is a wrapper around another, such as the one that leaves out invalid rows. */
 #pragma once
 

@@ -4,7 +4,7 @@
 
 static const double DRAWING_RATE = 2e8, WRITING_RATE = 2e9; /* values a second on one core, and bytes a second */
 
-/* Each cell is indexed twice, and searched by its own rows and some border queries. The host partitions the rows. */
+/* In each round a cell is indexed for its visits, and for knn also for its homes. The device sorts the rows. */
 double gpc_cells_seconds(const gpc_search_request *request, gpc_processor processor, const gpc_search_plan *plan) {
     const double store_rate = 5e8, gpu_sorting = 2e-9, cpu_sorting = 5e-8, border_share = 0.2;
     const gpc_method_info *method = gpc_method_info_of(plan->variant->method);

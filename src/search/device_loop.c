@@ -36,12 +36,6 @@ static void advance(const pass *p, uint64_t obs_rows, uint64_t ref_rows) {
 
 /* ---- Delivering and committing results ---- */
 
-/* The worker's turn comes first, since only that wait ends when an earlier task of its pipeline fails. */
-static gpc_status await_turn(const delivery *d, gpc_error *err) {
-    GPC_TRY(gpc_worker_await_turn(d->worker, err));
-    return gpc_work_queue_await_turn(&d->pass->search->queue, d->rows.first, err);
-}
-
 static void count_rows_before(delivery *d, uint64_t end) {
     advance(d->pass, end - d->counted_end, gpc_range_size(d->pass->block->ref_rows));
     d->counted_end = end;
@@ -51,7 +45,7 @@ static void count_rows_before(delivery *d, uint64_t end) {
 static gpc_status put_items(void *context, gpc_threads threads, const void *items, size_t count, gpc_error *err) {
     delivery *d = context;
     const gpc_search_plan *plan = &d->pass->device->plan;
-    GPC_TRY(await_turn(d, err));
+    GPC_TRY(gpc_search_await_turn(d->pass->search, d->worker, d->rows, err));
     GPC_TRY(gpc_search_put(d->pass->search, d->pass->block->sink, threads, items, count, err));
     if (plan->problem.goal == GPC_PAIRS && plan->ref_resident)
         count_rows_before(d, (uint64_t)((const gpc_pair *)items)[count - 1].obs);
@@ -64,7 +58,7 @@ static gpc_status deliver(void *context, gpc_worker *worker, const void *items, 
     gpc_result_sink *sink = d->pass->block->sink;
     const gpc_problem *problem = &d->pass->device->plan.problem;
     if (sink->put_device) {
-        GPC_TRY(await_turn(d, err));
+        GPC_TRY(gpc_search_await_turn(d->pass->search, d->worker, d->rows, err));
         return sink->put_device(sink, worker, items, count, err);
     }
     return gpc_worker_deliver(worker, items, count, gpc_result_item_bytes(problem->goal), put_items, d, err);
@@ -78,7 +72,7 @@ static gpc_status commit_obs(delivery *d, gpc_device_tile obs, gpc_error *err) {
     gpc_release_tile(d->pass->device, d->pass->block->obs, &obs.tile);
     if (problem->goal != GPC_PAIRS)
         GPC_TRY(deliver(d, d->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
-    GPC_TRY(await_turn(d, err));
+    GPC_TRY(gpc_search_await_turn(d->pass->search, d->worker, d->rows, err));
     if (sink->end_rows) sink->end_rows(sink, d->rows.end);
     GPC_TRY(gpc_search_save_if_due(s, NULL, err));
     gpc_work_queue_commit(&s->queue, d->rows);

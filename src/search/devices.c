@@ -161,8 +161,8 @@ static void leave_out_cpu(const gpc_search *s, gpc_device_list *devices) {
     *devices = gpus;
 }
 
-/* The CPU searches mapped rows where they lie. They then take the place of a tile's buffer in the resident memory, so
- * that buffer must have no other use, as it has in spatial cells and among the jobs of a file. Those jobs also keep a
+/* The CPU searches mapped rows where they lie. That stays within --memory only if the tile's own buffer is never
+ * touched. Spatial cells and the jobs of a file use that buffer for other work, so they copy. Those jobs also keep a
  * prepared REF after its file is closed. */
 static bool searches_in_place(const gpc_search *s, const gpc_search_device *device) {
     return !device->run.backend->is_gpu && !device->plan.cell_levels && !s->env->share.memory_pool->host_limit;

@@ -56,9 +56,7 @@ static gpc_status deliver_host_lists(gpc_search *s, const gpc_block *block, gpc_
         part = gpc_min(entries - done, ITEMS_AT_ONCE);
         for (gpc_topk_entry *entry = first; entry < first + part; entry++)
             *entry = gpc_entry_finish(&s->request.problem, *entry);
-        gpc_status status = block->sink->put(block->sink, s->env->threads, first, part, err);
-        if (status != GPC_OK) s->output_failed = true;
-        GPC_TRY(status);
+        GPC_TRY(gpc_search_put(s, block->sink, s->env->threads, first, part, err));
     }
     return gpc_search_save_if_due(s, NULL, err);
 }

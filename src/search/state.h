@@ -90,6 +90,14 @@ static inline gpc_status gpc_search_save_if_due(gpc_search *search, const gpc_sa
     return gpc_checkpoint_is_due(&search->checkpointer) ? gpc_search_save(search, lists, err) : GPC_OK;
 }
 
+/* Waits until the results of all claims before this one have left. The worker's turn comes first, since only that wait
+ * ends when an earlier task of its pipeline fails. */
+static inline gpc_status gpc_search_await_turn(gpc_search *search, gpc_worker *worker, gpc_range claim,
+                                               gpc_error *err) {
+    GPC_TRY(gpc_worker_await_turn(worker, err));
+    return gpc_work_queue_await_turn(&search->queue, claim.first, err);
+}
+
 /* Puts results into a sink, in their turn. One row's pairs may take minutes to write, so a checkpoint need not wait for
  * their end. */
 static inline gpc_status gpc_search_put(gpc_search *search, gpc_result_sink *sink, gpc_threads threads,

@@ -18,9 +18,13 @@ static gpc_status replace_checkpoint(gpc_cells_search *c, gpc_error *err) {
     return gpc_distributed_save(c->search, c->search->checkpointer.file.ours, err);
 }
 
-static void begin_round(gpc_cells_search *c) {
+static gpc_range next_round(const gpc_cells_search *c) {
     uint64_t end = c->first_unwritten + c->shape.round_runs * c->shape.obs_run_rows;
-    c->position.round = (gpc_range){c->first_unwritten, gpc_min(end, c->search->request.obs.rows)};
+    return (gpc_range){c->first_unwritten, gpc_min(end, c->search->request.obs.rows)};
+}
+
+static void begin_round(gpc_cells_search *c) {
+    c->position.round = next_round(c);
     c->position.step = has_homes(c) ? GPC_SPLIT_OBS : GPC_LIST_VISITS;
     c->position.wave = 0;
     for (int step = GPC_SPLIT_OBS; step < GPC_MERGE; step++) clear_marks(c, (gpc_step)step);
@@ -100,9 +104,7 @@ static gpc_status take_step(gpc_cells_search *c, gpc_error *err) {
 static double rows_in_store(const gpc_cells_search *c) {
     const gpc_cells_position *p = &c->position;
     bool in_round = gpc_range_size(p->round);
-    uint64_t end = in_round ? p->round.end
-                            : gpc_min(c->first_unwritten + c->shape.round_runs * c->shape.obs_run_rows,
-                                      c->search->request.obs.rows);
+    uint64_t end = in_round ? p->round.end : next_round(c).end;
     double steps = in_round ? (double)p->step : p->step != GPC_SPLIT_REF;
     return (double)(end - c->first_unwritten) * (steps + 0.5) / (GPC_MERGE + 1);
 }

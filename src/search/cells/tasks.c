@@ -52,16 +52,10 @@ static gpc_status do_marked_task(const batch *b, gpc_task task, gpc_error *err) 
     return status;
 }
 
-/* The worker's turn comes first, since only that wait ends when an earlier task of its pipeline fails. */
-static gpc_status await_turn(const gpc_task *task, gpc_error *err) {
-    GPC_TRY(gpc_worker_await_turn(task->worker, err));
-    return gpc_work_queue_await_turn(&task->cells->search->queue, task->worker->rows.first, err);
-}
-
 static gpc_status put_items(void *context, gpc_threads threads, const void *items, size_t count, gpc_error *err) {
     const gpc_task *task = context;
     gpc_search *s = task->cells->search;
-    GPC_TRY(await_turn(task, err));
+    GPC_TRY(gpc_search_await_turn(s, task->worker, task->worker->rows, err));
     return gpc_search_put(s, &s->results.sink, threads, items, count, err);
 }
 
@@ -74,7 +68,7 @@ static gpc_status do_merging_task(const batch *b, gpc_task task, gpc_error *err)
     gpc_search *s = b->cells->search;
     gpc_runs runs = gpc_runs_of(b->cells, GPC_MERGE);
     GPC_TRY(b->work(&task, err));
-    GPC_TRY(await_turn(&task, err));
+    GPC_TRY(gpc_search_await_turn(s, task.worker, task.worker->rows, err));
     s->results.sink.end_rows(&s->results.sink, gpc_rows_of_run(&runs, task.number).end);
     return gpc_search_save_if_due(s, NULL, err);
 }
