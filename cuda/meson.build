@@ -81,6 +81,7 @@ kernel_files = [
   'ops/generate',
   'ops/image_filter',
   'ops/load',
+  'ops/narrow',
   'ops/split_fields',
   'runtime/backend',
   'runtime/card_speed',

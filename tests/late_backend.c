@@ -16,7 +16,8 @@ typedef enum action {
     GENERATE,
     BROWNIAN,
     FILTER,
-    SPLIT_FIELDS
+    SPLIT_FIELDS,
+    NARROW
 } action;
 
 typedef struct order {
@@ -30,6 +31,7 @@ typedef struct order {
     gpc_brownian_chunk brownian_chunk;
     gpc_image_filter filter;
     gpc_field_split split;
+    gpc_narrowing narrowing;
     gpc_cell_op cell_op;
     gpc_key_sort sort;
     gpc_running_sum sum;
@@ -99,6 +101,11 @@ static void split_fields_now(const gpc_field_split *u) {
         if (u->fields[i % u->words]) u->fields[i % u->words][i / u->words] = ((const uint64_t *)u->items)[i];
 }
 
+static void narrow_now(const gpc_narrowing *n) {
+    for (uint32_t part = 0; part < GPC_NARROWING_SUMMARIES; part++) n->summaries[part] = gpc_empty_summary();
+    for (uint32_t item = 0; item < n->count; item++) gpc_narrow(n, item, n->summaries + item % GPC_NARROWING_SUMMARIES);
+}
+
 static void catch_up(late_stream *s, size_t end) {
     const gpc_backend_ops *ops = s->backend->cpu->ops;
     if (gpc_scramble((uint32_t)s->backend->calls) % 16 == 0) usleep(200);
@@ -118,6 +125,7 @@ static void catch_up(late_stream *s, size_t end) {
         case GENERATE: ops->generate(s->inner, &o->params, o->first, o->count, o->to); break;
         case BROWNIAN: ops->brownian_chunk(s->inner, &o->brownian_chunk); break;
         case SPLIT_FIELDS: split_fields_now(&o->split); break;
+        case NARROW: narrow_now(&o->narrowing); break;
         case FILTER: ops->image_filter(s->inner, &o->filter); break;
         }
     }
@@ -142,6 +150,13 @@ static void transfer(gpc_stream *stream, void *to, const void *from, size_t byte
     late_stream *s = (late_stream *)stream;
     enqueue(stream, (order){COPY, .to = to, .from = from, .count = bytes});
     s->transfer_end[buffer] = s->queued;
+}
+
+static void download_narrowed(gpc_stream *stream, const gpc_narrowing *narrowing, int buffer) {
+    late_stream *s = (late_stream *)stream;
+    enqueue(stream, (order){NARROW, .narrowing = *narrowing});
+    s->transfer_end[buffer] = s->queued;
+    s->backend->narrowed += narrowing->count;
 }
 
 static gpc_status await(late_stream *s, size_t end, gpc_error *err) {
@@ -218,6 +233,7 @@ static const gpc_backend_ops late_ops = {
     .release_pinned = release_pinned,
     .upload = transfer,
     .download = transfer,
+    .download_narrowed = download_narrowed,
     .await_transfer = await_transfer,
     .copy = copy,
     .split_fields = split_fields,

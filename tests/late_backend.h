@@ -15,6 +15,7 @@ typedef struct late_backend {
     _Atomic int64_t held; /* allocations and streams */
     size_t device_bytes, peak_device_bytes;
     _Atomic size_t copied_bytes; /* between the host and a caller's arrays */
+    _Atomic size_t narrowed;     /* neighbours */
 } late_backend;
 
 /* It becomes the context's gpu:0. */

@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 TestSuite(mapping, .init = set_up, .fini = tear_down);
@@ -90,4 +91,25 @@ Test(mapping, a_file_that_shrinks_at_any_moment_gives_the_right_result_or_none) 
         if (status != GPC_OK) cr_expect((status == GPC_EIO || status == GPC_EINPUT) && !exists("out.npy"));
         unlink("out.npy");
     }
+}
+
+Test(mapping, a_shrunken_output_is_left_to_plain_writes) {
+    enum { SIZE = 1 << 20 };
+    static char bytes[SIZE], found[SIZE];
+    int fd = memfd_create("output", 0);
+    cr_assert_eq(ftruncate(fd, (off_t)4 * SIZE), 0);
+    cr_expect_null(gpc_mapping_for_output(fd, "output", (size_t)4 * SIZE));
+    gpc_catch_mapping_faults();
+    gpc_mapping *mapping = gpc_mapping_for_output(fd, "output", (size_t)4 * SIZE);
+    cr_assert_not_null(mapping);
+    for (uint32_t i = 0; i < SIZE; i++) bytes[i] = (char)gpc_scramble(i);
+    cr_expect(gpc_mapping_store(mapping, 77, bytes, SIZE));
+    cr_assert_eq(pread(fd, found, SIZE, 77), SIZE);
+    cr_expect_arr_eq(found, bytes, SIZE);
+    cr_expect_not(gpc_mapping_store(mapping, (size_t)3 * SIZE + 1, bytes, SIZE));
+    cr_assert_eq(ftruncate(fd, SIZE), 0);
+    cr_expect_not(gpc_mapping_store(mapping, (size_t)2 * SIZE, bytes, SIZE));
+    cr_expect_not(gpc_mapping_store(mapping, 0, bytes, SIZE));
+    gpc_mapping_close(&mapping);
+    close(fd);
 }

@@ -226,3 +226,41 @@ Test(cpu, known_places) {
     }
     free(found);
 }
+
+/* Many transfers for a tile, lists that some neighbours are missing from, and spatial cells. */
+static void narrowed_results_are_those_of_the_cpu(const char *device) {
+    const char *const outputs[] = {"-o o.ibin", "-o o.gt -o o.fbin", "-o o.fbin --max-distance 4",
+                                   "-o o.ibin -o o.npy"};
+    late_backend *late = strcmp(device, "cpu") == 0 ? install_late_backend(context) : NULL;
+    rng r = {5};
+    search_case p = make_case(&r, EVEN, GPC_L2, 20011, 30000, 3, 7);
+    for (size_t i = 0; i < 2 * GPC_COUNT(outputs); i++) {
+        const char *asked = outputs[i / 2];
+        test_text names[2] = {0}, flags = {0};
+        add_text(&names[0], "%.*s", (int)strcspn(asked + 3, " "), asked + 3);
+        add_text(&names[1], "right.%s", names[0].text);
+        add_text(&flags, "%s --device cpu", asked);
+        context->always_cells = false;
+        gpc_job *job = knn_job(&p, flags.text, NULL);
+        cr_assert_eq(gpc_job_run(job), GPC_OK);
+        test_text histogram = {0};
+        add_text(&histogram, "%s", gpc_job_histogram(job));
+        gpc_job_free(job);
+        double mean = stat_of(succeed(knn_job(&p, flags.text, NULL)), "mean_distance");
+        cr_assert_eq(rename(names[0].text, names[1].text), 0);
+
+        context->always_cells = i % 2;
+        add_text(&flags, " --device gpu --memory 7M --streams 2");
+        if (late) late->narrowed = 0;
+        double own_mean = stat_of(succeed(knn_job(&p, flags.text, NULL)), "mean_distance");
+        cr_expect_float_eq(own_mean, mean, 1e-9);
+        expect_same_files(names[0].text, names[1].text);
+        if (late) cr_expect_eq(late->narrowed, strstr(asked, "npy") ? 0 : p.obs.rows * p.k, "%s", flags.text);
+        job = knn_job(&p, flags.text, NULL);
+        cr_assert_eq(gpc_job_run(job), GPC_OK);
+        cr_expect_str_eq(gpc_job_histogram(job), histogram.text);
+        gpc_job_free(job);
+    }
+    free_case(&p);
+}
+ON_BOTH_DEVICES(narrowed_results_are_those_of_the_cpu)

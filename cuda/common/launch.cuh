@@ -177,6 +177,8 @@ void sort_keys(Stream &stream, const gpc_key_sort &sort);
 void running_sum(Stream &stream, const gpc_running_sum &sum);
 // Filters a band of an image.
 void image_filter(Stream &stream, const gpc_image_filter &filter);
+// Narrows neighbours into pinned host memory.
+void narrow(Stream &stream, const gpc_narrowing &narrowing);
 // Splits results into one array for each field.
 void split_fields(Stream &stream, const gpc_field_split &split);
 

@@ -217,6 +217,15 @@ void transfer(gpc_stream *handle, void *to, const void *from, size_t bytes, int 
     stream.check(cudaEventRecord(stream.transfer_done[buffer], stream.handle));
 }
 
+// It is a transfer, and so does not count as time in kernels.
+void download_narrowed(gpc_stream *handle, const gpc_narrowing *narrowing, int buffer) {
+    PooledStream &stream = stream_of(handle);
+    StreamGuard current(stream);
+    narrow(stream, *narrowing);
+    stream.check(cudaGetLastError());
+    stream.check(cudaEventRecord(stream.transfer_done[buffer], stream.handle));
+}
+
 gpc_status await_transfer(gpc_stream *handle, int buffer, gpc_error *err) {
     PooledStream &stream = stream_of(handle);
     StreamGuard current(stream);
@@ -302,6 +311,7 @@ const gpc_backend_ops ops = {
     .release_pinned = release_pinned,
     .upload = transfer,
     .download = transfer,
+    .download_narrowed = download_narrowed,
     .await_transfer = await_transfer,
     .copy = copy,
     .split_fields = split_items,

@@ -108,7 +108,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="for up to 45 GB of files; default: $TMPDIR")
-    parser.add_argument("--disk", type=Path, help=f"for the files of {', '.join(ON_DISK)}; default: as --folder")
+    parser.add_argument("--disk", type=Path, help=f"for the files of {', '.join(ON_DISK)}, and the scratch of cells")
     parser.add_argument("--data", type=Path, default=Path(), help="the folder with geo-cities' and survey's real data")
     parser.add_argument("--chart", action="store_true", help="time nothing; turn a run's table on stdin into an SVG")
     args = parser.parse_args()

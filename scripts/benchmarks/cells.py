@@ -8,6 +8,8 @@ import os
 import shlex
 import shutil
 import sys
+import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +20,8 @@ from .timing import show, skip, time_process
 
 PLANTED = 1000
 COLUMNS = 3
+SMALL = "--device-memory 600M --memory 1G"
+BLOCK_BYTES = 8 << 20
 
 
 @dataclass
@@ -45,10 +49,11 @@ def plant(args: argparse.Namespace, folder: Path, rows: int, dtype: str = "f32")
 def time_search(
     name: str, way: str, args: argparse.Namespace, planted: Planted, words: str, launcher: Sequence[str | Path] = ()
 ) -> None:
+    """A --scratch among the words overrules the usual one."""
     folder, counts = planted.files[0].parent, "--count" in words
     out = folder / ("out.npy" if counts else "out.ibin")
-    options = [*words.split(), "--device", args.device, *shlex.split(args.flags), "-q"]
-    command = [*(launcher or [args.program]), *options, *planted.files, "--scratch", folder, "-o", out]
+    options = [*shlex.split(words), "--device", args.device, *shlex.split(args.flags), "-q"]
+    command = [*(launcher or [args.program]), options[0], "--scratch", folder, *options[1:], *planted.files, "-o", out]
     seconds = min(time_process(command, out) for _ in range(args.repeat))
     found = (np.load(out, "r") if counts else np.memmap(out, np.int32, "r", offset=8))[planted.obs]
     if not np.all(found >= 1 if counts else found == planted.ref):
@@ -57,13 +62,37 @@ def time_search(
     show(name, way, 0, seconds, 0)
 
 
+def bytes_moved() -> tuple[int, int]:
+    """What this process and its ended children have written and read by system calls. Mapped files do not count."""
+    counts = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
+    return int(counts["wchar"]), int(counts["rchar"])
+
+
+def time_plain_io(folder: Path, written: int, read: int) -> float:
+    """One thread writes a file and reads it, again from its start if need be. Like scratch, it is never synced."""
+    block, blocks = bytearray(os.urandom(BLOCK_BYTES)), max(written // BLOCK_BYTES, 1)
+    began = time.perf_counter()
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        for _ in range(blocks):
+            file.write(block)
+        for number in range(read // BLOCK_BYTES):
+            os.preadv(file.fileno(), [block], number % blocks * BLOCK_BYTES)
+    return time.perf_counter() - began
+
+
 def time_cells(name: str, args: argparse.Namespace, folder: Path) -> None:
     if args.device != "gpu":
         return skip(name, "it needs a GPU")
-    planted, small = plant(args, folder, 2**29), "--device-memory 600M --memory 1G"
-    time_search(name, "knn in 600M and 1G", args, planted, f"knn {small}")
+    planted = plant(args, folder, 2**29)
+    time_search(name, "knn in 600M and 1G", args, planted, f"knn {SMALL}")
     time_search(name, "knn in 6G and 8G", args, planted, "knn --device-memory 6G --memory 8G")
-    time_search(name, "count in 600M and 1G", args, planted, f"radius --count -r 0.001 {small}")
+    time_search(name, "count in 600M and 1G", args, planted, f"radius --count -r 0.001 {SMALL}")
+    if not args.disk:
+        return skip(name, "scratch on a disk needs --disk")
+    before = bytes_moved()
+    time_search(name, "scratch on the disk", args, planted, f"knn {SMALL} --scratch {shlex.quote(str(args.disk))}")
+    written, read = ((now - then) // args.repeat for now, then in zip(bytes_moved(), before, strict=True))
+    show(name, f"plain {written / 1e9:.0f} + {read / 1e9:.0f} GB", 0, time_plain_io(args.disk, written, read), 0)
 
 
 def time_cells_growth(name: str, args: argparse.Namespace, folder: Path) -> None:

@@ -6,6 +6,7 @@
 #include "core/brownian.h"
 #include "core/cell_op.h"
 #include "core/image_filter.h"
+#include "core/narrowing.h"
 #include "plan/plan.h"
 
 GPC_C_BEGIN
@@ -62,12 +63,13 @@ typedef struct gpc_backend_ops {
     gpc_status (*open_stream)(gpc_backend *backend, gpc_host host, gpc_stream **stream, gpc_error *err);
     void (*close_stream)(gpc_stream *stream); /* waits for its work first */
 
-    /* The next seven are NULL unless the back end `is_gpu`. `buffer` is the number of the staging buffer that a
+    /* The next eight are NULL unless the back end `is_gpu`. `buffer` is the number of the staging buffer that a
      * transfer uses. */
     gpc_status (*allocate_pinned)(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err);
     void (*release_pinned)(gpc_backend *backend, void *memory, size_t bytes);
     void (*upload)(gpc_stream *stream, void *device, const void *host, size_t bytes, int buffer);
     void (*download)(gpc_stream *stream, void *host, const void *device, size_t bytes, int buffer);
+    void (*download_narrowed)(gpc_stream *stream, const gpc_narrowing *narrowing, int buffer);
     gpc_status (*await_transfer)(gpc_stream *stream, int buffer, gpc_error *err); /* Waits for the buffer's last one. */
     /* Copies to or from a caller's array on the device. It waits for the caller's default stream before and after. */
     gpc_status (*copy)(void *backend, void *to, const void *from, size_t bytes, gpc_error *err);

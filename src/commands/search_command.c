@@ -120,12 +120,39 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
     return gpc_method_serves(settings->method, problem, err);
 }
 
+static bool resumes(const gpc_job *job) { return job->settings.resume || job->resumes_if_it_can; }
+
+/* gpc_writer_reserve, on a thread of its own. */
+typedef struct reserving {
+    gpc_writer *writer;
+    gpc_status status;
+    gpc_error err;
+} reserving;
+
+static void *reserve(void *argument) {
+    reserving *r = argument;
+    r->status = gpc_writer_reserve(r->writer, &r->err);
+    return NULL;
+}
+
+/* Starting a GPU and taking the room for a large output are both slow, so they go side by side. */
+static gpc_status open_devices(gpc_search_command *c, gpc_error *err) {
+    reserving r = {&c->run.io.writer};
+    pthread_t thread;
+    bool reserves = !c->run.env.dry_run && !resumes(c->run.job) && gpc_writer_has_large_files(r.writer) &&
+                    pthread_create(&thread, NULL, reserve, &r) == 0;
+    gpc_status status = gpc_open_devices(&c->search, err);
+    if (reserves) pthread_join(thread, NULL);
+    GPC_TRY(status);
+    if (r.status != GPC_OK) *err = r.err;
+    return r.status;
+}
+
 static gpc_status run_search(gpc_search_command *c, gpc_error *err) {
     gpc_job *job = c->run.job;
     const gpc_settings *settings = &job->settings;
-    gpc_checkpoint_options checkpoints = {.resumes = settings->resume || job->resumes_if_it_can,
-                                          .replaces_quietly = job->starts_again,
-                                          .seconds = settings->checkpoint_seconds};
+    gpc_checkpoint_options checkpoints = {
+        .resumes = resumes(job), .replaces_quietly = job->starts_again, .seconds = settings->checkpoint_seconds};
     if (gpc_can_checkpoint(&c->run)) {
         checkpoints.version_1_bytes = gpc_identify_search(&c->run, &c->identity);
         GPC_TRY(gpc_strbuf_check(&c->identity, err));
@@ -164,7 +191,7 @@ gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *
     gpc_problem *problem = &s->request.problem;
     bool is_secondary = gpc_ranks_is_secondary(&c->ranks);
     problem->k = (uint32_t)gpc_min(k, s->request.ref.rows);
-    GPC_TRY(gpc_open_devices(s, err));
+    GPC_TRY(open_devices(c, err));
     if (!is_secondary) GPC_TRY(gpc_run_create_stats(run, err));
     uint64_t candidates = s->request.ref.rows - problem->self;
     if (candidates < k && problem->goal == GPC_NEAREST)

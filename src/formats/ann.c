@@ -35,5 +35,7 @@ gpc_status gpc_ann_neighbours(gpc_encoder *encoder, const gpc_format *format, co
     if (distances)
         gpc_encoder_add_section(encoder, counted ? encode_distance_vecs : encode_distances, 2 * sizeof(uint32_t),
                                 bytes);
+    if (ids && !counted) encoder->sections[0].narrow_field = GPC_NARROW_IDS;
+    if (distances && !counted) encoder->sections[ids].narrow_field = GPC_NARROW_DISTANCES;
     return GPC_OK;
 }

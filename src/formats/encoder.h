@@ -47,11 +47,15 @@ typedef struct gpc_items {
 /* Encodes items at `to`, on any thread and in any order. Returns the end, or NULL if a label cannot be read. */
 typedef char *gpc_encode_function(char *to, gpc_items items);
 
+/* The fields of a neighbour that a device can narrow to 32 bits. */
+enum { GPC_NARROW_IDS = 1, GPC_NARROW_DISTANCES = 2 };
+
 /* A part of the file that has something of every item. Ground truth has two: the ids, and then the distances. */
 typedef struct gpc_section {
     gpc_encode_function *encode; /* NULL writes the items' own bytes. */
     size_t max_item_bytes;       /* The most that one item can take. */
     uint64_t offset;             /* Of its first byte. */
+    unsigned narrow_field;       /* The one of those that is all that it holds, or 0. */
 } gpc_section;
 
 /* What the writer lends to an encoder's `take` and `finish`. */

@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22 /* Linux has it from 5.14. */
+#define MADV_POPULATE_READ 22 /* Linux has these from 5.14. */
+#define MADV_POPULATE_WRITE 23
 #endif
 
 enum {
@@ -32,7 +33,7 @@ struct gpc_mapping {
     _Atomic(char *) start; /* NULL unless the file is mapped. */
     _Atomic uint64_t bytes, released;
     const char *name;
-    int fd;
+    int fd, protection;
     atomic_bool is_taken, has_faulted;
 };
 
@@ -43,8 +44,8 @@ static struct sigaction earlier_action;
 
 /* Other threads may go on reading meanwhile, since the kernel swaps the pages in one step. It is called directly,
  * because a wrapper of mmap need not be safe in a signal handler, and ThreadSanitizer's takes the swap for a write. */
-static bool replace_pages(char *start, size_t bytes, long flags, long fd) {
-    return syscall(SYS_mmap, start, bytes, (long)PROT_READ, flags | MAP_FIXED, fd, 0L) != -1;
+static bool replace_pages(const gpc_mapping *m, char *start, long flags, long fd) {
+    return syscall(SYS_mmap, start, (size_t)m->bytes, (long)m->protection, flags | MAP_FIXED, fd, 0L) != -1;
 }
 
 /* A fault outside the mappings is not ours. It is raised again, for the earlier handler. */
@@ -56,7 +57,7 @@ static void on_bus_error(int number, siginfo_t *info, void *unused) {
         char *start = m->start;
         if (!start || (uintptr_t)info->si_addr - (uintptr_t)start >= m->bytes) continue;
         m->has_faulted = true;
-        is_mended = replace_pages(start, m->bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        is_mended = replace_pages(m, start, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     }
     if (!is_mended) {
         sigaction(number, &earlier_action, NULL);
@@ -88,27 +89,40 @@ static bool is_worth_mapping(int fd) {
            is_on_local_file_system(fd);
 }
 
-gpc_status gpc_mapping_open(gpc_mapping **mapping, int fd, const char *name, uint64_t bytes, gpc_io_mode mode,
-                            gpc_error *err) {
-    *mapping = NULL;
-    if (!bytes || mode == GPC_IO_READ || (mode == GPC_IO_AUTO && !is_worth_mapping(fd))) return GPC_OK;
+/* Gives NULL if the file cannot be mapped, and then errno is 0 if that is only because the table is full. */
+static gpc_mapping *map_file(int fd, const char *name, uint64_t bytes, int protection) {
     gpc_mapping *m = mappings;
     while (m < mappings + MAX_MAPPINGS && atomic_exchange(&m->is_taken, true)) m++;
-    if (m == mappings + MAX_MAPPINGS) return GPC_OK;
-    char *start = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+    errno = 0;
+    if (m == mappings + MAX_MAPPINGS) return NULL;
+    char *start = mmap(NULL, bytes, protection, MAP_SHARED, fd, 0);
     if (start == MAP_FAILED) {
         m->is_taken = false;
-        if (mode == GPC_IO_AUTO) return GPC_OK;
-        return GPC_FAIL(err, GPC_EIO, "%s: cannot map it: %s; use --io read", name, strerror(errno));
+        return NULL;
     }
     m->name = name;
     m->fd = fd;
+    m->protection = protection;
     m->bytes = bytes;
     m->released = 0;
     m->has_faulted = false;
     m->start = start;
-    *mapping = m;
-    return GPC_OK;
+    return m;
+}
+
+gpc_status gpc_mapping_open(gpc_mapping **mapping, int fd, const char *name, uint64_t bytes, gpc_io_mode mode,
+                            gpc_error *err) {
+    *mapping = NULL;
+    if (!bytes || mode == GPC_IO_READ || (mode == GPC_IO_AUTO && !is_worth_mapping(fd))) return GPC_OK;
+    *mapping = map_file(fd, name, bytes, PROT_READ);
+    if (*mapping || mode == GPC_IO_AUTO || !errno) return GPC_OK;
+    return GPC_FAIL(err, GPC_EIO, "%s: cannot map it: %s; use --io read", name, strerror(errno));
+}
+
+gpc_mapping *gpc_mapping_for_output(int fd, const char *name, uint64_t bytes) {
+    struct statfs system;
+    bool is_in_memory = fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC;
+    return is_in_memory && is_worth_mapping(fd) ? map_file(fd, name, bytes, PROT_READ | PROT_WRITE) : NULL;
 }
 
 void gpc_mapping_close(gpc_mapping **mapping) {
@@ -138,7 +152,7 @@ void gpc_mapping_release(gpc_mapping *m, uint64_t offset, size_t bytes) {
     advise(m, offset, bytes, MADV_DONTNEED);
     uint64_t before = atomic_fetch_add(&m->released, bytes);
     if (before / RENEWAL_BYTES == (before + bytes) / RENEWAL_BYTES) return;
-    if (!replace_pages(m->start, m->bytes, MAP_SHARED, m->fd)) m->has_faulted = true;
+    if (!replace_pages(m, m->start, MAP_SHARED, m->fd)) m->has_faulted = true;
 }
 
 void gpc_mapping_copy(gpc_mapping *mapping, void *to, uint64_t offset, size_t bytes) {
@@ -148,6 +162,17 @@ void gpc_mapping_copy(gpc_mapping *mapping, void *to, uint64_t offset, size_t by
         memcpy((char *)to + done, gpc_mapping_at(mapping, offset + done), piece);
         gpc_mapping_release(mapping, offset + done, piece);
     }
+}
+
+bool gpc_mapping_store(gpc_mapping *m, uint64_t offset, const void *from, size_t bytes) {
+    if (offset + bytes > m->bytes) return false;
+    for (size_t done = 0; done < bytes && !m->has_faulted; done += COPY_BYTES) {
+        size_t piece = gpc_min(bytes - done, COPY_BYTES);
+        advise(m, offset + done, piece, MADV_POPULATE_WRITE);
+        memcpy(m->start + offset + done, (const char *)from + done, piece);
+        gpc_mapping_release(m, offset + done, piece);
+    }
+    return !m->has_faulted;
 }
 
 /* The size is checked too, because the rest of a shrunken file's last page reads as zeros without a fault. */

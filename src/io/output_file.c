@@ -10,7 +10,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { WRITE_BACK_BYTES = 64 << 10 };
+enum { WRITE_BACK_BYTES = 64 << 10, MIN_MAPPED_BYTES = 16 << 20, MIN_STORED_BYTES = 128 << 10 };
 
 gpc_status gpc_output_file_locate(gpc_output_file *out, const char *name, gpc_error *err) {
     *out = (gpc_output_file){.name = name, .fd = -1, .lock_fd = -1};
@@ -154,8 +154,10 @@ gpc_status gpc_output_file_create(gpc_output_file *out, uint64_t bytes, gpc_erro
     }
     if (!*out->path) return GPC_OK;
     GPC_TRY(create_file(out, err));
-    if (bytes && fallocate(out->fd, 0, 0, (off_t)bytes) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+    if (!bytes) return GPC_OK;
+    if (fallocate(out->fd, 0, 0, (off_t)bytes) == 0) {
+        if (bytes >= MIN_MAPPED_BYTES) out->mapping = gpc_mapping_for_output(out->fd, out->name, bytes);
+    } else if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
         char action[64];
         snprintf(action, sizeof action, "take %" PRIu64 " bytes", bytes);
         return gpc_file_error(err, out->name, action);
@@ -173,6 +175,8 @@ gpc_status gpc_output_file_write(const gpc_output_file *out, const void *from, s
         return GPC_OK;
     }
     if (!out->seekable) return gpc_write_stream(out->fd, out->name, from, bytes, out->callbacks, err);
+    if (out->mapping && bytes >= MIN_STORED_BYTES && gpc_mapping_store(out->mapping, offset, from, bytes))
+        return GPC_OK;
     GPC_TRY(gpc_write_at(out->fd, out->name, from, bytes, offset, err));
     /* Writing back now keeps the last fsync short. */
     if (bytes >= WRITE_BACK_BYTES) sync_file_range(out->fd, (off_t)offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
@@ -247,6 +251,7 @@ gpc_status gpc_output_file_write_whole(gpc_output_file *out, const char *text, g
 }
 
 void gpc_output_file_close(gpc_output_file *out) {
+    gpc_mapping_close(&out->mapping);
     if (*out->temporary && !out->kept && holds_name(out)) unlink(out->temporary);
     if (out->fd >= 0) close(out->fd);
     if (out->lock_fd >= 0) close(out->lock_fd);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/array.h"
+#include "io/mapping.h"
 #include "io/paths.h"
 
 typedef struct gpc_output_file {
@@ -13,6 +14,7 @@ typedef struct gpc_output_file {
     bool kept;                         /* a checkpoint needs the new file, so closing leaves it */
     const char *role;                  /* ends the new file's temporary name; NULL stands for "new" */
     gpc_array *array;                  /* or NULL */
+    gpc_mapping *mapping;              /* through which large pieces are written; or NULL */
     struct stat older;                 /* of what has this name now; zero if nothing has */
     char path[PATH_MAX];               /* with links resolved */
     char temporary[GPC_SIBLING_BYTES]; /* the name that the new file has meanwhile, if any */

@@ -52,37 +52,54 @@ gpc_status gpc_worker_upload(gpc_worker *worker, gpc_rows *source, uint64_t firs
     return GPC_OK;
 }
 
-typedef struct delivery {
+static gpc_range part_of(const gpc_download *d, size_t number) {
+    return (gpc_range){gpc_min(number * d->step, d->count), gpc_min((number + 1) * d->step, d->count)};
+}
+
+static void start_part(const gpc_worker *worker, const gpc_download *d, size_t number) {
+    if (worker->backend->is_gpu && gpc_range_size(part_of(d, number)))
+        d->start(d->context, part_of(d, number), (int)(number % GPC_STAGING_BUFFERS));
+}
+
+gpc_status gpc_worker_download_parts(gpc_worker *worker, gpc_download d, gpc_error *err) {
+    for (size_t number = 0; number < GPC_STAGING_BUFFERS; number++) start_part(worker, &d, number);
+    if (d.in_turn) GPC_TRY(gpc_worker_await_turn(worker, err));
+    for (size_t number = 0; gpc_range_size(part_of(&d, number)); number++) {
+        int buffer = (int)(number % GPC_STAGING_BUFFERS);
+        GPC_TRY(gpc_worker_check(worker, err));
+        if (worker->backend->is_gpu) GPC_TRY(worker->ops->await_transfer(worker->stream, buffer, err));
+        GPC_TRY(d.take(d.context, part_of(&d, number), buffer, err));
+        start_part(worker, &d, number + GPC_STAGING_BUFFERS);
+    }
+    return GPC_OK;
+}
+
+/* Items that are downloaded as they are. */
+typedef struct copying {
     gpc_worker *worker;
     const char *from;
-    size_t count, item_bytes, step;
-} delivery;
+    size_t item_bytes;
+    gpc_consumer *consume;
+    void *context;
+} copying;
 
-/* Part i goes through staging buffer i % GPC_STAGING_BUFFERS. */
-static void start_download(const delivery *d, size_t part) {
-    size_t first = part * d->step;
-    int buffer = (int)(part % GPC_STAGING_BUFFERS);
-    if (!d->worker->backend->is_gpu || first >= d->count) return;
-    d->worker->ops->download(d->worker->stream, d->worker->staging[buffer], d->from + first * d->item_bytes,
-                             gpc_min(d->step, d->count - first) * d->item_bytes, buffer);
+static void start_copy(void *context, gpc_range part, int buffer) {
+    const copying *c = context;
+    c->worker->ops->download(c->worker->stream, c->worker->staging[buffer], c->from + part.first * c->item_bytes,
+                             gpc_range_size(part) * c->item_bytes, buffer);
+}
+
+static gpc_status take_copy(void *context, gpc_range part, int buffer, gpc_error *err) {
+    const copying *c = context;
+    const char *items = c->worker->backend->is_gpu ? c->worker->staging[buffer] : c->from + part.first * c->item_bytes;
+    return c->consume(c->context, c->worker->threads, items, gpc_range_size(part), err);
 }
 
 static gpc_status download(gpc_worker *worker, const void *from, size_t count, size_t item_bytes, bool in_turn,
                            gpc_consumer *consume, void *context, gpc_error *err) {
-    delivery d = {worker, from, count, item_bytes, items_in_step(worker, item_bytes)};
-    for (size_t part = 0; part < GPC_STAGING_BUFFERS; part++) start_download(&d, part);
-    if (in_turn) GPC_TRY(gpc_worker_await_turn(worker, err));
-    for (size_t part = 0, first = 0; first < count; part++, first += d.step) {
-        const char *items = d.from + first * item_bytes;
-        GPC_TRY(gpc_worker_check(worker, err));
-        if (worker->backend->is_gpu) {
-            GPC_TRY(worker->ops->await_transfer(worker->stream, (int)(part % GPC_STAGING_BUFFERS), err));
-            items = worker->staging[part % GPC_STAGING_BUFFERS];
-        }
-        GPC_TRY(consume(context, worker->threads, items, gpc_min(d.step, count - first), err));
-        start_download(&d, part + GPC_STAGING_BUFFERS);
-    }
-    return GPC_OK;
+    copying c = {worker, from, item_bytes, consume, context};
+    gpc_download d = {count, items_in_step(worker, item_bytes), start_copy, take_copy, &c, in_turn};
+    return gpc_worker_download_parts(worker, d, err);
 }
 
 gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,

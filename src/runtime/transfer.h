@@ -26,6 +26,18 @@ gpc_status gpc_worker_upload_by(gpc_worker *worker, const gpc_rows *source, uint
 gpc_status gpc_worker_upload(gpc_worker *worker, gpc_rows *source, uint64_t first, size_t rows, void *to,
                              gpc_error *err);
 
+/* A download of `count` items, of which `step` go through a staging buffer at a time. */
+typedef struct gpc_download {
+    size_t count, step;
+    void (*start)(void *context, gpc_range part, int buffer); /* Queues a part's transfer. It is only for a GPU. */
+    gpc_status (*take)(void *context, gpc_range part, int buffer, gpc_error *err); /* Takes it when it has arrived. */
+    void *context;
+    bool in_turn; /* No part is taken until every lower task has ended. */
+} gpc_download;
+
+/* Runs a download. */
+gpc_status gpc_worker_download_parts(gpc_worker *worker, gpc_download download, gpc_error *err);
+
 /* Downloads items and hands them to `consume`, a part at a time, once every lower task has ended. */
 gpc_status gpc_worker_deliver(gpc_worker *worker, const void *from, size_t count, size_t item_bytes,
                               gpc_consumer *consume, void *context, gpc_error *err);

@@ -6,7 +6,6 @@
 typedef struct gpc_block {
     gpc_rows *obs, *ref;
     gpc_range obs_rows, ref_rows;
-    gpc_result_sink *sink;
 
     /* The lists start from the checkpoint's, which hold the best of the REF rows before `ref_rows`. */
     bool resumes_lists;

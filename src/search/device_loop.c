@@ -1,6 +1,7 @@
 #include "search/device_loop.h"
 
 #include "base/system.h"
+#include "search/delivery.h"
 #include "search/index.h"
 #include "search/tiles.h"
 
@@ -19,12 +20,12 @@ typedef struct pass {
 } pass;
 
 /* The results of one OBS tile on their way to the sink. */
-typedef struct delivery {
+typedef struct tile_results {
     const pass *pass;
     gpc_worker *worker;
     gpc_range rows;
     uint64_t counted_end; /* The rows before this one have been counted as progress. */
-} delivery;
+} tile_results;
 
 static void advance(const pass *p, uint64_t obs_rows, uint64_t ref_rows) {
     gpc_search_stage *stage = &p->search->stage;
@@ -36,46 +37,43 @@ static void advance(const pass *p, uint64_t obs_rows, uint64_t ref_rows) {
 
 /* ---- Delivering and committing results ---- */
 
-static void count_rows_before(delivery *d, uint64_t end) {
-    advance(d->pass, end - d->counted_end, gpc_range_size(d->pass->block->ref_rows));
-    d->counted_end = end;
+static void count_rows_before(void *context, uint64_t end) {
+    tile_results *t = context;
+    advance(t->pass, end - t->counted_end, gpc_range_size(t->pass->block->ref_rows));
+    t->counted_end = end;
 }
 
 /* One tile's pairs may take minutes to write, so progress does not wait for its end. */
-static gpc_status put_items(void *context, gpc_threads threads, const void *items, size_t count, gpc_error *err) {
-    delivery *d = context;
-    const gpc_search_plan *plan = &d->pass->device->plan;
-    GPC_TRY(gpc_search_await_turn(d->pass->search, d->worker, d->rows, err));
-    GPC_TRY(gpc_search_put(d->pass->search, d->pass->block->sink, threads, items, count, err));
-    if (plan->problem.goal == GPC_PAIRS && plan->ref_resident)
-        count_rows_before(d, (uint64_t)((const gpc_pair *)items)[count - 1].obs);
-    return GPC_OK;
+static gpc_delivery delivery_of(tile_results *t, const void *items, size_t count) {
+    const gpc_search_plan *plan = &t->pass->device->plan;
+    return (gpc_delivery){.search = t->pass->search,
+                          .worker = t->worker,
+                          .claim = t->rows,
+                          .items = items,
+                          .count = count,
+                          .first_row = t->rows.first,
+                          .pairs_reached =
+                              plan->problem.goal == GPC_PAIRS && plan->ref_resident ? count_rows_before : NULL,
+                          .context = t};
 }
 
 /* Takes items from the device to the sink. It is a gpc_pair_handler too. */
 static gpc_status deliver(void *context, gpc_worker *worker, const void *items, size_t count, gpc_error *err) {
-    delivery *d = context;
-    gpc_result_sink *sink = d->pass->block->sink;
-    const gpc_problem *problem = &d->pass->device->plan.problem;
-    if (sink->put_device) {
-        GPC_TRY(gpc_search_await_turn(d->pass->search, d->worker, d->rows, err));
-        return sink->put_device(sink, worker, items, count, err);
-    }
-    return gpc_worker_deliver(worker, items, count, gpc_result_item_bytes(problem->goal), put_items, d, err);
+    return gpc_deliver(delivery_of(context, items, count), err);
 }
 
 /* Delivers an OBS tile's lists or counts, and marks its rows as done. Its pairs have left before. */
-static gpc_status commit_obs(delivery *d, gpc_device_tile obs, gpc_error *err) {
-    gpc_search *s = d->pass->search;
-    gpc_result_sink *sink = d->pass->block->sink;
-    const gpc_problem *problem = &d->pass->device->plan.problem;
-    gpc_release_tile(d->pass->device, d->pass->block->obs, &obs.tile);
+static gpc_status commit_obs(tile_results *t, gpc_device_tile obs, gpc_error *err) {
+    gpc_search *s = t->pass->search;
+    gpc_result_sink *sink = &s->results.sink;
+    const gpc_problem *problem = &t->pass->device->plan.problem;
+    gpc_release_tile(t->pass->device, t->pass->block->obs, &obs.tile);
     if (problem->goal != GPC_PAIRS)
-        GPC_TRY(deliver(d, d->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
-    GPC_TRY(gpc_search_await_turn(d->pass->search, d->worker, d->rows, err));
-    if (sink->end_rows) sink->end_rows(sink, d->rows.end);
+        GPC_TRY(deliver(t, t->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
+    GPC_TRY(gpc_search_await_turn(t->pass->search, t->worker, t->rows, err));
+    if (sink->end_rows) sink->end_rows(sink, t->rows.end);
     GPC_TRY(gpc_search_save_if_due(s, NULL, err));
-    gpc_work_queue_commit(&s->queue, d->rows);
+    gpc_work_queue_commit(&s->queue, t->rows);
     return GPC_OK;
 }
 
@@ -86,8 +84,8 @@ static gpc_status look_for_cancel(void *worker, const gpc_pair *pairs, size_t co
 }
 
 static gpc_status add_to_runs(void *context, gpc_threads threads, const void *pairs, size_t count, gpc_error *err) {
-    const delivery *d = context;
-    return gpc_sorted_runs_add(d->pass->device->pair_runs, pairs, count, (gpc_pair_taker){look_for_cancel, d->worker},
+    const tile_results *t = context;
+    return gpc_sorted_runs_add(t->pass->device->pair_runs, pairs, count, (gpc_pair_taker){look_for_cancel, t->worker},
                                err);
 }
 
@@ -96,7 +94,8 @@ static gpc_status hold_pairs(void *context, gpc_worker *worker, const void *pair
 }
 
 static gpc_status put_merged_pairs(void *context, const gpc_pair *pairs, size_t count, gpc_error *err) {
-    return put_items(context, ((const delivery *)context)->worker->threads, pairs, count, err);
+    gpc_delivery d = delivery_of(context, NULL, 0);
+    return gpc_deliver_from_host(&d, d.worker->threads, pairs, count, err);
 }
 
 /* ---- Tasks ---- */
@@ -118,7 +117,7 @@ static bool finishes_lists(const pass *p, const gpc_tile *ref) {
 /* The part of the sink's arrays in which a search can store the lists from `first_row` on, if there is one. Short
  * lists would be scattered in pieces of less than a memory sector, which costs more than splitting them afterwards. */
 static gpc_list_fields fields_from(const pass *p, uint64_t first_row) {
-    gpc_list_fields all = p->block->sink->fields;
+    gpc_list_fields all = p->search->results.sink.fields;
     uint64_t first = first_row * p->device->plan.problem.k;
     enum { MIN_K = 4 };
     if (!all.refs || p->device->plan.problem.k < MIN_K || !p->device->plan.variant->writes_fields)
@@ -130,16 +129,16 @@ static gpc_status search_obs_tile(gpc_worker *worker, uint64_t task, void *conte
     const pass *p = context;
     const gpc_ref_index *ref = &p->device->index;
     double began = gpc_now();
-    delivery d = {.pass = p, .worker = worker, .rows = worker->rows, .counted_end = worker->rows.first};
-    gpc_device_tile obs = gpc_place_tile(p->device, GPC_OBS, p->block->obs, d.rows, worker->own);
+    tile_results t = {.pass = p, .worker = worker, .rows = worker->rows, .counted_end = worker->rows.first};
+    gpc_device_tile obs = gpc_place_tile(p->device, GPC_OBS, p->block->obs, t.rows, worker->own);
     gpc_topk_use use = {.first = !restores_lists(p), .last = finishes_lists(p, &ref->tile)};
-    if (use.last) obs.fields = fields_from(p, d.rows.first);
+    if (use.last) obs.fields = fields_from(p, t.rows.first);
     GPC_TRY(load_obs(p, worker, obs, err));
-    GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS ? gpc_collect_pairs(p->device, worker, obs, ref, deliver, &d, err)
+    GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS ? gpc_collect_pairs(p->device, worker, obs, ref, deliver, &t, err)
                                                       : gpc_search_tile(p->device, worker, obs, ref, use, err));
-    gpc_work_queue_measure(p->tiles, p->claimant, d.rows, gpc_now() - began);
-    GPC_TRY(commit_obs(&d, obs, err));
-    count_rows_before(&d, d.rows.end);
+    gpc_work_queue_measure(p->tiles, p->claimant, t.rows, gpc_now() - began);
+    GPC_TRY(commit_obs(&t, obs, err));
+    count_rows_before(&t, t.rows.end);
     return GPC_OK;
 }
 
@@ -191,9 +190,9 @@ static gpc_status search_ref_tile(gpc_worker *worker, uint64_t task, void *conte
     GPC_TRY(gpc_worker_await_turn(worker, err));
     gpc_topk_use use = {.first = !p->device->has_lists, .last = finishes_lists(p, &ref.tile)};
     if (use.last) p->ref_done = 0;
-    delivery d = {.pass = p, .worker = worker};
+    tile_results t = {.pass = p, .worker = worker};
     GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS
-                ? gpc_collect_pairs(p->device, worker, obs, &ref, hold_pairs, &d, err)
+                ? gpc_collect_pairs(p->device, worker, obs, &ref, hold_pairs, &t, err)
                 : gpc_search_tile(p->device, worker, obs, &ref, use, err));
     p->device->has_lists = true;
     gpc_release_tile(p->device, p->block->ref, &ref.tile);
@@ -204,11 +203,11 @@ static gpc_status search_ref_tile(gpc_worker *worker, uint64_t task, void *conte
 
 static gpc_status commit_pinned_obs(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
     const pass *p = context;
-    delivery d = {.pass = p, .worker = worker, .rows = p->obs_rows};
+    tile_results t = {.pass = p, .worker = worker, .rows = p->obs_rows};
     if (p->device->pair_runs)
-        GPC_TRY(gpc_sorted_runs_drain(p->device->pair_runs, (gpc_pair_taker){put_merged_pairs, &d},
+        GPC_TRY(gpc_sorted_runs_drain(p->device->pair_runs, (gpc_pair_taker){put_merged_pairs, &t},
                                       (gpc_pair_taker){look_for_cancel, worker}, err));
-    return commit_obs(&d, pinned_obs(p, worker), err);
+    return commit_obs(&t, pinned_obs(p, worker), err);
 }
 
 static gpc_status merge_lists_on_host(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {

@@ -56,7 +56,7 @@ static gpc_status deliver_host_lists(gpc_search *s, const gpc_block *block, gpc_
         part = gpc_min(entries - done, ITEMS_AT_ONCE);
         for (gpc_topk_entry *entry = first; entry < first + part; entry++)
             *entry = gpc_entry_finish(&s->request.problem, *entry);
-        GPC_TRY(gpc_search_put(s, block->sink, s->env->threads, first, part, err));
+        GPC_TRY(gpc_search_put(s, s->env->threads, first, part, err));
     }
     return gpc_search_save_if_due(s, NULL, err);
 }

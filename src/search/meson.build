@@ -13,6 +13,7 @@ sources += files(
   'cells/saved.c',
   'cells/tasks.c',
   'checkpoint.c',
+  'delivery.c',
   'device_group.c',
   'device_loop.c',
   'devices.c',

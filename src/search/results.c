@@ -64,8 +64,14 @@ void gpc_results_init(gpc_results *r, gpc_result_sink *target, const gpc_problem
         .histogram = {obs_rows, problem->k}};
 }
 
+void gpc_results_count_narrowed(gpc_results *r, const gpc_narrowing *narrowed) {
+    for (size_t i = 0; i < narrowed->sample_count; i++) gpc_histogram_take(&r->histogram, narrowed->samples[i]);
+    for (size_t i = 0; i < GPC_NARROWING_SUMMARIES; i++) gpc_summary_merge(&r->summary, narrowed->summaries[i]);
+    r->items_done += narrowed->count;
+}
+
 void gpc_results_restart_at(gpc_results *r, uint64_t obs_row) {
-    r->summary = GPC_EMPTY_SUMMARY;
+    r->summary = gpc_empty_summary();
     r->items_done = obs_row * r->k;
     r->items_to_skip = 0;
     end_rows(&r->sink, obs_row);

@@ -24,6 +24,9 @@ typedef struct gpc_results {
 void gpc_results_init(gpc_results *results, gpc_result_sink *target, const gpc_problem *problem, uint64_t obs_rows,
                       const gpc_progress *start);
 
+/* Counts neighbours that go to the writer narrowed, and so not through the sink. */
+void gpc_results_count_narrowed(gpc_results *results, const gpc_narrowing *narrowed);
+
 /* Starts again at an OBS row with an empty summary, for a rank whose rows are not one range. */
 void gpc_results_restart_at(gpc_results *results, uint64_t obs_row);
 

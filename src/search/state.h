@@ -98,11 +98,11 @@ static inline gpc_status gpc_search_await_turn(gpc_search *search, gpc_worker *w
     return gpc_work_queue_await_turn(&search->queue, claim.first, err);
 }
 
-/* Puts results into a sink, in their turn. One row's pairs may take minutes to write, so a checkpoint need not wait for
- * their end. */
-static inline gpc_status gpc_search_put(gpc_search *search, gpc_result_sink *sink, gpc_threads threads,
-                                        const void *items, size_t count, gpc_error *err) {
-    gpc_status status = sink->put(sink, threads, items, count, err);
+/* Puts results into the sink, in their turn. One row's pairs may take minutes to write, so a checkpoint need not wait
+ * for their end. */
+static inline gpc_status gpc_search_put(gpc_search *search, gpc_threads threads, const void *items, size_t count,
+                                        gpc_error *err) {
+    gpc_status status = search->results.sink.put(&search->results.sink, threads, items, count, err);
     if (status != GPC_OK) search->output_failed = true;
     return status == GPC_OK && search->request.problem.goal == GPC_PAIRS ? gpc_search_save_if_due(search, NULL, err)
                                                                          : status;

@@ -68,7 +68,6 @@ gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
                       .ref = gpc_input_rows(s->ref),
                       .obs_rows = {first + listed, obs_rows},
                       .ref_rows = {0, ref_rows},
-                      .sink = &s->results.sink,
                       .host_lists = list_bytes ? gpc_pages_new(list_bytes) : NULL};
     if (list_bytes && !rest.host_lists) return GPC_NO_MEMORY(err);
     gpc_block blocks[2] = {rest, rest};

@@ -5,9 +5,9 @@
 enum { MIN_SAMPLES = 20, MAX_BINS = 10, BAR_CELLS = 40 };
 
 void gpc_histogram_add(gpc_histogram *h, const gpc_neighbour *items, uint64_t first, size_t count) {
-    uint64_t step = gpc_ceil_div(h->rows, GPC_HISTOGRAM_SAMPLES) * h->k;
+    uint64_t step = gpc_histogram_step(h);
     for (uint64_t at = gpc_round_up(first, step); at < first + count; at += step)
-        if (items[at - first].ref >= 0) h->samples[h->count++] = items[at - first].distance;
+        gpc_histogram_take(h, items[at - first]);
 }
 
 void gpc_histogram_merge(gpc_histogram *h, const gpc_histogram *other) {

@@ -12,7 +12,17 @@ typedef struct gpc_histogram {
     double samples[GPC_HISTOGRAM_SAMPLES];
 } gpc_histogram;
 
-/* `first` counts items across the rows. */
+/* The items from one sample to the next. */
+static inline uint64_t gpc_histogram_step(const gpc_histogram *histogram) {
+    return gpc_ceil_div(histogram->rows, GPC_HISTOGRAM_SAMPLES) * histogram->k;
+}
+
+/* Takes one sample. */
+static inline void gpc_histogram_take(gpc_histogram *histogram, gpc_neighbour sample) {
+    if (sample.ref >= 0) histogram->samples[histogram->count++] = sample.distance;
+}
+
+/* Takes the samples among some items. `first` counts items across the rows. */
 void gpc_histogram_add(gpc_histogram *histogram, const gpc_neighbour *items, uint64_t first, size_t count);
 /* `other` has seen other rows of the same table. */
 void gpc_histogram_merge(gpc_histogram *histogram, const gpc_histogram *other);

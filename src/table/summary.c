@@ -9,16 +9,9 @@ typedef struct survey {
     gpc_summary parts[MAX_PARTS];
 } survey;
 
-void gpc_summary_merge(gpc_summary *into, gpc_summary part) {
-    into->count += part.count;
-    into->sum += part.sum;
-    into->squares += part.squares;
-    into->largest = gpc_greater(part.largest, into->largest);
-}
-
 static void survey_span(void *context, size_t begin, size_t end, unsigned thread) {
     survey *s = context;
-    gpc_summary part = GPC_EMPTY_SUMMARY;
+    gpc_summary part = gpc_empty_summary();
     const gpc_neighbour *neighbours = s->items;
     const gpc_pair *pairs = s->items;
     const int64_t *counts = s->items;
@@ -27,7 +20,7 @@ static void survey_span(void *context, size_t begin, size_t end, unsigned thread
         double value = s->goal == GPC_NEAREST ? neighbours[i].distance
                        : s->goal == GPC_PAIRS ? pairs[i].distance
                                               : (double)counts[i];
-        gpc_summary_merge(&part, (gpc_summary){1, value, value, value * value});
+        gpc_summary_take(&part, value);
     }
     s->parts[begin / s->grain] = part;
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 enum { PIECE_BYTES = 1 << 20, MIN_PIECE_BYTES = 32 << 10, PADDED_ITEMS = 4096, SEGMENT_HEAP_BYTES = 64 << 10 };
+enum { MIN_RESERVED_BYTES = 16 << 20 };
 
 static gpc_output *add_output(gpc_writer *writer) {
     gpc_output *grown = realloc(writer->outputs, (writer->count + 1) * sizeof *grown);
@@ -93,7 +94,7 @@ static gpc_status prepare_output(gpc_output *output, gpc_writer_room room, bool 
         if (room.hashed) GPC_TRY(gpc_output_stream_reset_hash(&output->streams[i], err));
     }
     output->file.callbacks = room.callbacks;
-    if (is_secondary) return GPC_OK;
+    if (is_secondary || output->is_reserved) return GPC_OK;
     if (output->export) {
         output->export->out.memory = room.export_bytes;
         output->export->out.callbacks = room.callbacks;
@@ -117,11 +118,35 @@ gpc_status gpc_writer_prepare(gpc_writer *writer, gpc_writer_room room, gpc_erro
     return GPC_OK;
 }
 
+static gpc_status create_output(gpc_output *output, gpc_error *err) {
+    if (output->file.array) return gpc_array_extend(output->file.array, output->encoder.bytes, err);
+    return gpc_output_file_create(&output->file, output->grows ? 0 : output->encoder.bytes, err);
+}
+
+static bool is_worth_reserving(const gpc_output *output) {
+    return gpc_output_file_is_file(&output->file) && !output->export && !output->grows &&
+           output->encoder.bytes >= MIN_RESERVED_BYTES;
+}
+
+bool gpc_writer_has_large_files(const gpc_writer *writer) {
+    bool has_one = false;
+    for (size_t i = 0; i < writer->count; i++) has_one |= is_worth_reserving(&writer->outputs[i]);
+    return has_one && !writer->is_secondary;
+}
+
+gpc_status gpc_writer_reserve(gpc_writer *writer, gpc_error *err) {
+    for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
+        if (!is_worth_reserving(output)) continue;
+        output->is_reserved = true;
+        GPC_TRY(gpc_output_file_lock(&output->file, err));
+        GPC_TRY(create_output(output, err));
+    }
+    return GPC_OK;
+}
+
 gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++)
-        GPC_TRY(output->file.array
-                    ? gpc_array_extend(output->file.array, output->encoder.bytes, err)
-                    : gpc_output_file_create(&output->file, output->grows ? 0 : output->encoder.bytes, err));
+        if (!output->is_reserved) GPC_TRY(create_output(output, err));
     return GPC_OK;
 }
 
@@ -167,7 +192,8 @@ static gpc_status put_section(const gpc_writer *writer, gpc_threads threads, gpc
                               gpc_items items, gpc_error *err) {
     const gpc_section *section = &output->encoder.sections[number];
     size_t room = section->encode ? writer->encoding_bytes : (size_t)GPC_MAX_PIECES * PIECE_BYTES;
-    size_t piece_bytes = gpc_clamp(room / threads.count, MIN_PIECE_BYTES, PIECE_BYTES);
+    size_t piece_bytes =
+        gpc_clamp(gpc_min(room, items.count * section->max_item_bytes) / threads.count, MIN_PIECE_BYTES, PIECE_BYTES);
     batch b = {.section = section,
                .items = items,
                .item_bytes = gpc_item_bytes(&writer->table),
@@ -263,6 +289,38 @@ gpc_status gpc_writer_put(gpc_writer *writer, gpc_threads threads, const void *v
     if (count) GPC_TRY(put_headers(writer, threads, err));
     GPC_TRY(writer->renumbered ? gpc_renumber(&renumbering, items, err) : put_everywhere(writer, threads, items, err));
     writer->items_done += count;
+    return GPC_OK;
+}
+
+unsigned gpc_writer_narrow_fields(const gpc_writer *writer) {
+    unsigned fields = 0;
+    if (gpc_table_is_renumbered(&writer->table) || writer->table.filled < writer->table.columns) return 0;
+    for (const gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
+        if (!output->encoder.sections[0].narrow_field) return 0;
+        for (size_t i = 0; i < output->encoder.section_count; i++) fields |= output->encoder.sections[i].narrow_field;
+    }
+    return fields;
+}
+
+static gpc_status append_in_pieces(gpc_output *output, size_t section, gpc_threads threads, const char *bytes,
+                                   size_t size, gpc_error *err) {
+    gpc_piece pieces[GPC_MAX_PIECES];
+    size_t each = gpc_max(gpc_ceil_div(size, gpc_min(threads.count, GPC_MAX_PIECES)), MIN_PIECE_BYTES), count = 0;
+    for (size_t done = 0; done < size; done += each)
+        pieces[count++] = (gpc_piece){bytes + done, gpc_min(each, size - done)};
+    return gpc_output_append(output, section, threads, pieces, count, err);
+}
+
+gpc_status gpc_writer_put_narrowed(gpc_writer *writer, gpc_threads threads, const gpc_narrowing *narrowed,
+                                   gpc_error *err) {
+    GPC_TRY(gpc_writer_pass(writer, threads, narrowed->count, err));
+    for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
+        for (size_t i = 0; i < output->encoder.section_count; i++) {
+            bool has_ids = output->encoder.sections[i].narrow_field == GPC_NARROW_IDS;
+            const void *words = has_ids ? (const void *)narrowed->ids : narrowed->distances;
+            GPC_TRY(append_in_pieces(output, i, threads, words, narrowed->count * sizeof(uint32_t), err));
+        }
+    }
     return GPC_OK;
 }
 

@@ -1,6 +1,7 @@
 /* One interface to every output: a table's items go in, in order, and reach all of a job's files and arrays. */
 #pragma once
 
+#include "core/narrowing.h"
 #include "formats/format.h"
 #include "io/codec.h"
 #include "table/export_output.h"
@@ -11,6 +12,7 @@ typedef struct gpc_output {
     const gpc_codec *codec; /* Or NULL. */
     gpc_compressor *compressor;
     bool grows;                                  /* Its size is known only at the end. */
+    bool is_reserved;                            /* gpc_writer_reserve has locked and created it. */
     gpc_output_stream streams[GPC_MAX_SECTIONS]; /* One for each section. The first has the header too. */
     bool holds;                                  /* Its bytes go to `held`, for another rank: see rank_parts.h. */
     gpc_spill_buffer held;
@@ -46,6 +48,13 @@ gpc_status gpc_writer_plan_exports(gpc_writer *writer, gpc_error *err);
 /* Adds an output array, for one of gpc_field_names or, with NULL, for whole items. It sets the array's `field`. */
 gpc_status gpc_writer_add_array(gpc_writer *writer, gpc_array *array, const char *field, gpc_error *err);
 
+/* Whether it has files so large that taking their room takes a while. */
+bool gpc_writer_has_large_files(const gpc_writer *writer);
+
+/* Locks and creates those files ahead of the steps below, so that a GPU can start meanwhile. It is not for a search
+ * that resumes. */
+gpc_status gpc_writer_reserve(gpc_writer *writer, gpc_error *err);
+
 /* What a writer may use. */
 typedef struct gpc_writer_room {
     size_t encoding_bytes;    /* To encode in; 64 KiB is enough. */
@@ -64,6 +73,13 @@ gpc_status gpc_writer_create(gpc_writer *writer, gpc_error *err);
 
 /* Writes the next `count` items. The caller leaves out missing neighbours and skipped rows, which are added here. */
 gpc_status gpc_writer_put(gpc_writer *writer, gpc_threads threads, const void *items, size_t count, gpc_error *err);
+
+/* The GPC_NARROW_ fields that the outputs hold, if they need nothing else; otherwise 0. */
+unsigned gpc_writer_narrow_fields(const gpc_writer *writer);
+
+/* Writes the next neighbours, of which a device has narrowed those fields. */
+gpc_status gpc_writer_put_narrowed(gpc_writer *writer, gpc_threads threads, const gpc_narrowing *narrowed,
+                                   gpc_error *err);
 
 /* Counts `count` items that were written in another way, such as by another rank. */
 gpc_status gpc_writer_pass(gpc_writer *writer, gpc_threads threads, uint64_t count, gpc_error *err);

@@ -49,11 +49,12 @@ gpc_status gpc_merge_results(const gpc_task *task, gpc_error *err) {
     if (run.problem.goal == GPC_COUNTS) {
         if (run.problem.self)
             gpc_task_op(task, (gpc_cell_op){GPC_OP_FINISH_COUNTS, rows, .finish_counts = {run, space.results}});
-        return gpc_task_deliver(task, (uint64_t *)space.results + written, rows - written, err);
+        return gpc_task_deliver(task, range.first + written, (uint64_t *)space.results + written, rows - written, err);
     }
     GPC_TRY(gpc_upload_stored(task->worker, space.places, gpc_stored_extent(task->cells, homes.areas.places, &extent),
                               err));
     gpc_task_op(task, (gpc_cell_op){GPC_OP_FINISH_LISTS, rows * k,
                                     .finish_lists = {run, space.results, space.places, space.finds}});
-    return gpc_task_deliver(task, (gpc_topk_entry *)space.finds + written * k, (rows - written) * k, err);
+    return gpc_task_deliver(task, range.first + written, (gpc_topk_entry *)space.finds + written * k,
+                            (rows - written) * k, err);
 }

@@ -58,7 +58,7 @@ static gpc_status deliver_window(const pair_merge *m, gpc_range keys, gpc_error 
     gpc_task_op(task, (gpc_cell_op){GPC_OP_GATHER, count,
                                     .gather = {space.found, space.sorted, space.sort.to.places,
                                                sizeof(gpc_pair) / sizeof(uint64_t), sizeof(uint64_t)}});
-    return gpc_task_deliver(task, space.sorted, count, err);
+    return gpc_task_deliver(task, 0, space.sorted, count, err);
 }
 
 /* A window is first cut as if the pairs were spread evenly, and halved while it has too many. */

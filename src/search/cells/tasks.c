@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "search/cells/exchange.h"
+#include "search/delivery.h"
 #include "search/device_group.h"
 #include "search/distributed.h"
 #include "search/executor.h"
@@ -52,16 +53,9 @@ static gpc_status do_marked_task(const batch *b, gpc_task task, gpc_error *err) 
     return status;
 }
 
-static gpc_status put_items(void *context, gpc_threads threads, const void *items, size_t count, gpc_error *err) {
-    const gpc_task *task = context;
-    gpc_search *s = task->cells->search;
-    GPC_TRY(gpc_search_await_turn(s, task->worker, task->worker->rows, err));
-    return gpc_search_put(s, &s->results.sink, threads, items, count, err);
-}
-
-gpc_status gpc_task_deliver(const gpc_task *task, const void *items, size_t count, gpc_error *err) {
-    size_t item_bytes = gpc_result_item_bytes(task->device->plan.problem.goal);
-    return gpc_worker_deliver(task->worker, items, count, item_bytes, put_items, (void *)task, err);
+gpc_status gpc_task_deliver(const gpc_task *task, uint64_t first_row, const void *items, size_t count, gpc_error *err) {
+    return gpc_deliver((gpc_delivery){task->cells->search, task->worker, task->worker->rows, items, count, first_row},
+                       err);
 }
 
 static gpc_status do_merging_task(const batch *b, gpc_task task, gpc_error *err) {

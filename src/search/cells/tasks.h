@@ -25,8 +25,9 @@ gpc_status gpc_run_step(gpc_cells_search *c, const char *stage, gpc_task_work *w
 /* Runs a task for each run whose results are still to be written. */
 gpc_status gpc_run_merge(gpc_cells_search *c, gpc_task_work *work, gpc_error *err);
 
-/* For such a task: writes results from its device, once those of the earlier runs are written. */
-gpc_status gpc_task_deliver(const gpc_task *task, const void *items, size_t count, gpc_error *err);
+/* For such a task: writes results from its device, once those of the earlier runs are written. `first_row` is the OBS
+ * row of the first list or count. */
+gpc_status gpc_task_deliver(const gpc_task *task, uint64_t first_row, const void *items, size_t count, gpc_error *err);
 
 /* The start of the worker's device memory, which is all the task's. */
 static inline gpc_arena gpc_task_arena(const gpc_task *task) { return gpc_arena_at(task->worker->own); }
