@@ -108,8 +108,8 @@ GPC_API gpc_status gpc_job_add_array(gpc_job *job, const void *values, const cha
                                      uint64_t columns);
 
 /* Sends the result to host memory. knn writes rows x k gpc_neighbour, and gen rows x dim values. radius writes a
- * gpc_pair for each pair, or with "count" an int64_t for each row; "pairs" in the statistics tells how many pairs there
- * were. */
+ * gpc_pair for each pair, or with "count" or "components" an int64_t for each row; "pairs" in the statistics tells how
+ * many pairs there were. */
 GPC_API gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t bytes);
 
 /* Where a function takes `gpu`, that is this for host memory, or the number of the GPU that holds the memory. That GPU
@@ -122,8 +122,14 @@ GPC_API gpc_status gpc_job_set_output_array(gpc_job *job, void *memory, size_t b
 GPC_API gpc_status gpc_job_add_view(gpc_job *job, const void *values, const char *type, const uint64_t shape[2],
                                     const int64_t strides[2], int gpu);
 
-/* Sends one field of a search's results to memory, at 8 bytes for each result. The field is "obs", "ref", "distance" or
- * "count". With NULL, whole results are written, as by gpc_job_set_output_array. */
+/* Gives the groups of one side, which is "obs" or "ref", in place of the option "obs-group-file" or "ref-group-file".
+ * They are whole numbers of any type, with NaN for none, and are described as for gpc_job_add_view. They are fastest as
+ * "<i4". */
+GPC_API gpc_status gpc_job_set_groups(gpc_job *job, const char *side, const void *values, const char *type,
+                                      uint64_t rows, int64_t stride, int gpu);
+
+/* Sends one field of a search's results to memory, at 8 bytes for each result. The field is "obs", "ref", "distance",
+ * "count" or "component". With NULL, whole results are written, as by gpc_job_set_output_array. */
 GPC_API gpc_status gpc_job_set_output_field(gpc_job *job, const char *field, void *memory, size_t bytes, int gpu);
 
 /* Has the job collect one field in host memory of its own, for a result whose size is not known before. */

@@ -10,7 +10,7 @@ typedef enum action {
     LOAD,
     INDEX,
     SEARCH,
-    CELL_OP,
+    TILE_OP,
     SORT_KEYS,
     RUNNING_SUM,
     GENERATE,
@@ -32,7 +32,7 @@ typedef struct order {
     gpc_image_filter filter;
     gpc_field_split split;
     gpc_narrowing narrowing;
-    gpc_cell_op cell_op;
+    gpc_tile_op tile_op;
     gpc_key_sort sort;
     gpc_running_sum sum;
 } order;
@@ -119,7 +119,7 @@ static void catch_up(late_stream *s, size_t end) {
             ops->index(s->inner, o->variant, &tile_pair->problem, &tile_pair->ref, tile_pair->index, tile_pair->work);
             break;
         case SEARCH: ops->search(s->inner, o->variant, tile_pair); break;
-        case CELL_OP: ops->cell_op(s->inner, &o->cell_op); break;
+        case TILE_OP: ops->tile_op(s->inner, &o->tile_op); break;
         case SORT_KEYS: ops->sort_keys(s->inner, &o->sort); break;
         case RUNNING_SUM: ops->running_sum(s->inner, &o->sum); break;
         case GENERATE: ops->generate(s->inner, &o->params, o->first, o->count, o->to); break;
@@ -188,8 +188,8 @@ static void search(gpc_stream *stream, const gpc_variant *variant, const gpc_til
     enqueue(stream, (order){SEARCH, *tile_pair, variant});
 }
 
-static void cell_op(gpc_stream *stream, const gpc_cell_op *asked) {
-    enqueue(stream, (order){CELL_OP, .cell_op = *asked});
+static void tile_op(gpc_stream *stream, const gpc_tile_op *asked) {
+    enqueue(stream, (order){TILE_OP, .tile_op = *asked});
 }
 
 static void sort_keys(gpc_stream *stream, const gpc_key_sort *asked) {
@@ -240,7 +240,7 @@ static const gpc_backend_ops late_ops = {
     .load = load_tile,
     .index = index_tile,
     .search = search,
-    .cell_op = cell_op,
+    .tile_op = tile_op,
     .sort_keys = sort_keys,
     .running_sum = running_sum,
     .generate = generate,

@@ -39,10 +39,26 @@ static double dot_product(const double *a, const double *b, size_t columns) {
     return total_of(sums);
 }
 
-static double squared_distance(const double *a, const double *b, size_t columns) {
-    double sums[8] = {0};
-    for (size_t c = 0; c < columns; c++) sums[c % 8] = fma(a[c] - b[c], a[c] - b[c], sums[c % 8]);
-    return total_of(sums);
+static double period_of(const pair_rules *rules, size_t column) {
+    return rules->period_count ? rules->periods[column % rules->period_count] : 0;
+}
+
+static double wrapped(double value, double period) {
+    double rest = period ? fmod(value, period) : value;
+    return period && rest < 0 ? rest + period : rest;
+}
+
+/* The sum of the gaps' squares, the sum of the gaps, or the largest gap. */
+static double total_of_gaps(gpc_metric metric, const pair_rules *rules, const double *a, const double *b,
+                            size_t columns) {
+    double sums[8] = {0}, largest = 0;
+    for (size_t c = 0; c < columns; c++) {
+        double gap = fabs(a[c] - b[c]), period = period_of(rules, c);
+        if (period && period - gap < gap) gap = period - gap;
+        sums[c % 8] = fma(gap, metric == GPC_L1 ? 1 : gap, sums[c % 8]);
+        if (gap > largest) largest = gap;
+    }
+    return metric == GPC_CHEBYSHEV ? largest : total_of(sums);
 }
 
 /* Turns a latitude and a longitude into a unit vector, in place. In degrees, what is very near a pole is the pole. */
@@ -55,11 +71,12 @@ static void put_on_sphere(double point[3], bool radians) {
     point[2] = north.sin;
 }
 
-static double *points_of(array rows, gpc_metric_params metric, size_t columns) {
+static double *points_of(array rows, gpc_metric_params metric, const pair_rules *rules, size_t columns) {
     double *points = must_allocate(rows.rows * columns * sizeof *points);
     for (size_t row = 0; row < rows.rows; row++) {
         double *point = points + row * columns;
-        for (size_t c = 0; c < rows.columns; c++) point[c] = value_at(rows, row * rows.columns + c);
+        for (size_t c = 0; c < rows.columns; c++)
+            point[c] = wrapped(value_at(rows, row * rows.columns + c), period_of(rules, c));
         if (metric.id == GPC_HAVERSINE) put_on_sphere(point, metric.radians);
         if (metric.id != GPC_COSINE) continue;
         double scale = 1 / sqrt(dot_product(point, point, columns));
@@ -68,15 +85,15 @@ static double *points_of(array rows, gpc_metric_params metric, size_t columns) {
     return points;
 }
 
-static double key_of(gpc_metric metric, const double *a, const double *b, size_t columns) {
+static double key_of(gpc_metric metric, const pair_rules *rules, const double *a, const double *b, size_t columns) {
     if (metric == GPC_IP) return 0 - dot_product(a, b, columns);
-    double key = squared_distance(a, b, columns);
+    double key = total_of_gaps(metric, rules, a, b, columns);
     return (metric == GPC_COSINE || metric == GPC_HAVERSINE) && key > 4 ? 4 : key;
 }
 
 static double distance_of(gpc_metric_params metric, double key) {
     if (metric.id == GPC_L2) return sqrt(key);
-    if (metric.id == GPC_SQEUCLIDEAN) return key;
+    if (metric.id == GPC_SQEUCLIDEAN || metric.id == GPC_L1 || metric.id == GPC_CHEBYSHEV) return key;
     if (metric.id == GPC_COSINE) return key / 2;
     if (metric.id == GPC_IP) return 0 - key;
     if (metric.id != GPC_HAVERSINE) cr_assert_fail("the reference lacks this metric");
@@ -91,16 +108,26 @@ static void insert(gpc_neighbour *list, size_t k, size_t earlier, gpc_neighbour 
     if (at < k) list[at] = item;
 }
 
-gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uint32_t k, bool self) {
+static bool may_pair(const pair_rules *rules, size_t obs_row, size_t ref_row) {
+    const side_attributes *obs = &rules->sides[GPC_OBS], *ref = &rules->sides[GPC_REF];
+    if (obs->tags && obs->tags[obs_row] & ~ref->tags[ref_row]) return false;
+    if (!rules->match) return true;
+    double own = value_at(obs->groups, obs_row), other = value_at(ref->groups, ref_row);
+    return rules->match == GPC_SAME_GROUP ? own == other : own < other || own > other;
+}
+
+gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uint32_t k, bool self,
+                             const pair_rules *rules) {
     size_t columns = metric.id == GPC_HAVERSINE ? 3 : ref.columns;
-    double *obs_points = points_of(obs, metric, columns), *ref_points = points_of(ref, metric, columns);
+    double *obs_points = points_of(obs, metric, rules, columns), *ref_points = points_of(ref, metric, rules, columns);
     gpc_neighbour *result = must_allocate((size_t)obs.rows * k * sizeof *result);
     for (size_t i = 0; i < obs.rows; i++) {
         gpc_neighbour *list = result + i * k;
         size_t count = 0;
         for (size_t j = 0; j < ref.rows; j++) {
-            double key = key_of(metric.id, obs_points + i * columns, ref_points + j * columns, columns);
-            if (!self || i != j) insert(list, k, count++, (gpc_neighbour){(int64_t)j, key});
+            if ((self && i == j) || !may_pair(rules, i, j)) continue;
+            double key = key_of(metric.id, rules, obs_points + i * columns, ref_points + j * columns, columns);
+            insert(list, k, count++, (gpc_neighbour){(int64_t)j, key});
         }
         for (size_t rank = 0; rank < k; rank++) {
             gpc_neighbour item = rank < count ? list[rank] : (gpc_neighbour){-1, INFINITY};

@@ -21,7 +21,7 @@ static double draw(rng *r, flavour kind, gpc_dtype dtype, uint32_t row, uint32_t
 }
 
 static void store(array rows, size_t index, double value) {
-    int64_t whole = (int64_t)fmod(value, 0x1p31);
+    int64_t whole = isnan(value) ? 0 : (int64_t)fmod(value, 0x1p31);
     switch (rows.dtype) {
     case GPC_F32: ((float *)rows.values)[index] = (float)value; break;
     case GPC_F64: ((double *)rows.values)[index] = value; break;
@@ -58,6 +58,86 @@ search_case make_case(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uin
     return p;
 }
 
+/* A side may be far shorter than the data are wide, so that they wrap many times, or far longer. */
+void add_box(rng *r, search_case *p) {
+    const double lengths[] = {0, 4, 3, 200, 200, 0.1, 2, 1e-139, 1e5, 1e38};
+    p->rules.period_count = p->ref.columns > GPC_MAX_PERIODS || between(r, 0, 1) ? 1 : p->ref.columns;
+    for (uint32_t c = 0; c < p->rules.period_count; c++)
+        p->rules.periods[c] = lengths[between(r, c == 0, GPC_COUNT(lengths) - 1)];
+}
+
+/* Low groups are the more common. As float32, some rows have none. They are in order in a quarter of the cases. */
+void add_groups(rng *r, search_case *p, gpc_match match, uint32_t groups) {
+    gpc_dtype dtype = between(r, 0, 2) ? GPC_I32 : GPC_F32;
+    bool in_order = between(r, 0, 3) == 0;
+    p->rules.match = match;
+    for (gpc_side side = p->self ? GPC_REF : GPC_OBS; side <= GPC_REF; side++) {
+        uint32_t rows = (side == GPC_OBS ? p->obs : p->ref).rows;
+        array values = {must_allocate(rows * sizeof(float)), dtype, rows, 1};
+        for (uint32_t row = 0; row < rows; row++) {
+            double group = floor(groups * pow(in_order ? (double)row / rows : uniform(r), 2)) - 1;
+            store(values, row, dtype == GPC_F32 && row % 11 == 5 ? NAN : group);
+        }
+        p->rules.sides[side].groups = values;
+    }
+    if (p->self) p->rules.sides[GPC_OBS].groups = p->rules.sides[GPC_REF].groups;
+}
+
+/* A row asks for up to three tags. Low ones are held by most rows, and high ones by few. */
+void add_tags(rng *r, search_case *p) {
+    for (gpc_side side = GPC_OBS; side <= GPC_REF; side++) {
+        uint32_t rows = (side == GPC_OBS && !p->self ? p->obs : p->ref).rows;
+        uint32_t *tags = p->rules.sides[side].tags = must_allocate(rows * sizeof *tags);
+        for (uint32_t row = 0; row < rows; row++)
+            for (uint32_t left = between(r, 0, side == GPC_OBS ? 3 : 12); left; left--)
+                tags[row] |= 1U << (int)(32 * pow(uniform(r), 4));
+    }
+}
+
+void add_random_rules(rng *r, search_case *p) {
+    bool takes_box = p->metric.id != GPC_COSINE && p->metric.id != GPC_IP && p->metric.id != GPC_HAVERSINE;
+    if (takes_box && between(r, 0, 1)) add_box(r, p);
+    if (between(r, 0, 2)) add_groups(r, p, between(r, GPC_SAME_GROUP, GPC_DIFFERENT_GROUP), 1 << between(r, 0, 9));
+    if (between(r, 0, 3) == 0) add_tags(r, p);
+}
+
+/* A row's tags are written from the highest down, since files need not have them in order. */
+static void save_tags(const char *name, const uint32_t *tags, uint32_t rows) {
+    int64_t head[] = {rows, INT32_MAX, 0}, start = 0;
+    for (uint32_t row = 0; row < rows; row++) head[2] += __builtin_popcount(tags[row]);
+    FILE *file = fopen(name, "wb");
+    cr_assert_not_null(file);
+    fwrite(head, sizeof head, 1, file);
+    for (uint32_t row = 0; row <= rows; row++) {
+        fwrite(&start, sizeof start, 1, file);
+        if (row < rows) start += __builtin_popcount(tags[row]);
+    }
+    for (uint32_t row = 0; row < rows; row++)
+        for (int32_t bit = 31; bit >= 0; bit--)
+            if (tags[row] >> bit & 1) fwrite(&(int32_t){bit * bit * bit * 70001}, sizeof bit, 1, file);
+    for (int64_t i = 0; i < head[2]; i++) fwrite(&(float){1}, sizeof(float), 1, file);
+    cr_assert_eq(fclose(file), 0);
+}
+
+static test_text flags_of(const pair_rules *rules) {
+    test_text flags = {""};
+    for (uint32_t c = 0; c < rules->period_count; c++)
+        add_text(&flags, "%s%.17g", c ? "," : "--box ", rules->periods[c]);
+    if (rules->match) add_text(&flags, " --match %s", rules->match == GPC_SAME_GROUP ? "same" : "different");
+    if (rules->sides[GPC_OBS].tags) add_text(&flags, " --obs-tags obs.spmat --ref-tags ref.spmat");
+    return flags;
+}
+
+static void add_attributes(gpc_job *job, const search_case *p, gpc_side side) {
+    const side_attributes *own = &p->rules.sides[side];
+    uint32_t rows = (side == GPC_OBS && !p->self ? p->obs : p->ref).rows;
+    if (own->tags) save_tags(side == GPC_OBS ? "obs.spmat" : "ref.spmat", own->tags, rows);
+    if (!p->rules.match) return;
+    cr_assert_eq(gpc_job_set_groups(job, side == GPC_OBS ? "obs" : "ref", own->groups.values,
+                                    own->groups.dtype == GPC_I32 ? "<i4" : "<f4", rows, sizeof(float), GPC_HOST),
+                 GPC_OK);
+}
+
 static size_t cells_of(const search_case *p) { return (size_t)(p->self ? p->ref : p->obs).rows * p->k; }
 
 static void add_array(gpc_job *job, array rows) {
@@ -65,8 +145,11 @@ static void add_array(gpc_job *job, array rows) {
 }
 
 gpc_job *search_job(const search_case *p, const char *command, const char *flags) {
-    gpc_job *job = new_job("%s --metric %s %s %s %s", command, gpc_metric_names[p->metric.id],
-                           p->metric.radians ? "--radians" : "", p->self ? "--self" : "", flags);
+    gpc_job *job =
+        new_job("%s --metric %s %s %s %s %s", command, gpc_metric_names[p->metric.id],
+                p->metric.radians ? "--radians" : "", p->self ? "--self" : "", flags_of(&p->rules).text, flags);
+    add_attributes(job, p, GPC_OBS);
+    add_attributes(job, p, GPC_REF);
     if (!p->self) add_array(job, p->obs);
     add_array(job, p->ref);
     return job;
@@ -89,7 +172,7 @@ gpc_neighbour *solve(const search_case *p, const char *flags) {
 }
 
 gpc_neighbour *solve_by_reference(const search_case *p) {
-    return reference_knn(p->self ? p->ref : p->obs, p->ref, p->metric, p->k, p->self);
+    return reference_knn(p->self ? p->ref : p->obs, p->ref, p->metric, p->k, p->self, &p->rules);
 }
 
 static bool same_bits(gpc_neighbour a, gpc_neighbour b) {
@@ -106,14 +189,18 @@ void expect_result(const search_case *p, const char *flags, const gpc_neighbour 
     gpc_neighbour *found = solve(p, flags);
     size_t i = first_difference(p, found, wanted);
     if (i < cells_of(p))
-        cr_expect_fail("%u %s x %u %s x %u, %s, k %u, self %d, %s: row %zu, rank %zu is (%ld, %a), not (%ld, %a)",
+        cr_expect_fail("%u %s x %u %s x %u, %s, k %u, self %d, %s %s: row %zu, rank %zu is (%ld, %a), not (%ld, %a)",
                        p->obs.rows, gpc_dtype_names[p->obs.dtype], p->ref.rows, gpc_dtype_names[p->ref.dtype],
-                       p->ref.columns, gpc_metric_names[p->metric.id], p->k, p->self, flags, i / p->k, i % p->k,
-                       (long)found[i].ref, found[i].distance, (long)wanted[i].ref, wanted[i].distance);
+                       p->ref.columns, gpc_metric_names[p->metric.id], p->k, p->self, flags_of(&p->rules).text, flags,
+                       i / p->k, i % p->k, (long)found[i].ref, found[i].distance, (long)wanted[i].ref,
+                       wanted[i].distance);
     free(found);
 }
 
 void free_case(search_case *p) {
     free(p->obs.values);
     free(p->ref.values);
+    if (!p->self) free(p->rules.sides[GPC_OBS].groups.values);
+    free(p->rules.sides[GPC_REF].groups.values);
+    for (gpc_side side = GPC_OBS; side <= GPC_REF; side++) free(p->rules.sides[side].tags);
 }

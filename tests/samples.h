@@ -26,12 +26,21 @@ typedef struct search_case {
     gpc_metric_params metric;
     uint32_t k;
     bool self;
+    pair_rules rules;
 } search_case;
 
 /* Of float32 rows. */
 search_case make_case(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uint32_t ref, uint32_t columns,
                       uint32_t k);
 
+/* These give a case a random box, groups or tags. */
+void add_box(rng *r, search_case *p);
+void add_groups(rng *r, search_case *p, gpc_match match, uint32_t groups);
+void add_tags(rng *r, search_case *p);
+/* Some of the three, as far as the metric allows. */
+void add_random_rules(rng *r, search_case *p);
+
+/* The groups and tags go into the job too. */
 gpc_job *search_job(const search_case *p, const char *command, const char *flags);
 gpc_job *knn_job(const search_case *p, const char *flags, gpc_neighbour *result);
 /* The caller frees both results. solve also demands that the screen's check of its own bound found nothing. */

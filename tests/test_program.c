@@ -16,7 +16,7 @@ Test(program, values_are_read_as_people_write_them) {
     gpc_job_free(job);
     const char *const bad[] = {
         "-k -1",       "-k 1.5",      "-k 1.000",    "-k 2^25",        "-k 3x",       "--threads 99999999999999999999",
-        "--memory 5X", "--memory -1", "--metric l1", "--device gpu:x", "--format doc"};
+        "--memory 5X", "--memory -1", "--metric l3", "--device gpu:x", "--format doc"};
     for (size_t i = 0; i < GPC_COUNT(bad); i++) refuse(new_job("knn %s", bad[i]), "is not");
     refuse(new_job("knn -o --self"), "--output needs a value");
     refuse(new_job("knn --rows 5"), "--rows is no option");

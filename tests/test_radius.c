@@ -2,6 +2,7 @@
 #include "late_backend.h"
 #include "samples.h"
 
+#include "plan/plan.h"
 #include "spill/sorted_runs.h"
 
 #include <stdio.h>
@@ -36,6 +37,9 @@ static answer within(const search_case *p, const gpc_neighbour *all, double reac
     return a;
 }
 
+/* For a result whose statistics do not count pairs. */
+#define NO_PAIRS SIZE_MAX
+
 static void expect_bytes(const search_case *p, double reach, const char *flags, const void *wanted, size_t bytes,
                          size_t pairs) {
     char all_flags[256];
@@ -44,10 +48,10 @@ static void expect_bytes(const search_case *p, double reach, const char *flags, 
     void *found = must_allocate(bytes);
     cr_assert_eq(gpc_job_set_output_array(job, found, bytes), GPC_OK);
     const outcome *result = succeed(job);
-    cr_expect(stat_of(result, "\"pairs") == (double)pairs && memcmp(found, wanted, bytes) == 0 &&
-                  !strstr(result->notes.text, "tensor"),
+    double counted = pairs == NO_PAIRS ? (double)pairs : stat_of(result, "\"pairs");
+    cr_expect(counted == (double)pairs && memcmp(found, wanted, bytes) == 0 && !strstr(result->notes.text, "tensor"),
               "%u x %u x %u, %s, self %d, %s: %g pairs for %zu", rows_of(p), p->ref.rows, p->ref.columns,
-              gpc_metric_names[p->metric.id], p->self, all_flags, stat_of(result, "\"pairs"), pairs);
+              gpc_metric_names[p->metric.id], p->self, all_flags, counted, pairs);
     free(found);
 }
 
@@ -65,17 +69,49 @@ static void expect_nearest_within(search_case p, const gpc_neighbour *all, doubl
     free(wanted);
 }
 
+/* A row's component comes from lowering it along the pairs until none changes. */
+static void expect_once_and_components(const search_case *p, answer a, double reach, const char *flags) {
+    size_t rows = rows_of(p), count = 0;
+    gpc_pair *once = must_allocate(a.count * sizeof *once);
+    int64_t *counts = must_allocate(rows * sizeof *counts), *components = must_allocate(rows * sizeof *components);
+    for (size_t row = 0; row < rows; row++) components[row] = (int64_t)row;
+    for (const gpc_pair *pair = a.pairs; pair < a.pairs + a.count; pair++) {
+        if (pair->obs < pair->ref) once[count++] = *pair;
+        counts[pair->obs] += pair->obs < pair->ref;
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const gpc_pair *pair = a.pairs; pair < a.pairs + a.count; pair++) {
+            int64_t *own = &components[pair->obs], *other = &components[pair->ref];
+            changed |= *own != *other;
+            *own = *other = *own < *other ? *own : *other;
+        }
+    }
+    char more[200];
+    snprintf(more, sizeof more, "%s --once", flags);
+    expect_bytes(p, reach, more, once, count * sizeof *once, count);
+    snprintf(more, sizeof more, "%s --once --count", flags);
+    expect_bytes(p, reach, more, counts, rows * sizeof *counts, count);
+    snprintf(more, sizeof more, "%s --components", flags);
+    expect_bytes(p, reach, more, components, rows * sizeof *components, NO_PAIRS);
+    free(once);
+    free(counts);
+    free(components);
+}
+
 static void expect_reach(const search_case *p, const gpc_neighbour *all, double reach, const char *device,
                          const char *tiling) {
     answer a = within(p, all, reach);
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
         char flags[128], counting[160];
-        if (method == GPC_TREE && p->ref.columns > GPC_TREE_MAX_COLUMNS) continue;
+        gpc_problem problem = {.metric = p->metric, .columns = p->ref.columns, .periods = {p->rules.period_count}};
+        if (gpc_method_serves(method, &problem, &(gpc_error){0}) != GPC_OK) continue;
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
         snprintf(counting, sizeof counting, "%s --count", flags);
         expect_bytes(p, reach, flags, a.pairs, a.count * sizeof *a.pairs, a.count);
         expect_bytes(p, reach, counting, a.counts, rows_of(p) * sizeof *a.counts, a.count);
         expect_nearest_within(*p, all, reach, (uint32_t)gpc_min(p->ref.rows, 1 + a.count % 9), flags);
+        if (p->self && p->ref.rows < 1000) expect_once_and_components(p, a, reach, flags);
     }
     free(a.pairs);
     free(a.counts);
@@ -83,18 +119,21 @@ static void expect_reach(const search_case *p, const gpc_neighbour *all, double 
 
 /* The limit is some pair's own distance, or just under it. */
 static void random_limits_match_the_reference(const char *device) {
-    const gpc_metric metrics[] = {GPC_L2, GPC_SQEUCLIDEAN, GPC_COSINE, GPC_HAVERSINE};
+    const gpc_metric metrics[] = {GPC_L2, GPC_SQEUCLIDEAN, GPC_COSINE, GPC_HAVERSINE, GPC_L1, GPC_CHEBYSHEV};
     rng r = {5};
-    for (uint32_t trial = 0; trial < 80; trial++) {
-        search_case p = {.metric = {metrics[trial / FLAVOUR_COUNT % 4]}, .self = trial % 3 == 0};
+    for (uint32_t trial = 0; trial < 180; trial++) {
+        search_case p = {.metric = {metrics[trial / FLAVOUR_COUNT % 6]}, .self = trial % 3 == 0};
         uint32_t columns = p.metric.id == GPC_HAVERSINE ? 2 : between(&r, 1, trial % 2 ? 8 : 40);
         p.obs =
             make_rows(&r, trial % FLAVOUR_COUNT, p.metric, between(&r, GPC_F32, GPC_F64), between(&r, 1, 90), columns);
         p.ref = make_rows(&r, trial % FLAVOUR_COUNT, p.metric, between(&r, 0, trial % 7 ? GPC_F64 : GPC_I32),
                           between(&r, 2, 300), columns);
         p.k = p.ref.rows;
+        if (trial >= 60) add_random_rules(&r, &p);
         gpc_neighbour *all = solve_by_reference(&p);
-        double reach = all[between(&r, 0, (p.ref.rows - 2) >> between(&r, 0, 5))].distance;
+        size_t rank = between(&r, 0, (p.ref.rows - 2) >> between(&r, 0, 5));
+        while (rank && all[rank].ref < 0) rank--;
+        double reach = all[rank].ref < 0 ? 1 : all[rank].distance;
         char tiling[96] = "";
         if (trial % 4)
             snprintf(tiling, sizeof tiling, "--obs-tile %u --ref-tile %u", between(&r, 20, 120), between(&r, 30, 500));

@@ -55,12 +55,12 @@ Test(recall, minus_one_means_none_in_unsigned_types_too) {
     expect_report(new_job("recall a.csv a.csv found.csv"), wanted);
 }
 
-Test(recall, own_rows_skipped_rows_and_missing_lines_count_for_nothing) {
+Test(recall, an_own_row_is_right_and_skipped_rows_and_missing_lines_count_for_nothing) {
     save_text("a.csv", "x\n0\nNA\n0\n5\n");
     save_text("found.csv", "obs,rank,ref,distance,obs_label\n0,1,0,0,a\n1,1,2,0,b\n2,1,0,0,c\n");
-    expect_report(new_job("recall a.csv found.csv --self --skip-invalid"),
-                  "recall@1 0.3333333333333333\nrows that miss a neighbour: 2 of 3; the worst are\nrow 0: 0 of 1 "
-                  "right\nrow 3: 0 of 1 right\n");
+    expect_report(
+        new_job("recall a.csv found.csv --self --skip-invalid"),
+        "recall@1 0.6666666666666666\nrows that miss a neighbour: 1 of 3; the worst are\nrow 3: 0 of 1 right\n");
 }
 
 Test(recall, ids_that_cannot_be_right_are_named) {

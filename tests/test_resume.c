@@ -73,6 +73,42 @@ Test(resume, after_failures_with_other_tiles_and_devices) {
     cr_expect_gt(resumed, 15);
 }
 
+Test(resume, filters_boxes_and_components) {
+    const char *const questions[] = {"knn a.npy --self -k 3 --group-file g.npy --box 100",
+                                     "radius a.npy --self -r 40 --once --group-file g.npy --match different",
+                                     "radius a.npy --self -r 16 --components", "knn a.npy --self --obs-where 1<99"};
+    late_backend *late = install_late_backend(context);
+    rng r = {3};
+    make_inputs(900, 1);
+    succeed(new_job("gen normal --rows 900 --dim 1 -o normal.npy"));
+    succeed(new_job("convert normal.npy g.npy --dtype i32"));
+    for (size_t i = 0; i < GPC_COUNT(questions); i++) {
+        int resumed = 0;
+        context->always_cells = false;
+        succeed(new_job("%s --device cpu -o right.csv", questions[i]));
+        for (int trial = 0; trial < 12; trial++) {
+            context->always_cells = trial % 3 == 2;
+            late->calls = 0;
+            late->fail_at = between(&r, 30, 200);
+            finish(new_job("%s --device gpu --method tree --checkpoint 0 --obs-tile 60 --ref-tile %d -o o.csv",
+                           questions[i], trial % 3 ? 300 : 900));
+            const outcome *result = succeed(new_job("%s --device cpu --method tree --resume -o o.csv", questions[i]));
+            resumed += stat_of(result, "resumed_fraction") > 0;
+            expect_same_files("right.csv", "o.csv");
+        }
+        cr_expect_gt(resumed, 3, "%s", questions[i]);
+    }
+    context->always_cells = false;
+    late->calls = 0;
+    late->fail_at = 200;
+    cr_assert_eq(finish(new_job("%s --device gpu --checkpoint 0 --obs-tile 20 -o o.csv", questions[0]))->status,
+                 GPC_EDEVICE);
+    refuse(new_job("%s --match different --resume -o o.csv", questions[0]), "the filter changed");
+    refuse(new_job("%s --box 99 --resume -o o.csv", questions[0]), "box");
+    succeed(new_job("convert normal.npy g.npy --dtype i16"));
+    refuse(new_job("%s --resume -o o.csv", questions[0]), "file of groups changed");
+}
+
 Test(resume, in_the_middle_of_inputs_that_stream) {
     const char *const commands[] = {"long.csv few.npy --obs-tile 9000", "few.npy long.csv --ref-tile 9000"};
     late_backend *late = install_late_backend(context);

@@ -13,7 +13,7 @@ TestSuite(gpu, .init = set_up_gpu, .fini = tear_down);
 static gpc_dtype random_dtype(rng *r) { return (gpc_dtype)between(r, 0, between(r, 0, 1) ? GPC_F64 : GPC_I32); }
 
 static search_case random_problem(rng *r) {
-    search_case p = {.metric = {(gpc_metric)between(r, GPC_L2, GPC_HAVERSINE)}, .self = between(r, 0, 4) == 0};
+    search_case p = {.metric = {(gpc_metric)between(r, GPC_L2, GPC_CHEBYSHEV)}, .self = between(r, 0, 4) == 0};
     bool places = p.metric.id == GPC_HAVERSINE;
     p.metric.radians = places && between(r, 0, 1);
     uint32_t columns = places ? 2 : between(r, 1, between(r, 0, 2) ? 8 : 70);
@@ -22,6 +22,7 @@ static search_case random_problem(rng *r) {
     p.k = between(r, 0, 2) ? between(r, 2, between(r, 0, 3) ? 20 : 300) : 1;
     p.obs = make_rows(r, between(r, 0, 3) ? kind : EVEN, p.metric, random_dtype(r), between(r, 1, 140), columns);
     p.ref = make_rows(r, kind, p.metric, random_dtype(r), rows, columns);
+    if (between(r, 0, 1)) add_random_rules(r, &p);
     return p;
 }
 
@@ -29,10 +30,12 @@ static search_case random_problem(rng *r) {
 static void expect_by_every_method(search_case p, const char *device, const char *tiling, gpc_neighbour *wanted) {
     for (int method = 0; method < GPC_METHOD_COUNT; method++) {
         gpc_problem problem = {.metric = p.metric, .columns = p.ref.columns, .k = p.k};
+        problem.periods.count = p.rules.period_count;
         gpc_error why;
         char flags[256];
         snprintf(flags, sizeof flags, "--device %s --method %s %s", device, gpc_method_names[method], tiling);
-        if (gpc_method_serves(method, &problem, &why) == GPC_OK) expect_result(&p, flags, wanted);
+        if (gpc_method_serves(method, &problem, &why) != GPC_OK) continue;
+        expect_result(&p, flags, wanted);
         snprintf(flags, sizeof flags, "--device gpu --method screen --portable-kernels %s", tiling);
         if (method == GPC_SCREEN && strcmp(device, "gpu") == 0) expect_result(&p, flags, wanted);
     }
@@ -62,17 +65,17 @@ Test(cpu, random_problems_on_every_instruction_set) {
         gpc_context_free(context);
         context = gpc_context_new();
         context->kernels = gpc_cpu_kernels_at(i);
-        try_random_problems("cpu", 1, 150);
+        try_random_problems("cpu", 1, 300);
     }
 }
 
 Test(cpu, random_problems_on_a_late_device) {
     late_backend *late = install_late_backend(context);
-    try_random_problems("gpu", 2, 150);
+    try_random_problems("gpu", 2, 300);
     cr_expect_eq(late->held, 0);
 }
 
-Test(gpu, random_problems) { try_random_problems("gpu", 3, 300); }
+Test(gpu, random_problems) { try_random_problems("gpu", 3, 600); }
 
 static void try_cells(const char *device, int count) {
     rng r = {10};
@@ -93,12 +96,12 @@ static void try_cells(const char *device, int count) {
 }
 
 Test(cpu, random_problems_in_cells) {
-    try_cells("cpu", 200);
+    try_cells("cpu", 300);
     install_late_backend(context);
     try_cells("gpu", 40);
 }
 
-Test(gpu, random_problems_in_cells) { try_cells("gpu", 60); }
+Test(gpu, random_problems_in_cells) { try_cells("gpu", 120); }
 
 /* Large enough for trees built from samples, for many stages, and for overflowing lists of survivors. */
 static void deep_trees_and_long_scans(const char *device) {
@@ -109,6 +112,22 @@ static void deep_trees_and_long_scans(const char *device) {
             device, "--threads 3");
 }
 ON_BOTH_DEVICES(deep_trees_and_long_scans)
+
+/* Enough REF rows for a tree from samples and for the screen's stages, with few groups and with many. */
+static void filters_and_boxes_on_many_rows(const char *device) {
+    const gpc_metric metrics[] = {GPC_L2, GPC_L1, GPC_CHEBYSHEV};
+    rng r = {14};
+    for (uint32_t trial = 0; trial < 24; trial++) {
+        bool is_wide = trial % 4 == 3;
+        search_case p = make_case(&r, trial % FLAVOUR_COUNT, metrics[is_wide ? 0 : trial % 3], 70, 30000,
+                                  is_wide ? 48 : 2 + trial % 3, 1 + trial % 5 * 4);
+        if (trial % 4 == 0) add_box(&r, &p);
+        if (trial % 8) add_groups(&r, &p, trial % 3 ? GPC_SAME_GROUP : GPC_DIFFERENT_GROUP, 3 << trial / 2);
+        if (trial % 6 == 5) add_tags(&r, &p);
+        expect_exact(p, device, "--threads 3");
+    }
+}
+ON_BOTH_DEVICES(filters_and_boxes_on_many_rows)
 
 static void any_k(const char *device) {
     rng r = {5};
@@ -179,6 +198,29 @@ Test(gpu, large_searches_match_the_cpu) {
         expect_result(&p, "--device gpu --method tree --device-memory 24M --memory 32M", wanted);
         p.obs.rows = 3000;
         expect_by_every_method(p, "gpu", "", wanted);
+    }
+}
+
+Test(gpu, large_filtered_searches_match_the_cpu) {
+    const gpc_metric metrics[] = {GPC_L2, GPC_L1, GPC_CHEBYSHEV};
+    rng r = {15};
+    for (uint32_t trial = 0; trial < 18; trial++) {
+        bool is_wide = trial >= 12;
+        search_case p = make_case(&r, trial % 5 ? EVEN : GRID, metrics[is_wide ? 0 : trial % 3], is_wide ? 2000 : 70000,
+                                  200000, is_wide ? 64 : 2 + trial % 2, 1 + trial % 4 * 9);
+        if (!is_wide && trial % 4 == 0) add_box(&r, &p);
+        if (trial > 2 && trial < 17)
+            add_groups(&r, &p, trial % 4 == 1 ? GPC_DIFFERENT_GROUP : GPC_SAME_GROUP, trial % 2 ? 50 : 20000);
+        if (trial >= 16) add_tags(&r, &p);
+        gpc_neighbour *wanted = solve(&p, "--device cpu");
+        const char *method = is_wide ? "screen" : "tree";
+        char flags[128];
+        for (int small = 0; small < 2; small++) {
+            snprintf(flags, sizeof flags, "--device gpu --method %s --device-memory %s", method, small ? "48M" : "2G");
+            expect_result(&p, flags, wanted);
+        }
+        free(wanted);
+        free_case(&p);
     }
 }
 

@@ -6,13 +6,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static const gpc_metric norms[] = {GPC_L2, GPC_L1, GPC_CHEBYSHEV};
+static const gpc_periods open_space;
+
 typedef struct bound_breaches {
     int of_square, of_key, of_box;
 } bound_breaches;
 
+/* The float32 arithmetic that the bound is proved for. */
+static float add_gap(gpc_metric metric, float total, float gap) {
+    if (metric == GPC_L2) return fmaf(gap, gap, total);
+    return metric == GPC_L1 ? total + fabsf(gap) : fmaxf(total, fabsf(gap));
+}
+
+static float square_of(gpc_metric metric, float total) {
+    return metric == GPC_L2 ? total : (total * GPC_NORM_FACTOR) * (total * GPC_NORM_FACTOR);
+}
+
 /* Counts the random pairs for which the bound fails. The origin is between 2^-30 and 2^30 times as far off as the two
  * points are from each other, and that distance is anywhere from under float32's range to over it. */
-static bound_breaches try_bound(gpc_tree_slack slack) {
+static bound_breaches try_bound(gpc_metric metric, gpc_tree_slack slack) {
     bound_breaches breaches = {0};
     rng r = {1};
     for (int trial = 0; trial < 200000; trial++) {
@@ -29,11 +42,14 @@ static bound_breaches try_bound(gpc_tree_slack slack) {
             float a = gpc_offset(obs[c], scale, origin * scale), b = gpc_offset(ref[c], scale, origin * scale);
             float high = gpc_offset(ref[c] + apart * between(&r, 0, 1), scale, origin * scale);
             float gap = fmaxf(fmaxf(b - a, a - high), 0);
-            square = fmaf(a - b, a - b, square);
-            box_square = fmaf(gap, gap, box_square);
-            length = fmaf(a, a, length);
+            square = add_gap(metric, square, a - b);
+            box_square = add_gap(metric, box_square, gap);
+            length = add_gap(metric, length, a);
         }
-        float key = gpc_scaled_key(gpc_key(GPC_L2, obs, ref, columns), scale);
+        square = square_of(metric, square);
+        box_square = square_of(metric, box_square);
+        length = square_of(metric, length);
+        float key = gpc_scaled_key(gpc_metric_key_kind(metric), gpc_key(metric, &open_space, obs, ref, columns), scale);
         float offset_slack = gpc_offset_slack(slack, length), limit = gpc_square_limit(slack, key, offset_slack);
         breaches.of_square += !(square < limit);
         breaches.of_box += !(box_square < limit);
@@ -43,19 +59,24 @@ static bound_breaches try_bound(gpc_tree_slack slack) {
 }
 
 Test(tree_bound, holds_at_every_scale) {
-    bound_breaches breaches = try_bound(gpc_tree_slack_of(false));
-    cr_expect(!breaches.of_square && !breaches.of_key && !breaches.of_box, "%d, %d and %d breaches", breaches.of_square,
-              breaches.of_key, breaches.of_box);
+    for (size_t n = 0; n < GPC_COUNT(norms); n++) {
+        bound_breaches breaches = try_bound(norms[n], gpc_tree_slack_of(gpc_metric_key_kind(norms[n]), false));
+        cr_expect(!breaches.of_square && !breaches.of_key && !breaches.of_box, "%s: %d, %d and %d breaches",
+                  gpc_metric_names[norms[n]], breaches.of_square, breaches.of_key, breaches.of_box);
+    }
 }
 
 Test(tree_bound, needs_each_term_of_its_slack) {
-    gpc_tree_slack proven = gpc_tree_slack_of(false), lacking[] = {proven, proven, proven};
-    lacking[0].factor = 1;
-    lacking[1].of_offset = 0;
-    lacking[2].floor = 0;
-    for (size_t i = 0; i < GPC_COUNT(lacking); i++) {
-        bound_breaches breaches = try_bound(lacking[i]);
-        cr_expect(breaches.of_square > 0 && breaches.of_key > 0, "term %zu", i);
+    for (size_t n = 0; n < GPC_COUNT(norms); n++) {
+        gpc_tree_slack proven = gpc_tree_slack_of(gpc_metric_key_kind(norms[n]), false);
+        gpc_tree_slack lacking[] = {proven, proven, proven};
+        lacking[0].factor = 1;
+        lacking[1].of_offset = 0;
+        lacking[2].floor = 0;
+        for (size_t i = 0; i < GPC_COUNT(lacking); i++) {
+            bound_breaches breaches = try_bound(norms[n], lacking[i]);
+            cr_expect(breaches.of_square > 0 && breaches.of_key > 0, "%s, term %zu", gpc_metric_names[norms[n]], i);
+        }
     }
 }
 
@@ -73,9 +94,9 @@ Test(tree_bound, the_bound_by_the_antipode_holds_and_needs_its_slack) {
             rows[1][c] = (trial % 2 && c ? rows[0][c] + 180 : -rows[0][c]) + apart * uniform(&r);
         }
         for (int side = 0; side < 2; side++) gpc_row_to_point(metric, rows[side], GPC_F64, columns, points[side]);
-        double key = gpc_key(metric.id, points[0], points[1], width);
+        double key = gpc_key(metric.id, &open_space, points[0], points[1], width);
         for (uint32_t c = 0; c < width; c++) points[1][c] = -points[1][c];
-        double square_of_sum = gpc_key(GPC_L2, points[0], points[1], width);
+        double square_of_sum = gpc_key(GPC_L2, &open_space, points[0], points[1], width);
         breaches += gpc_key_by_antipode(square_of_sum) > key;
         breaches_without_slack += 4 - square_of_sum > key;
     }

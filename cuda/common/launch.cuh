@@ -169,12 +169,17 @@ void load(Stream &stream, const gpc_problem &problem, const gpc_tile &tile);
 void generate(Stream &stream, const gpc_random_params &params, uint64_t first, size_t count, void *values);
 // Moves a chunk of particles.
 void brownian_chunk(Stream &stream, const gpc_brownian_chunk &brownian_chunk);
-// Runs an op of the spatial cells.
-void cell_op(Stream &stream, const gpc_cell_op &op);
+// Runs an op of spatial cells or filters.
+void tile_op(Stream &stream, const gpc_tile_op &op);
 // Sorts keys with their places.
 void sort_keys(Stream &stream, const gpc_key_sort &sort);
 // Turns values into their running sum.
 void running_sum(Stream &stream, const gpc_running_sum &sum);
+// Searches for the OBS rows that go through postings, once the method has started their lists. Then it finishes all
+// lists, if this is their last REF tile.
+void search_postings(Stream &stream, const gpc_tile_pair &tile_pair);
+// The work space that this needs.
+size_t postings_work_bytes(const gpc_problem *problem, uint32_t obs_rows, unsigned threads);
 // Filters a band of an image.
 void image_filter(Stream &stream, const gpc_image_filter &filter);
 // Narrows neighbours into pinned host memory.

@@ -3,8 +3,6 @@
 // Bound:    memory bandwidth.
 #include "common/topk.cuh"
 
-#include <numeric>
-
 namespace gpc {
 namespace {
 
@@ -13,6 +11,15 @@ constexpr unsigned BLOCK = 256;
 __global__ void widen_rows_kernel(gpc_points obs, RowSubset rows, double *points) {
     if (size_t i = thread_index(); i < (size_t)rows.count * obs.columns)
         points[i] = gpc_point_value(&obs, rows.row_at((uint32_t)(i / obs.columns)), (uint32_t)(i % obs.columns));
+}
+
+__global__ void find_groups_kernel(const uint32_t *groups, RowSubset rows, const uint64_t *keys, gpc_interval stage,
+                                   uint32_t padded, gpc_interval *intervals) {
+    size_t i = thread_index();
+    if (i >= padded) return;
+    uint64_t key = keys[stage.first] >> 32 << 32 | groups[rows.row_at(min((uint32_t)i, rows.count - 1))];
+    gpc_interval own = gpc_items_between(keys, stage.first, stage.end, key, key);
+    intervals[i] = i < rows.count ? own : gpc_interval{own.end, own.end};
 }
 
 __global__ void topk_clear_kernel(gpc_topk_entry *lists, size_t count) {
@@ -25,9 +32,10 @@ __global__ void topk_finish_kernel(gpc_topk_entry *lists, size_t count, const __
 
 } // namespace
 
-// A step near the golden ratio spreads every run of indices evenly over the rows.
-Shuffle::Shuffle(uint32_t count) : rows(count), step((uint32_t)(count * 0.6180339887498949)) {
-    while (std::gcd(step, rows) != 1) step++;
+void find_groups(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows, gpc_interval stage, uint32_t padded,
+                 gpc_interval *intervals) {
+    find_groups_kernel<<<blocks_for(padded, BLOCK), BLOCK, 0, stream.handle>>>(
+        tile_pair.obs.attributes.groups, rows, tile_pair.ref.order.keys, stage, padded, intervals);
 }
 
 void widen(Stream &stream, const gpc_points &obs, RowSubset rows, double *points) {

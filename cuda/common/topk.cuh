@@ -6,15 +6,29 @@
 
 namespace gpc {
 
-// A permutation of REF's rows. The scan and the screen go through REF in this order, so that a sorted file acts like a
-// random one.
+// The order of core/shuffle.h, in which the scan and the screen go through a REF tile. Under a filter it is listed.
 struct Shuffle {
     uint32_t rows, step;
+    const uint32_t *listed;
 
-    explicit Shuffle(uint32_t rows);
-    // The row at an index of the shuffled order.
-    __device__ uint32_t row_at(uint32_t index) const { return (uint32_t)((uint64_t)index * step % rows); }
+    static Shuffle of(const gpc_tile &tile) { return {tile.rows, gpc_shuffle_step(tile.rows), tile.order.places}; }
+    // The rows in their own order.
+    static Shuffle none(uint32_t rows) { return {rows, 1}; }
+    // The row at an index of the order. An index past its end gives some row too.
+    __device__ uint32_t row_at(uint32_t index) const {
+        return listed ? listed[min(index, rows - 1)] : gpc_shuffled_row(index, step, rows);
+    }
 };
+
+// Whether REF's strata are sorted by group, and OBS's order too.
+inline bool is_by_group(const gpc_tile_pair &tile_pair) {
+    return tile_pair.problem.filter.match == GPC_SAME_GROUP && tile_pair.ref.order.keys;
+}
+
+// Where a stage that begins at an index must end at the latest: if REF is by group, with its stratum.
+inline uint64_t stage_limit(const gpc_tile_pair &tile_pair, uint32_t begin) {
+    return is_by_group(tile_pair) ? gpc_stratum_at(begin).end : UINT64_MAX;
+}
 
 // Some rows of a tile: those listed or, without a list, a consecutive range.
 struct RowSubset {
@@ -27,6 +41,15 @@ struct RowSubset {
     RowSubset part(uint32_t from, uint32_t size) const { return {listed, size, first + from}; }
 };
 
+// The OBS rows that a method searches for, in their order.
+inline RowSubset method_rows(const gpc_tile_pair &tile_pair) {
+    return {tile_pair.obs.order.places, gpc_method_rows(&tile_pair)};
+}
+
+// Finds for each of some OBS rows the indices of its group, within a stage of a REF that is by group. There are
+// `padded` intervals, of which those past the rows are empty.
+void find_groups(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows, gpc_interval stage, uint32_t padded,
+                 gpc_interval *intervals);
 // Fills the top-k lists with missing entries, if this is their first REF tile.
 void begin_lists(Stream &stream, const gpc_tile_pair &tile_pair);
 // Turns the lists' keys into distances, if this is their last REF tile.
@@ -49,7 +72,8 @@ struct RefineArgs {
     PairBuffer buffer; // for radius
 
     explicit RefineArgs(const gpc_tile_pair &p)
-        : tile_pair(p), ref(gpc_tile_points(&p.problem, &p.ref)), shuffle(p.ref.rows), buffer(PairBuffer::of(p)) {}
+        : tile_pair(p), ref(gpc_tile_points(&p.problem, &p.ref)), shuffle(Shuffle::of(p.ref)),
+          buffer(PairBuffer::of(p)) {}
     // Whether this is a k-nearest search, not a radius search.
     __host__ __device__ bool nearest() const { return tile_pair.problem.goal == GPC_NEAREST; }
 };
@@ -83,13 +107,27 @@ __device__ double partial_sum(const double *point, const gpc_points &ref, uint32
     return sum;
 }
 
+// The same in periodic space, whose points are float64.
+template <gpc_key_kind KIND>
+__device__ double periodic_partial_sum(const RefineArgs &args, const double *point, uint32_t row) {
+    const double *other = (const double *)args.ref.values + (size_t)row * args.ref.columns;
+    double sum = 0;
+    for (uint32_t c = threadIdx.x % GPC_KEY_SUMS; c < args.ref.columns; c += GPC_KEY_SUMS)
+        sum = gpc_key_step(KIND, sum,
+                           gpc_periodic_gap(point[c], other[c], gpc_period_of(&args.tile_pair.problem.periods, c)), 0);
+    return sum;
+}
+
 // The key of a point and a REF row, computed by eight neighbouring lanes. The whole warp must call this; lanes that are
 // not `active` read nothing, and their result means nothing.
 template <gpc_key_kind KIND>
 __device__ __forceinline__ double key_of_lanes(const RefineArgs &args, const double *point, uint32_t row, bool active) {
     double sum = 0;
 #define SUM(dtype) sum = partial_sum<dtype, KIND>(point, args.ref, row)
-    if (active) GPC_WITH_DTYPE(args.ref.dtype, SUM)
+    if (active && KIND != GPC_KEY_DOT && args.tile_pair.problem.periods.count)
+        sum = periodic_partial_sum<KIND>(args, point, row);
+    else if (active)
+        GPC_WITH_DTYPE(args.ref.dtype, SUM)
 #undef SUM
     return gpc_key_finish(KIND, key_total_of_lanes<KIND>(sum), gpc_key_ceiling(args.tile_pair.problem.metric.id));
 }

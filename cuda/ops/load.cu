@@ -44,6 +44,17 @@ __global__ void load_unit_scales_kernel(gpc_tile tile, uint32_t columns, Counter
     if (part == 0) tile.derived[row] = gpc_unit_scale(sum);
 }
 
+__global__ void load_wrap_kernel(gpc_tile tile, uint32_t columns, const __grid_constant__ gpc_periods periods) {
+    for (size_t i = thread_index(); i < (size_t)tile.rows * columns; i += (size_t)gridDim.x * BLOCK)
+        tile.derived[i] =
+            gpc_wrap(gpc_value(tile.stored, tile.dtype, i), gpc_period_of(&periods, (uint32_t)(i % columns)));
+}
+
+// The grid for a loop over a tile's values.
+unsigned blocks_for_values(const Stream &stream, const gpc_tile &tile, uint32_t columns) {
+    return (unsigned)gpc_min(gpc_ceil_div((size_t)tile.rows * columns, BLOCK), stream.multiprocessors * 8);
+}
+
 // Compares bits, since most cards are slow at float64: `limit` is the largest valid magnitude's.
 template <class Bits>
 __global__ void load_check_kernel(gpc_tile tile, uint32_t columns, Bits limit, Counters *counters) {
@@ -56,8 +67,8 @@ __global__ void load_check_kernel(gpc_tile tile, uint32_t columns, Bits limit, C
 }
 
 template <class Bits> void check(Stream &stream, const gpc_tile &tile, uint32_t columns, Bits limit) {
-    unsigned blocks = (unsigned)gpc_min(gpc_ceil_div((size_t)tile.rows * columns, BLOCK), stream.multiprocessors * 8);
-    load_check_kernel<<<blocks, BLOCK, 0, stream.handle>>>(tile, columns, limit, stream.counters);
+    load_check_kernel<<<blocks_for_values(stream, tile, columns), BLOCK, 0, stream.handle>>>(tile, columns, limit,
+                                                                                             stream.counters);
 }
 
 // The limits are GPC_MAX_MAGNITUDE, or a narrower type's largest finite value. Every integer is valid.
@@ -89,6 +100,9 @@ void load(Stream &stream, const gpc_problem &problem, const gpc_tile &tile) {
                                                                                        stream.counters);
         break;
     }
+    if (problem.periods.count)
+        load_wrap_kernel<<<blocks_for_values(stream, tile, problem.columns), BLOCK, 0, stream.handle>>>(
+            tile, problem.columns, problem.periods);
 }
 
 } // namespace gpc

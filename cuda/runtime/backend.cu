@@ -92,8 +92,10 @@ size_t pair_buffer_bytes(const gpc_problem *problem, uint32_t obs_rows, uint32_t
 
 size_t sort_work_bytes(uint32_t count, unsigned) { return sort_temporary_bytes(count); }
 
-const gpc_variant_table variants = {
-    .rows = variant_rows, .pair_buffer_bytes = pair_buffer_bytes, .sort_work_bytes = sort_work_bytes};
+const gpc_variant_table variants = {.rows = variant_rows,
+                                    .pair_buffer_bytes = pair_buffer_bytes,
+                                    .sort_work_bytes = sort_work_bytes,
+                                    .postings_work_bytes = postings_work_bytes};
 
 const Variant &row_of(const gpc_variant *variant) { return *reinterpret_cast<const Variant *>(variant); }
 
@@ -265,7 +267,10 @@ void search_tiles(gpc_stream *handle, const gpc_variant *variant, const gpc_tile
     stream_of(handle).has_counted = true;
     submit(handle, [&](Stream &stream) {
         if (tile_pair->problem.goal != GPC_NEAREST) reset_pair_buffer(stream, *tile_pair);
-        row_of(variant).search(stream, *tile_pair);
+        gpc_tile_pair for_method = *tile_pair;
+        for_method.use.last &= !tile_pair->posting_rows;
+        row_of(variant).search(stream, for_method);
+        if (tile_pair->posting_rows) search_postings(stream, *tile_pair);
         if (tile_pair->problem.goal != GPC_NEAREST) sort_pairs(stream, *tile_pair);
     });
 }
@@ -278,8 +283,8 @@ void move_particles(gpc_stream *handle, const gpc_brownian_chunk *asked) {
     submit(handle, [&](Stream &stream) { brownian_chunk(stream, *asked); });
 }
 
-void run_cell_op(gpc_stream *handle, const gpc_cell_op *asked) {
-    submit(handle, [&](Stream &stream) { cell_op(stream, *asked); });
+void run_tile_op(gpc_stream *handle, const gpc_tile_op *asked) {
+    submit(handle, [&](Stream &stream) { tile_op(stream, *asked); });
 }
 
 void run_key_sort(gpc_stream *handle, const gpc_key_sort *asked) {
@@ -318,7 +323,7 @@ const gpc_backend_ops ops = {
     .load = load_tile,
     .index = index_tile,
     .search = search_tiles,
-    .cell_op = run_cell_op,
+    .tile_op = run_tile_op,
     .sort_keys = run_key_sort,
     .running_sum = run_running_sum,
     .generate = generate_values,

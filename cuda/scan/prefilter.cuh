@@ -36,6 +36,24 @@ template <> struct Prefilter<GPC_KEY_SUM_SQUARES> {
     static __device__ __forceinline__ bool rules_out(float total, float limit) { return total > limit; }
 };
 
+// The limit of a norm that is a sum or a maximum of gaps. `length` is at least that norm of the rounded OBS row.
+__device__ inline float limit_of_gaps(const LimitInputs &in, double length) {
+    return __double2float_ru((in.threshold * in.scale + 0x1p-22 * length) * (1 + (in.columns + 8) * 0x1p-23) +
+                             0x1p-120);
+}
+
+template <> struct Prefilter<GPC_KEY_SUM_GAPS> : Prefilter<GPC_KEY_SUM_SQUARES> {
+    static __device__ __forceinline__ float step(float total, float a, float b) { return total + fabsf(a - b); }
+    static __device__ float limit(const LimitInputs &in) {
+        return limit_of_gaps(in, sqrt((double)in.columns) * in.norm);
+    }
+};
+
+template <> struct Prefilter<GPC_KEY_LARGEST_GAP> : Prefilter<GPC_KEY_SUM_SQUARES> {
+    static __device__ __forceinline__ float step(float total, float a, float b) { return fmaxf(total, fabsf(a - b)); }
+    static __device__ float limit(const LimitInputs &in) { return limit_of_gaps(in, in.norm); }
+};
+
 // The column of norms makes the product carry its own error bound.
 template <> struct Prefilter<GPC_KEY_DOT> {
     static constexpr bool CENTRED = false, NORM_COLUMN = true;

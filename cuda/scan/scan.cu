@@ -46,10 +46,13 @@ struct Index {
 struct Work {
     Survivors survivors;
     float *panels, *norms, *limits;
+    gpc_interval *groups; // of each row, in the present stage
 
     Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
         : survivors(arena, problem, rows), panels(layout_panels(arena, problem, rows)),
-          norms(GPC_TAKE(&arena, float, rows)), limits(GPC_TAKE(&arena, float, rows)) {}
+          norms(GPC_TAKE(&arena, float, rows)), limits(GPC_TAKE(&arena, float, rows)),
+          groups(
+              GPC_TAKE(&arena, gpc_interval, problem.filter.match == GPC_SAME_GROUP ? gpc_round_up(rows, PANEL) : 0)) {}
 };
 
 // A block packs 32 rows: its warps read along rows, and write along columns. `norms` may be null.
@@ -104,14 +107,36 @@ __global__ void scan_limits_kernel(gpc_tile_pair tile_pair, RowSubset rows, uint
 // A thread's i-th row of a panel. Two runs of four keep a warp's 16-byte loads free of bank conflicts.
 __device__ uint32_t row_in_panel(uint32_t position, uint32_t i) { return i / 4 * (PANEL / 2) + position * 4 + i % 4; }
 
-template <gpc_key_kind KIND>
-__global__ void __launch_bounds__(BLOCK, 2)
-    scan_prefilter_kernel(const float *obs, const float *ref, uint32_t columns, uint32_t obs_rows, Stage stage,
-                          const float *limits, Survivors survivors) {
+// One launch of the prefilter: all of some OBS rows against a stage.
+struct Prefiltering {
+    RefineArgs args;
+    Survivors survivors;
+    const float *obs, *ref, *limits;
+    const double *scale;
+    const gpc_interval *groups; // or null, unless both sides are by group
+    uint32_t columns;
+    Stage stage;
+
+    // Lists a pair, unless the filter rules it out.
+    __device__ void add(uint32_t position, uint32_t index) const {
+        if (!gpc_filter_is_set(&args.tile_pair.problem.filter) ||
+            gpc_pair_passes(&args.tile_pair, survivors.rows.row_at(position), args.shuffle.row_at(index)))
+            survivors.add(position, index);
+    }
+};
+
+template <gpc_key_kind KIND, bool PERIODIC>
+__global__ void __launch_bounds__(BLOCK, 2) scan_prefilter_kernel(const __grid_constant__ Prefiltering job) {
+    const uint32_t columns = job.columns, obs_rows = job.survivors.rows.count;
+    const Stage stage = job.stage;
+    __shared__ float periods[CHUNK];
     __shared__ __align__(16) float chunks[2][CHUNK * PANEL];
     uint32_t obs_panels = (obs_rows + PANEL - 1) / PANEL, across = threadIdx.x % SIDE, down = threadIdx.x / SIDE;
     uint32_t first_obs = blockIdx.x % obs_panels * PANEL, first_ref = stage.begin + blockIdx.x / obs_panels * PANEL;
-    const float *panels[2] = {obs + (size_t)first_obs * columns, ref + (size_t)first_ref * columns};
+    if (job.groups &&
+        (job.groups[first_obs].first >= first_ref + PANEL || job.groups[first_obs + PANEL - 1].end <= first_ref))
+        return;
+    const float *panels[2] = {job.obs + (size_t)first_obs * columns, job.ref + (size_t)first_ref * columns};
     float sums[OWN][OWN] = {};
     for (uint32_t base = 0; base < columns; base += CHUNK) {
         uint32_t count = min(CHUNK, columns - base);
@@ -120,6 +145,9 @@ __global__ void __launch_bounds__(BLOCK, 2)
         for (uint32_t side = 0; side < 2; side++)
             for (uint32_t i = threadIdx.x; i < count * PANEL / 4; i += BLOCK)
                 ((float4 *)chunks[side])[i] = ((const float4 *)(panels[side] + (size_t)base * PANEL))[i];
+        if (PERIODIC && threadIdx.x < count)
+            periods[threadIdx.x] = gpc_rounded_period(
+                gpc_period_of(&job.args.tile_pair.problem.periods, base + threadIdx.x), *job.scale, SATURATION);
         __syncthreads();
 #pragma unroll 2
         for (uint32_t c = 0; c < count; c++) {
@@ -132,21 +160,35 @@ __global__ void __launch_bounds__(BLOCK, 2)
 #pragma unroll
             for (uint32_t i = 0; i < OWN * OWN; i++) {
                 float &sum = sums[i / OWN][i % OWN];
-                sum = Prefilter<KIND>::step(sum, a[i / OWN], b[i % OWN]);
+                if constexpr (PERIODIC) {
+                    float gap = fabsf(a[i / OWN] - b[i % OWN]);
+                    sum = Prefilter<KIND>::step(sum, fminf(gap, fmaxf(periods[c] - gap, 0)), 0);
+                } else {
+                    sum = Prefilter<KIND>::step(sum, a[i / OWN], b[i % OWN]);
+                }
             }
         }
     }
+    uint64_t marks = 0;
 #pragma unroll
     for (uint32_t i = 0; i < OWN; i++) {
-        uint32_t row = first_obs + row_in_panel(down, i), marks = 0;
+        uint32_t row = first_obs + row_in_panel(down, i), own_marks = 0;
         if (row >= obs_rows) continue;
-        float limit = limits[row];
+        float limit = job.limits[row];
 #pragma unroll
-        for (uint32_t j = 0; j < OWN; j++) marks |= (uint32_t)!Prefilter<KIND>::rules_out(sums[i][j], limit) << j;
-        for (; marks; marks &= marks - 1)
-            if (uint32_t index = first_ref + row_in_panel(across, gpc_lowest_bit(marks)); index < stage.end)
-                survivors.add(row, index);
+        for (uint32_t j = 0; j < OWN; j++) own_marks |= (uint32_t)!Prefilter<KIND>::rules_out(sums[i][j], limit) << j;
+        marks |= (uint64_t)own_marks << i * OWN;
     }
+    for (; marks; marks &= marks - 1) {
+        uint32_t pair = __ffsll((long long)marks) - 1, index = first_ref + row_in_panel(across, pair % OWN);
+        if (index < stage.end) job.add(first_obs + row_in_panel(down, pair / OWN), index);
+    }
+}
+
+// An inner product is never periodic.
+template <gpc_key_kind KIND> auto prefilter_for(const gpc_problem &problem) {
+    return problem.periods.count ? scan_prefilter_kernel<KIND, KIND != GPC_KEY_DOT>
+                                 : scan_prefilter_kernel<KIND, false>;
 }
 
 unsigned pack_blocks(uint32_t rows) { return (unsigned)gpc_round_up(rows, PANEL) / WARP; }
@@ -157,13 +199,13 @@ void build_index(Stream &stream, const gpc_problem &problem, const gpc_tile &til
     gpc_points ref = gpc_tile_points(&problem, &tile);
     choose_scaling(stream, ref, is_centred(problem), index.scaling);
     scan_pack_kernel<<<pack_blocks(ref.rows), BLOCK, 0, stream.handle>>>(
-        ref, RowSubset{nullptr, ref.rows}, Shuffle(ref.rows), index.scaling, packed_columns(problem), 1, index.panels,
+        ref, RowSubset{nullptr, ref.rows}, Shuffle::of(tile), index.scaling, packed_columns(problem), 1, index.panels,
         nullptr);
 }
 
 void search(Stream &stream, const gpc_tile_pair &tile_pair) {
     begin_lists(stream, tile_pair);
-    scan_subset(stream, tile_pair, {nullptr, tile_pair.obs.rows});
+    if (gpc_method_rows(&tile_pair)) scan_subset(stream, tile_pair, method_rows(tile_pair));
     end_lists(stream, tile_pair);
 }
 
@@ -176,26 +218,32 @@ void scan_subset(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows)
     Work work(work_arena, problem, rows.count);
     work.survivors.rows = rows;
     uint32_t columns = packed_columns(problem), obs_panels = blocks_for(rows.count, PANEL);
-    RefineArgs args(tile_pair);
-    Shuffle in_order(rows.count);
-    in_order.step = 1;
+    Prefiltering job = {RefineArgs(tile_pair),
+                        work.survivors,
+                        work.panels,
+                        index.panels,
+                        work.limits,
+                        index.scaling.scale,
+                        is_by_group(tile_pair) ? work.groups : nullptr,
+                        columns};
     decltype(&scan_limits_kernel<GPC_KEY_DOT>) set_limits;
-    decltype(&scan_prefilter_kernel<GPC_KEY_DOT>) prefilter;
-#define CHOOSE(kind) set_limits = scan_limits_kernel<kind>, prefilter = scan_prefilter_kernel<kind>
+    void (*prefilter)(Prefiltering);
+#define CHOOSE(kind) set_limits = scan_limits_kernel<kind>, prefilter = prefilter_for<kind>(problem)
     GPC_WITH_KEY_KIND(gpc_metric_key_kind(problem.metric.id), CHOOSE)
 
     refine_begin(stream, tile_pair, work.survivors);
     scan_pack_kernel<<<pack_blocks(rows.count), BLOCK, 0, stream.handle>>>(
-        gpc_tile_points(&problem, &tile_pair.obs), rows, in_order, index.scaling, columns,
+        gpc_tile_points(&problem, &tile_pair.obs), rows, Shuffle::none(rows.count), index.scaling, columns,
         (float)(columns + 8) * 0x1p-23F, work.panels, work.norms);
     uint64_t longest = STAGE_STEPS / ((uint64_t)obs_panels * PANEL * (columns + GPC_KEY_SUMS));
-    for (Stage stage = {}; stage.end < tile_pair.ref.rows && !stream.cancelled();) {
-        stage = work.survivors.next_stage(stage, tile_pair.ref.rows, PANEL, longest);
+    for (Stage &stage = job.stage; stage.end < tile_pair.ref.rows && !stream.cancelled();) {
+        stage = work.survivors.next_stage(stage, tile_pair.ref.rows, PANEL,
+                                          gpc_min(longest, stage_limit(tile_pair, stage.end) - stage.end));
+        if (job.groups) find_groups(stream, tile_pair, rows, {stage.begin, stage.end}, obs_panels * PANEL, work.groups);
         set_limits<<<blocks_for(rows.count, BLOCK), BLOCK, 0, stream.handle>>>(
             tile_pair, rows, columns, index.scaling.scale, work.norms, work.limits);
-        prefilter<<<obs_panels * blocks_for(stage.end - stage.begin, PANEL), BLOCK, 0, stream.handle>>>(
-            work.panels, index.panels, columns, rows.count, stage, work.limits, work.survivors);
-        refine_stage(stream, args, work.survivors, stage);
+        prefilter<<<obs_panels * blocks_for(stage.end - stage.begin, PANEL), BLOCK, 0, stream.handle>>>(job);
+        refine_stage(stream, job.args, work.survivors, stage);
     }
 }
 
@@ -203,7 +251,8 @@ const Variant scan_variant = {
     .base = {.method = GPC_SCAN,
              .index_bytes = layout_bytes<Index>,
              .index_work_bytes = no_work,
-             .search_work_bytes = work_bytes<Work>},
+             .search_work_bytes = work_bytes<Work>,
+             .row_order = GPC_IN_STRATA},
     .index = build_index,
     .search = search,
 };

@@ -39,7 +39,8 @@ void refine_begin(Stream &stream, const gpc_tile_pair &tile_pair, const Survivor
 // Computes the keys of a stage's survivors, and merges them into the lists or emits them.
 void refine_stage(Stream &stream, const RefineArgs &args, const Survivors &survivors, Stage stage);
 
-// Searches for some OBS rows only. begin_lists must have run, and the lists may already hold rows of this REF tile.
+// Searches for some OBS rows only. begin_lists must have run, and the lists may already hold rows of this REF tile. If
+// that is by group, so must the rows be.
 void scan_subset(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows);
 
 } // namespace gpc

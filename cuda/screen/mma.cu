@@ -31,10 +31,12 @@ struct Operands {
     }
 };
 
+template <bool FILTERED>
 __global__ void __launch_bounds__(BLOCK, 1)
     screen_mma_kernel(const __grid_constant__ ScoringArgs job, TileScheduler scheduler) {
-    __shared__ CandidateBuffer::Space buffers[BLOCK / WARP];
-    TileScheduler::WorkTile tile = scheduler.tile(job);
+    __shared__ CandidateSpace buffers[BLOCK / WARP];
+    TileScheduler::WorkTile tile = scheduler.tile<FILTERED>(job);
+    if (FILTERED && !tile.panels) return;
     uint32_t lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     uint32_t obs_panel = tile.group * OBS_WARPS + warp / REF_WARPS, row = obs_panel * OBS_PANEL + lane / 4;
     if (obs_panel * OBS_PANEL >= job.obs_rows) return;
@@ -49,7 +51,7 @@ __global__ void __launch_bounds__(BLOCK, 1)
     float limits[8];
 #pragma unroll
     for (int run = 0; run < 8; run++) limits[run] = job.obs.limits[row + run * 8];
-    CandidateBuffer buffer(buffers[warp]);
+    CandidateBuffer<FILTERED> buffer(buffers[warp]);
 
     // Loading ahead passes the end of REF by some steps, and its biases by one panel. RefPanels has room for that.
     Operands even, odd;
@@ -84,17 +86,18 @@ __global__ void __launch_bounds__(BLOCK, 1)
         }
         load_biases(index + REF_PANEL);
         buffer.filter_scores(
-            job.candidates, [&](int run, int i) { return sums[run / 2][i / 2][run % 2 * 2 + i % 2]; },
+            job, [&](int run, int i) { return sums[run / 2][i / 2][run % 2 * 2 + i % 2]; },
             [&](int run) { return limits[run]; }, [&](int run) { return row + run * 8; }, [&](int) { return index; });
     }
-    buffer.flush(job.candidates);
+    buffer.flush(job);
 }
 
 } // namespace
 
 void screen_by_mma(Stream &stream, const ScoringArgs &job) {
     TileScheduler scheduler(stream, job, OBS_WARPS * OBS_PANEL);
-    screen_mma_kernel<<<scheduler.blocks(), BLOCK, 0, stream.handle>>>(job, scheduler);
+    auto kernel = job.is_filtered() ? screen_mma_kernel<true> : screen_mma_kernel<false>;
+    kernel<<<scheduler.blocks(), BLOCK, 0, stream.handle>>>(job, scheduler);
 }
 
 } // namespace gpc

@@ -57,8 +57,9 @@ __global__ void screen_pack_ref_kernel(Packing p, Shuffle shuffle, float *biases
     widths[index] = bound.width;
 }
 
-template <gpc_dtype DTYPE> __global__ void screen_pack_obs_kernel(Packing p, gpc_obs_bound *bounds, float *limits) {
-    uint32_t index = (uint32_t)(thread_index() / ROW_LANES), row = min(index, p.points.rows - 1);
+template <gpc_dtype DTYPE>
+__global__ void screen_pack_obs_kernel(Packing p, RowSubset rows, gpc_obs_bound *bounds, float *limits) {
+    uint32_t index = (uint32_t)(thread_index() / ROW_LANES), row = rows.row_at(min(index, rows.count - 1));
     gpc_obs_sums sums = {};
     for (uint32_t c = threadIdx.x % ROW_LANES; p.rounding.product && c < p.points.columns; c += ROW_LANES)
         gpc_obs_sums_add(&sums, gpc_value(p.points.values, DTYPE, (size_t)row * p.points.columns + c),
@@ -80,7 +81,7 @@ static_assert(OBS_PADDING * ROW_LANES % BLOCK == 0 && REF_PANEL * ROW_LANES % BL
 } // namespace
 
 RefPanels::RefPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
-    : scaling(gpc_scaling_layout(&arena, &problem)) {
+    : scaling(gpc_scaling_layout(&arena, &problem)), bloom(arena, problem, gpc_round_up(rows, REF_PANEL)) {
     size_t panels = gpc_ceil_div(rows, REF_PANEL);
     values = GPC_TAKE(&arena, char, (panels * steps_of(problem) + 1 + STEPS_AHEAD) * REF_STEP_BYTES);
     biases = GPC_TAKE(&arena, float, (panels + 1) * REF_PANEL);
@@ -92,9 +93,11 @@ ObsPanels::ObsPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows
     values = GPC_TAKE(&arena, char, padded / OBS_PANEL * steps_of(problem) * OBS_STEP_BYTES);
     bounds = GPC_TAKE(&arena, gpc_obs_bound, padded);
     limits = GPC_TAKE(&arena, float, padded);
+    tag_probes = GPC_TAKE(&arena, uint32_t, problem.filter.has_tags ? padded : 0);
 }
 
-void pack_ref(Stream &stream, const gpc_problem &problem, const gpc_points &points, const RefPanels &ref) {
+void pack_ref(Stream &stream, const gpc_problem &problem, const gpc_tile &tile, const RefPanels &ref) {
+    gpc_points points = gpc_tile_points(&problem, &tile);
     Packing p = {.points = points,
                  .scaling = ref.scaling,
                  .rounding = gpc_rounding_for(&problem, true),
@@ -103,11 +106,12 @@ void pack_ref(Stream &stream, const gpc_problem &problem, const gpc_points &poin
                  .panels = ref.values};
 #define ROUND_REF(dtype)                                                                                               \
     screen_pack_ref_kernel<dtype><<<blocks_for_rows(points.rows, REF_PANEL), BLOCK, 0, stream.handle>>>(               \
-        p, Shuffle(points.rows), ref.biases, ref.widths)
+        p, Shuffle::of(tile), ref.biases, ref.widths)
     GPC_WITH_DTYPE(points.dtype, ROUND_REF)
+    if (problem.filter.has_tags) build_tag_bloom(stream, tile, (uint32_t)gpc_round_up(tile.rows, REF_PANEL), ref.bloom);
 }
 
-void pack_obs(Stream &stream, const gpc_problem &problem, const gpc_points &points, gpc_scaling scaling,
+void pack_obs(Stream &stream, const gpc_problem &problem, const gpc_points &points, RowSubset rows, gpc_scaling scaling,
               const ObsPanels &obs) {
     Packing p = {.points = points,
                  .scaling = scaling,
@@ -117,7 +121,7 @@ void pack_obs(Stream &stream, const gpc_problem &problem, const gpc_points &poin
                  .panels = obs.values};
 #define ROUND_OBS(dtype)                                                                                               \
     screen_pack_obs_kernel<dtype>                                                                                      \
-        <<<blocks_for_rows(points.rows, OBS_PADDING), BLOCK, 0, stream.handle>>>(p, obs.bounds, obs.limits)
+        <<<blocks_for_rows(rows.count, OBS_PADDING), BLOCK, 0, stream.handle>>>(p, rows, obs.bounds, obs.limits)
     GPC_WITH_DTYPE(points.dtype, ROUND_OBS)
 }
 

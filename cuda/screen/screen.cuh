@@ -3,6 +3,7 @@
 
 #include "common/topk.cuh"
 #include "core/screen_bound.h"
+#include "screen/tag_bloom.cuh"
 
 namespace gpc {
 
@@ -22,23 +23,25 @@ struct RefPanels {
     gpc_scaling scaling;
     char *values;
     float *biases, *widths; // by index in the shuffled order
+    TagBloom bloom;
 
     RefPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows);
 };
 
-// An OBS tile in fp16, with each row's part of the bound.
+// Some OBS rows in fp16, which the kernels know by their positions, with each row's part of the bound.
 struct ObsPanels {
     char *values;
     gpc_obs_bound *bounds;
     float *limits; // infinite for padding, and for rows that have left the screen
+    uint32_t *tag_probes;
 
     ObsPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows);
 };
 
 // Rounds REF into its panels, in the shuffled order. ref.scaling must have been chosen.
-void pack_ref(Stream &stream, const gpc_problem &problem, const gpc_points &points, const RefPanels &ref);
-// Rounds OBS into its panels, in REF's scaling.
-void pack_obs(Stream &stream, const gpc_problem &problem, const gpc_points &points, gpc_scaling scaling,
+void pack_ref(Stream &stream, const gpc_problem &problem, const gpc_tile &tile, const RefPanels &ref);
+// Rounds some rows of OBS into its panels, in REF's scaling.
+void pack_obs(Stream &stream, const gpc_problem &problem, const gpc_points &points, RowSubset rows, gpc_scaling scaling,
               const ObsPanels &obs);
 
 // A REF row whose score reached an OBS row's limit. `index` is in the shuffled order.
@@ -53,12 +56,35 @@ struct Candidates {
     Candidate *lists;
 };
 
+// What a scoring kernel needs to apply a filter. Only pairs whose groups match become candidates, but some lack a tag.
+struct ScoringFilter {
+    gpc_filter filter;
+    gpc_attributes obs, ref;
+    RowSubset obs_rows;
+    const uint32_t *ref_rows;   // of each index
+    const gpc_interval *groups; // of each OBS row in this stage, if both sides are by group; else null
+
+    // Whether a pair's groups match. One that lies in the row's own interval has its group already.
+    __device__ bool groups_match(uint32_t position, uint32_t index) const {
+        return !filter.match || (groups && !filter.has_ungrouped) ||
+               gpc_groups_match(&filter, obs.groups[obs_rows.row_at(position)], ref.groups[ref_rows[index]]);
+    }
+
+    // Whether a pair's tags match, where there are tags.
+    __device__ bool tags_match(uint32_t position, uint32_t index) const {
+        return gpc_tags_match(&obs, obs_rows.row_at(position), &ref, ref_rows[index]);
+    }
+};
+
 // One launch: all OBS rows against some REF panels.
 struct ScoringArgs {
     ObsPanels obs;
     RefPanels ref;
     Candidates candidates;
     uint32_t obs_rows, steps, first_panel, panels;
+    ScoringFilter filter;
+
+    bool is_filtered() const { return gpc_filter_is_set(&filter.filter); }
 };
 
 // Scores a stage with mma.sync, on any card, and lists the candidates.

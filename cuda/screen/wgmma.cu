@@ -17,7 +17,7 @@ static_assert(OBS_PADDING % (GROUPS * OBS_PANEL) == 0, "a block reads whole pane
 
 struct alignas(128) Header {
     uint64_t full[MAX_SLOTS], empty[MAX_SLOTS], resident_full;
-    CandidateBuffer::Space buffers[WARPS];
+    CandidateSpace buffers[WARPS];
 };
 
 // After the header come the resident OBS panels, then the slots. A slot is STEPS of a REF panel, that panel's biases,
@@ -81,7 +81,7 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
     }
 };
 
-template <uint32_t STEPS, bool RESIDENT>
+template <uint32_t STEPS, bool RESIDENT, bool FILTERED>
 __global__ void __launch_bounds__(WARPS *WARP, 1)
     screen_wgmma_kernel(const __grid_constant__ ScoringArgs job, const __grid_constant__ Ring<STEPS, RESIDENT> ring,
                         TileScheduler scheduler) {
@@ -93,14 +93,15 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     }
     if (threadIdx.x == 0) ptx::barrier_init(resident_full_at(base), 1);
     __syncthreads();
-    TileScheduler::WorkTile tile = scheduler.tile(job);
+    TileScheduler::WorkTile tile = scheduler.tile<FILTERED>(job);
+    if (FILTERED && !tile.panels) return;
     Feeder<STEPS, RESIDENT> feeder = {.job = job, .ring = ring, .tile = tile, .base = base};
     // From a shuffle, the compiler knows that these are the same for the whole warp.
     uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), group = warp / 4;
     uint32_t row = tile.group * GROUPS * OBS_PANEL + warp * 16 + lane / 4, slot = 0, phase = 0;
     if (warp == WARPS - 1) feeder.start();
     const float limits[2] = {job.obs.limits[row], job.obs.limits[row + 8]};
-    CandidateBuffer buffer(((Header *)memory)->buffers[warp]);
+    CandidateBuffer<FILTERED> buffer(((Header *)memory)->buffers[warp]);
     float sums[128];
 
     auto multiply = [&](uint32_t step) {
@@ -144,16 +145,17 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
         release(slot);
         ring.advance(slot, phase);
         buffer.filter_scores(
-            job.candidates, [&](int run, int i) { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
+            job, [&](int run, int i) { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
             [&](int run) { return limits[run % 2]; }, [&](int run) { return row + run % 2 * 8; },
             [&](int run) { return panel * REF_PANEL + run / 2 * 64; });
     }
-    buffer.flush(job.candidates);
+    buffer.flush(job);
 }
 
 template <uint32_t STEPS, bool RESIDENT> void launch(Stream &stream, const ScoringArgs &job) {
     TileScheduler scheduler(stream, job, GROUPS * OBS_PANEL);
-    auto kernel = screen_wgmma_kernel<STEPS, RESIDENT>;
+    auto kernel =
+        job.is_filtered() ? screen_wgmma_kernel<STEPS, RESIDENT, true> : screen_wgmma_kernel<STEPS, RESIDENT, false>;
     stream.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES));
     kernel<<<scheduler.blocks(), WARPS * WARP, SHARED_BYTES, stream.handle>>>(job, Ring<STEPS, RESIDENT>(job.steps),
                                                                               scheduler);

@@ -28,8 +28,10 @@ __global__ void tree_choose_scale_kernel(Tree tree) {
 }
 
 // Computes the exact boxes of a bucket's leaves: a lane for each leaf, and a warp for each column and for the rows.
+// The rows rise, unless they are `by_group`.
 template <class Split>
-__device__ void fit_leaves(const Tree &tree, const Split &splitter, const uint32_t *rows, uint32_t count) {
+__device__ void fit_leaves(const Tree &tree, const Split &splitter, const uint32_t *rows, uint32_t count,
+                           bool by_group) {
     uint32_t leaf = threadIdx.x % WARP, columns = tree.ref.columns;
     uint32_t begin = splitter.start_of(leaf, NODE_LEVELS);
     uint32_t end = leaf == WARP - 1 ? count : splitter.start_of(leaf + 1, NODE_LEVELS);
@@ -45,21 +47,35 @@ __device__ void fit_leaves(const Tree &tree, const Split &splitter, const uint32
     }
     if (threadIdx.x / WARP != columns % (SPLIT_BLOCK / WARP)) return;
     uint32_t lowest = GPC_NO_TILE_ROW;
-    for (uint32_t i = begin; i < end; i++) lowest = min(lowest, splitter.item_at(i));
-    box[2 * columns].row = begin < end ? rows[lowest] : GPC_NO_TILE_ROW;
+    for (uint32_t i = begin; i < end; i++)
+        lowest = min(lowest, by_group ? rows[splitter.item_at(i)] : splitter.item_at(i));
+    box[2 * columns].row = begin < end && !by_group ? rows[lowest] : lowest;
 }
 
-// A block splits a bucket into its leaves, and stores its points. The origin is its middle point.
+// Finds the groups of a bucket's leaves, with a lane for each. The bucket's points begin at `first`.
+template <class Split>
+__device__ void fit_leaf_groups(const Tree &tree, const Split &splitter, uint32_t first, uint32_t count) {
+    uint32_t leaf = threadIdx.x, end = leaf == WARP - 1 ? count : splitter.start_of(leaf + 1, NODE_LEVELS);
+    gpc_group_range range = gpc_empty_group_range();
+    for (uint32_t i = splitter.start_of(leaf, NODE_LEVELS); i < end; i++)
+        range = gpc_join_group_ranges(range, {tree.point_groups[first + i], tree.point_groups[first + i]});
+    tree.group_ranges[tree.first_leaf + blockIdx.x * WARP + leaf] = range;
+}
+
+// A block splits a bucket into its leaves, and stores its points. The origin is its middle point. `groups` may be null.
+// If the rows are `by_group`, a bucket with several groups keeps its order, and so each group in few leaves.
 template <bool CACHED>
 __global__ void __launch_bounds__(SPLIT_BLOCK)
-    tree_split_buckets_kernel(const __grid_constant__ Tree tree, const uint32_t *rows, const uint32_t *starts) {
+    tree_split_buckets_kernel(const __grid_constant__ Tree tree, const uint32_t *rows, const uint32_t *starts,
+                              const uint32_t *groups, bool by_group) {
     __shared__ typename Splitter<CACHED, CAPACITY>::Memory memory;
     __shared__ double origin[GPC_TREE_MAX_COLUMNS];
     uint32_t begin = starts[blockIdx.x], count = starts[blockIdx.x + 1] - begin, columns = tree.ref.columns;
     double scale = *tree.scale;
     rows += begin;
     Splitter<CACHED, CAPACITY> splitter(memory, tree.ref, rows, count, tree.leaf_size);
-    splitter.split_roughly(CACHED, tree.planes, gridDim.x + blockIdx.x);
+    if (!by_group || (count && groups[rows[0]] == groups[rows[count - 1]]))
+        splitter.split_roughly(CACHED, tree.planes, gridDim.x + blockIdx.x);
 
     if (uint32_t c = threadIdx.x; c < tree.origin_words()) {
         origin[c] = count && c < columns ? splitter.value(splitter.item_at(splitter.start_of(1, 1)), c) * scale : 0;
@@ -75,6 +91,7 @@ __global__ void __launch_bounds__(SPLIT_BLOCK)
             if (c < columns) return gpc_offset(splitter.value(item, c), scale, origin[c]);
             return c == GROUP - 1 ? __uint_as_float(rows[item]) : 0;
         };
+        if (groups) tree.point_groups[begin + i] = groups[rows[item]];
         if (columns >= GROUP) tree.rows[begin + i] = rows[item];
         for (uint32_t group = 0, c = 0; group < tree.groups; group++, c += GROUP)
             tree.offsets[(size_t)group * tree.ref.rows + begin + i] = {offset(c), offset(c + 1), offset(c + 2),
@@ -82,11 +99,15 @@ __global__ void __launch_bounds__(SPLIT_BLOCK)
         for (uint32_t single = 0; single < tree.singles; single++)
             tree.single_offsets()[(size_t)single * tree.ref.rows + begin + i] = offset(tree.groups * GROUP + single);
     }
-    fit_leaves(tree, splitter, rows, count);
+    fit_leaves(tree, splitter, rows, count, by_group);
+    if (!groups) return;
+    __syncthreads();
+    if (threadIdx.x < WARP) fit_leaf_groups(tree, splitter, begin, count);
 }
 
 // A warp fits one of `count` nodes of a level to its children. Above the buckets, the origin is the middle child's.
-__global__ void __launch_bounds__(BLOCK) tree_fit_nodes_kernel(Tree tree, uint32_t first, uint32_t count) {
+__global__ void __launch_bounds__(BLOCK)
+    tree_fit_nodes_kernel(Tree tree, uint32_t first, uint32_t count, bool has_groups) {
     if (thread_index() / WARP >= count) return;
     uint32_t node = first + (uint32_t)(thread_index() / WARP), lane = threadIdx.x % WARP, columns = tree.ref.columns;
     const gpc_word *child = tree.exact_box(tree.has_child(node, lane) ? tree.child(node, lane) : 0);
@@ -123,20 +144,25 @@ __global__ void __launch_bounds__(BLOCK) tree_fit_nodes_kernel(Tree tree, uint32
         if (lane == 0 && node < tree.first_bucket) tree.origin(node)[c] = origin[c];
     }
     if (lane == 0) own[2 * columns].row = lowest_row;
+    if (!has_groups) return;
+    gpc_group_range range =
+        tree.has_child(node, lane) ? tree.group_ranges[tree.child(node, lane)] : gpc_empty_group_range();
+    range = {min_warp(range.low), ~min_warp(~range.high)};
+    if (lane == 0) tree.group_ranges[node] = range;
 }
 
 // A packet pays much for each leaf, and more the longer its lists are. A single row tests 16 points of a leaf at a
 // time.
 uint32_t leaf_size_for(const gpc_problem &problem) {
     uint32_t columns = gpc_point_columns(&problem);
-    if (columns > MAX_COLUMNS_FOR_ANY_REF || problem.k > max_shortlist_k(columns)) return 16;
-    return problem.k == 1 ? 24 : WARP;
+    if (columns > MAX_COLUMNS_FOR_ANY_REF || problem.k > max_shortlist_k(problem)) return 16;
+    return problem.k == 1 && features_for(problem) == Features::PLAIN ? 24 : WARP;
 }
 
 } // namespace
 
 Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
-    : ref(), slack(), depth(levels_to_buckets(points) + NODE_LEVELS) {
+    : ref(), kind(gpc_metric_key_kind(problem.metric.id)), slack(), depth(levels_to_buckets(points) + NODE_LEVELS) {
     uint32_t columns = gpc_point_columns(&problem);
     singles = columns > MAX_PACKET_COLUMNS ? columns % GROUP : 0;
     groups = (uint32_t)gpc_ceil_div(columns - singles, GROUP);
@@ -158,13 +184,15 @@ Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
     own_boxes = GPC_TAKE(&arena, float4, 2 * groups * first_leaf);
     child_boxes = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * 2 * WARP * first_leaf);
     exact_boxes = GPC_TAKE(&arena, gpc_word, (first_leaf + leaves) * gpc_box_words((int)columns));
+    point_groups = GPC_TAKE(&arena, uint32_t, problem.filter.match ? points : 0);
+    group_ranges = GPC_TAKE(&arena, gpc_group_range, problem.filter.match ? first_leaf + leaves : 0);
 }
 
 Tree Tree::of(const gpc_problem &problem, const gpc_tile &ref, void *index) {
     gpc_arena arena = gpc_arena_at(index);
     Tree tree(arena, problem, ref.rows);
     tree.ref = gpc_tile_points(&problem, &ref);
-    tree.slack = gpc_tree_slack_of(problem.without_slack);
+    tree.slack = gpc_tree_slack_of(tree.kind, problem.without_slack);
     return tree;
 }
 
@@ -179,13 +207,21 @@ void tree_build(Stream &stream, const gpc_problem &problem, const gpc_tile &ref,
     Tree tree = Tree::of(problem, ref, index);
     tree_choose_scale_kernel<<<1, WARP, 0, stream.handle>>>(tree);
     SortSpace space(arena, ref.rows);
-    const uint32_t *rows = sort_into_buckets(stream, space, tree.ref, tree.planes).rows;
+    const uint32_t *groups = ref.attributes.groups;
+    bool by_group = problem.filter.match == GPC_SAME_GROUP;
+    uint32_t *parts = by_group ? tree.point_groups : nullptr; // which are not yet in use
+    SortedRows sorted = sort_into_buckets(stream, space, tree.ref, tree.planes, parts);
+    if (by_group) {
+        sorted = sort_by_group(stream, space, sorted, ref.rows, groups);
+        cut_into_buckets(stream, space, sorted, ref.rows, parts);
+    }
     auto split = is_cacheable(tree.ref) ? tree_split_buckets_kernel<true> : tree_split_buckets_kernel<false>;
-    split<<<tree.first_leaf - tree.first_bucket, SPLIT_BLOCK, 0, stream.handle>>>(tree, rows, space.part_starts);
+    split<<<tree.first_leaf - tree.first_bucket, SPLIT_BLOCK, 0, stream.handle>>>(tree, sorted.rows, space.part_starts,
+                                                                                  groups, by_group);
     for (uint32_t end = tree.first_leaf, count = 1U << tree.depth; end; end -= count) {
         count = (uint32_t)gpc_ceil_div(count, WARP);
-        tree_fit_nodes_kernel<<<blocks_for((uint64_t)count * WARP, BLOCK), BLOCK, 0, stream.handle>>>(tree, end - count,
-                                                                                                      count);
+        tree_fit_nodes_kernel<<<blocks_for((uint64_t)count * WARP, BLOCK), BLOCK, 0, stream.handle>>>(
+            tree, end - count, count, groups != nullptr);
     }
 }
 

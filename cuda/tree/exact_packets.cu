@@ -10,15 +10,16 @@ namespace {
 
 constexpr uint32_t WARPS = 2, HEAP_ENTRY_BYTES = sizeof(double) + sizeof(uint32_t);
 
-template <int COLUMNS> struct Memory : PacketMemory<COLUMNS> { double exact_points[COLUMNS][WARP]; };
+template <int COLUMNS, Features FEATURES> struct Memory : PacketMemory<COLUMNS, FEATURES> {
+    double exact_points[COLUMNS][WARP];
+};
 
 // What the visitors of this stage share.
-template <int COLUMNS> struct ExactVisitor {
+template <int COLUMNS, Features FEATURES> struct ExactVisitor {
     static constexpr bool READS_POINTS = true;
     const TreeSearch &search;
-    Memory<COLUMNS> &memory;
-    const PacketRow<COLUMNS> &row;
-    uint32_t own_row;
+    Memory<COLUMNS, FEATURES> &memory;
+    const PacketRow<COLUMNS, FEATURES> &row;
     float threshold;
     gpc_heap heap; // For radius it stays empty, and its worst pair is the limit.
     uint32_t keys = 0;
@@ -29,12 +30,17 @@ template <int COLUMNS> struct ExactVisitor {
         if (!is_near || gpc_key_limit(search.tree.slack, square, row.slack) < fminf(threshold, antipode_key))
             return is_near;
         const gpc_word *box = search.tree.exact_box(node);
-        return gpc_heap_wants(&heap, least_key<COLUMNS>(search, row.point, box), box[2 * search.obs.columns].row);
+        return gpc_heap_wants(&heap, least_key<COLUMNS, has_norms(FEATURES)>(search, row.point, box),
+                              box[2 * search.obs.columns].row);
     }
 
-    // Amid copies, a child with the same box as an unwanted one, and higher rows, is not wanted either.
+    // Amid copies, a child with the same box and groups as an unwanted one, and higher rows, is not wanted either.
     __device__ bool keeps_sibling(uint32_t unwanted, uint32_t child, bool is_left) const {
         if (!is_left) return false;
+        if (const gpc_group_range *ranges = search.tree.group_ranges;
+            search.uses_groups(FEATURES) &&
+            (ranges[unwanted].low != ranges[child].low || ranges[unwanted].high != ranges[child].high))
+            return true;
         const gpc_word *one = search.tree.exact_box(unwanted), *other = search.tree.exact_box(child);
         uint32_t columns = search.obs.columns;
         for (uint32_t i = 0; i < 2 * columns; i++)
@@ -45,6 +51,8 @@ template <int COLUMNS> struct ExactVisitor {
     // Marks the loaded points that need a key, and loads those in float64.
     __device__ uint32_t mark(uint32_t count) {
         uint32_t marks = row.mark(memory, count, gpc_square_limit(search.tree.slack, threshold, row.slack));
+        for (uint32_t rest = has_groups(FEATURES) ? marks : 0; rest; rest &= rest - 1)
+            if (!row.passes(memory, gpc_lowest_bit(rest))) marks ^= rest & -rest;
         if (uint32_t lane = threadIdx.x % WARP; or_warp(marks) >> lane & 1) {
             double point[COLUMNS];
             load_padded<COLUMNS>(search.tree.ref, memory.row(lane), point);
@@ -60,13 +68,13 @@ template <int COLUMNS> struct ExactVisitor {
         double point[COLUMNS];
         GPC_UNROLL
         for (int c = 0; c < COLUMNS; c++) point[c] = memory.exact_points[c][i];
-        return padded_key<COLUMNS>(row.point, point, search.ceiling());
+        return padded_key<COLUMNS, FEATURES>(search, row.point, point);
     }
 };
 
-template <int COLUMNS> struct NearestVisitor : ExactVisitor<COLUMNS> {
+template <int COLUMNS, Features FEATURES> struct NearestVisitor : ExactVisitor<COLUMNS, FEATURES> {
     __device__ bool take(uint32_t count) {
-        gpc_admission admission = gpc_admission_of(&this->search.tile_pair, this->own_row);
+        gpc_admission admission = gpc_admission_of(&this->search.tile_pair, this->row.number);
         uint32_t marks = this->mark(count);
         if (!marks) return true;
         for (; marks; marks &= marks - 1) {
@@ -75,12 +83,13 @@ template <int COLUMNS> struct NearestVisitor : ExactVisitor<COLUMNS> {
             if (gpc_heap_wants(&this->heap, key, ref_row) && gpc_admits_row(admission, ref_row))
                 gpc_heap_take(&this->heap, key, ref_row);
         }
-        this->threshold = gpc_scaled_key(this->heap.worst_key, *this->search.tree.scale);
+        this->threshold =
+            this->search.template scaled<has_norms(FEATURES)>(this->heap.worst_key, *this->search.tree.scale);
         return true;
     }
 };
 
-template <int COLUMNS> struct RadiusVisitor : ExactVisitor<COLUMNS> {
+template <int COLUMNS, Features FEATURES> struct RadiusVisitor : ExactVisitor<COLUMNS, FEATURES> {
     uint32_t found = 0;
 
     __device__ bool take(uint32_t count) {
@@ -88,13 +97,13 @@ template <int COLUMNS> struct RadiusVisitor : ExactVisitor<COLUMNS> {
         uint32_t marks = this->mark(count);
         for (uint32_t rest = marks; rest; rest &= rest - 1)
             if (uint32_t i = gpc_lowest_bit(rest);
-                !gpc_radius_includes(&tile_pair, this->own_row, this->memory.row(i), this->key_of(i)))
+                !gpc_radius_reaches(&tile_pair, this->row.number, this->memory.row(i), this->key_of(i)))
                 marks ^= 1U << i;
         found += __popc(marks);
         if (tile_pair.problem.goal == GPC_COUNTS) return true;
         for (uint64_t slot = this->search.buffer.reserve(__popc(marks)); marks; marks &= marks - 1) {
             uint32_t i = gpc_lowest_bit(marks);
-            this->search.buffer.put(slot++, this->own_row, tile_pair.ref.first_row + this->memory.row(i),
+            this->search.buffer.put(slot++, this->row.number, tile_pair.ref.first_row + this->memory.row(i),
                                     this->key_of(i));
         }
         return true;
@@ -102,7 +111,7 @@ template <int COLUMNS> struct RadiusVisitor : ExactVisitor<COLUMNS> {
 };
 
 // Pairs cannot be taken back, so a walk that only counts its steps goes first.
-template <int COLUMNS> struct Rehearsal : ExactVisitor<COLUMNS> {
+template <int COLUMNS, Features FEATURES> struct Rehearsal : ExactVisitor<COLUMNS, FEATURES> {
     static constexpr bool READS_POINTS = false;
     __device__ bool take(uint32_t) { return true; }
 };
@@ -125,44 +134,45 @@ __device__ void store_heap(const TreeSearch &search, uint32_t row, const gpc_hea
 }
 
 // Searches some lanes of a packet, and gives the keys that the lane computed.
-template <int COLUMNS, bool NEAREST>
-__device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, PacketLanes item, Memory<COLUMNS> &memory,
-                                                  gpc_heap heap) {
+template <int COLUMNS, Features FEATURES, bool NEAREST>
+__device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, PacketLanes item,
+                                                  Memory<COLUMNS, FEATURES> &memory, gpc_heap heap) {
     const gpc_tile_pair &tile_pair = search.tile_pair;
     uint32_t lane = threadIdx.x % WARP, index = item.packet * WARP + lane;
     bool has_row = index < search.obs.rows && item.lanes >> lane & 1;
     uint32_t own_row = search.sorted[has_row ? index : item.packet * WARP];
-    PacketRow<COLUMNS> row;
-    load_padded<COLUMNS>(search.obs, own_row, row.point);
+    PacketRow<COLUMNS, FEATURES> row(search, own_row);
     gpc_topk_entry threshold = gpc_missing_entry();
     if (has_row) threshold = gpc_topk_threshold(search.list(own_row), &tile_pair.problem, tile_pair.use);
     gpc_heap_begin(&heap, threshold, tile_pair.ref.first_row);
-    ExactVisitor<COLUMNS> start = {
-        search, memory, row, own_row, has_row ? gpc_scaled_key(threshold.key, *search.tree.scale) : -INFINITY, heap};
+    bool walks = has_row && (NEAREST || !row.has_walls() || threshold.key < row.wall_key()), is_settled;
+    ExactVisitor<COLUMNS, FEATURES> start = {
+        search, memory, row, walks ? search.scaled<has_norms(FEATURES)>(threshold.key, *search.tree.scale) : -INFINITY,
+        heap};
+    uint32_t keys;
     if constexpr (NEAREST) {
-        NearestVisitor<COLUMNS> visitor = {start};
-        if (!PacketWalk(search, memory, row, visitor).run())
-            search.list_rows(__ballot_sync(ALL_LANES, has_row), own_row);
-        else if (has_row)
-            store_heap(search, own_row, visitor.heap);
-        return visitor.keys;
+        NearestVisitor<COLUMNS, FEATURES> visitor = {start};
+        is_settled = PacketWalk(search, memory, row, visitor).run() && walks &&
+                     (!row.has_walls() || visitor.heap.worst_key < row.wall_key());
+        if (is_settled) store_heap(search, own_row, visitor.heap);
+        keys = visitor.keys;
     } else {
-        Rehearsal<COLUMNS> rehearsal = {start};
-        RadiusVisitor<COLUMNS> visitor = {start};
+        Rehearsal<COLUMNS, FEATURES> rehearsal = {start};
+        RadiusVisitor<COLUMNS, FEATURES> visitor = {start};
         bool counts = tile_pair.problem.goal == GPC_COUNTS;
-        if (!(counts || PacketWalk(search, memory, row, rehearsal).run()) ||
-            !PacketWalk(search, memory, row, visitor).run())
-            search.list_rows(__ballot_sync(ALL_LANES, has_row), own_row);
-        else if (has_row && counts)
-            search.buffer.counts[own_row] = visitor.found;
-        return visitor.keys;
+        is_settled = (counts || PacketWalk(search, memory, row, rehearsal).run()) &&
+                     PacketWalk(search, memory, row, visitor).run() && walks;
+        if (is_settled && counts) search.buffer.counts[own_row] = visitor.found;
+        keys = visitor.keys;
     }
+    if (uint32_t left = __ballot_sync(ALL_LANES, has_row && !is_settled)) search.list_rows(left, own_row);
+    return keys;
 }
 
-template <int COLUMNS, bool NEAREST>
+template <int COLUMNS, Features FEATURES, bool NEAREST>
 __global__ void __launch_bounds__(WARPS *WARP) tree_exact_packets_kernel(const __grid_constant__ TreeSearch search) {
     extern __shared__ __align__(16) char heaps[];
-    __shared__ Memory<COLUMNS> memory[WARPS];
+    __shared__ Memory<COLUMNS, FEATURES> memory[WARPS];
     if (!search.progress->shortlists.is_empty(search.given_shortlists) || search.needs_own_order(*search.progress))
         return;
     Slice slice(search.progress->exact_packets, search.given_exact_packets);
@@ -176,22 +186,28 @@ __global__ void __launch_bounds__(WARPS *WARP) tree_exact_packets_kernel(const _
         if (uint32_t index = item.packet * WARP + threadIdx.x % WARP; are_few)
             search.list_rows(item.lanes, index < search.obs.rows ? search.sorted[index] : 0);
         else
-            keys += search_packet<COLUMNS, NEAREST>(search, item, memory[warp], heap);
+            keys += search_packet<COLUMNS, FEATURES, NEAREST>(search, item, memory[warp], heap);
     }
     keys = sum_lanes(keys);
     if (threadIdx.x % WARP == 0 && keys) search.counters->count_pairs(keys);
 }
 
-template <int COLUMNS> auto kernel_for(bool nearest) {
-    return nearest ? tree_exact_packets_kernel<COLUMNS, true> : tree_exact_packets_kernel<COLUMNS, false>;
+template <int COLUMNS, Features FEATURES> auto kernel_of(bool nearest) {
+    return nearest ? tree_exact_packets_kernel<COLUMNS, FEATURES, true>
+                   : tree_exact_packets_kernel<COLUMNS, FEATURES, false>;
+}
+
+template <Features FEATURES> auto kernel_for(uint32_t columns, bool nearest) {
+    if (columns <= 3) return kernel_of<3, FEATURES>(nearest);
+    return columns == 4 ? kernel_of<4, FEATURES>(nearest) : kernel_of<MAX_PACKET_COLUMNS, FEATURES>(nearest);
 }
 
 } // namespace
 
 void search_exact_packets(Stream &stream, const TreeSearch &search) {
-    uint32_t columns = search.obs.columns;
-    auto kernel = (columns <= 3 ? kernel_for<3>
-                                : (columns == 4 ? kernel_for<4> : kernel_for<MAX_PACKET_COLUMNS>))(search.nearest());
+    bool is_plain = features_for(search.tile_pair.problem) == Features::PLAIN;
+    auto kernel =
+        (is_plain ? kernel_for<Features::PLAIN> : kernel_for<Features::GENERAL>)(search.obs.columns, search.nearest());
     launch_stage(stream, kernel, search, blocks_for(search.obs.rows, WARP), WARPS * WARP,
                  WARPS * WARP * search.k() * HEAP_ENTRY_BYTES);
 }

@@ -16,10 +16,10 @@ namespace gpc {
 //   keeps_sibling(one, other, is_left)  False if the child `other` is of no use since no lane wanted `one`.
 //   take(count)                     Looks at the loaded points, and says whether to go on.
 //   READS_POINTS                    False if no points need to be loaded.
-template <int COLUMNS, class Visitor> class PacketWalk {
+template <int COLUMNS, Features FEATURES, class Visitor> class PacketWalk {
   public:
-    __device__ PacketWalk(const TreeSearch &search, PacketMemory<COLUMNS> &memory, PacketRow<COLUMNS> &row,
-                          Visitor &visitor)
+    __device__ PacketWalk(const TreeSearch &search, PacketMemory<COLUMNS, FEATURES> &memory,
+                          PacketRow<COLUMNS, FEATURES> &row, Visitor &visitor)
         : search(search), tree(search.tree), memory(memory), row(row), visitor(visitor), scale(__ldg(tree.scale)) {}
 
     // Returns false if the walk ran out of steps, or the visitor gave up.
@@ -32,6 +32,7 @@ template <int COLUMNS, class Visitor> class PacketWalk {
                 continue;
             }
             if (++steps > search.packet_steps) return false;
+            is_divisive = best & DIVISIVE;
             uint32_t slot = best % WARP, child = height ? tree.child(node, slot) : 0;
             if (child < tree.first_leaf)
                 try_node(child);
@@ -43,10 +44,12 @@ template <int COLUMNS, class Visitor> class PacketWalk {
   private:
     // With fewer children left, a step for each costs less than testing all 32.
     static constexpr int MIN_CHILDREN_TO_SIFT = 8;
+    // A bit of a child's rank: the filter may let some lanes use it and not others.
+    static constexpr uint32_t DIVISIVE = has_groups(FEATURES) ? WARP : 0;
     const TreeSearch &search;
     const Tree &tree;
-    PacketMemory<COLUMNS> &memory;
-    PacketRow<COLUMNS> &row;
+    PacketMemory<COLUMNS, FEATURES> &memory;
+    PacketRow<COLUMNS, FEATURES> &row;
     Visitor &visitor;
     const double scale;
     uint32_t node = 0, height = 0, steps = 0;
@@ -54,14 +57,22 @@ template <int COLUMNS, class Visitor> class PacketWalk {
     uint32_t insides = 1, sifted = 0;
     // Of the lane's child. The bound is its least square less the slack, so it can be compared with a key in any node.
     // At the start, the root is the only child.
-    uint32_t rank = lane() ? NO_RANK : 0;
+    uint32_t rank = lane() ? NO_RANK : DIVISIVE;
     float bound = -INFINITY;
+    bool is_divisive; // of the child that is being tried
 
     __device__ static uint32_t lane() { return threadIdx.x % WARP; }
 
+    // Whether the filter lets the lane use the child that is being tried.
+    __device__ bool may_enter(uint32_t child) const {
+        if (!has_groups(FEATURES)) return true;
+        return insides & 1 && (!is_divisive || gpc_node_passes(&search.filter(), row.filter, tree.group_ranges, child));
+    }
+
     __device__ bool wants(uint32_t child, const Box<COLUMNS> &box) const {
         float square = row.square_to(box);
-        return visitor.wants(child, square, square <= gpc_square_limit(tree.slack, visitor.threshold, row.slack));
+        return visitor.wants(child, square,
+                             square <= gpc_square_limit(tree.slack, visitor.threshold, row.slack) && may_enter(child));
     }
 
     // Takes the first child that is still within some lane's reach, and gives its rank.
@@ -76,25 +87,39 @@ template <int COLUMNS, class Visitor> class PacketWalk {
     // Ranks the lane's child by its distance from the middle of the rows that are inside the node.
     __device__ void rank_child(bool inside) {
         Box<COLUMNS> box = Box<COLUMNS>::of_child(tree, node, lane());
-        float square = 0, from_middle = 0, length = 0;
+        float low[COLUMNS], high[COLUMNS];
         GPC_UNROLL
         for (int c = 0; c < COLUMNS; c++) {
-            float low = min_warp(inside ? row.offset[c] : INFINITY),
-                  high = max_warp(inside ? row.offset[c] : -INFINITY);
-            float middle = 0.5F * (low + high), farthest = fmaxf(-low, high);
-            float gap = gap_between(low, high, box.low[c], box.high[c]);
-            float middle_gap = gap_between(middle, middle, box.low[c], box.high[c]);
-            square = fmaf(gap, gap, square);
-            from_middle = fmaf(middle_gap, middle_gap, from_middle);
-            length = fmaf(farthest, farthest, length);
+            low[c] = min_warp(inside ? row.offset[c] : INFINITY);
+            high[c] = max_warp(inside ? row.offset[c] : -INFINITY);
         }
-        bound = square - gpc_offset_slack(tree.slack, length);
+        float square = row.square([&](int c) { return gap_between(low[c], high[c], box.low[c], box.high[c]); });
+        float from_middle = square_of<COLUMNS, false>(GPC_KEY_SUM_SQUARES, [&](int c) {
+            float middle = 0.5F * (low[c] + high[c]);
+            return gap_between(middle, middle, box.low[c], box.high[c]);
+        });
+        bound = square - gpc_offset_slack(tree.slack, row.square([&](int c) { return fmaxf(-low[c], high[c]); }));
         rank = square <= FLT_MAX ? rank_of(from_middle) : NO_RANK;
+        if (rank != NO_RANK) rank &= ~DIVISIVE;
+        if (search.uses_groups(FEATURES)) drop_other_groups(inside);
+    }
+
+    // Drops the lane's child if the groups of the rows that are inside the node show that none of them can use it.
+    __device__ void drop_other_groups(bool inside) {
+        uint32_t low = min_warp(inside ? row.filter.group : UINT32_MAX),
+                 high = ~min_warp(inside ? ~row.filter.group : UINT32_MAX);
+        if (rank == NO_RANK) return;
+        gpc_group_range own = tree.group_ranges[tree.child(node, lane())];
+        bool is_same = search.filter().match == GPC_SAME_GROUP;
+        if (low == high ? !gpc_may_match(&search.filter(), low, own) : is_same && (own.high < low || own.low > high))
+            rank = NO_RANK;
+        else if (low != high && (is_same || own.low == own.high || high == GPC_NO_GROUP))
+            rank |= DIVISIVE;
     }
 
     // Enters an inner node, if any lane needs it.
     __device__ void try_node(uint32_t child) {
-        row.measure_from(tree, child, scale);
+        row.measure_from(child, scale);
         bool inside = wants(child, Box<COLUMNS>::of_node(tree, child));
         if (!__any_sync(ALL_LANES, inside)) {
             if (height) drop_siblings(child);
@@ -130,7 +155,7 @@ template <int COLUMNS, class Visitor> class PacketWalk {
             return true;
         }
         for (; Visitor::READS_POINTS && begin < end; begin += WARP) {
-            memory.load(tree, begin, end);
+            memory.load(search, begin, end);
             if (!visitor.take(end - begin)) return false;
         }
         return true;
@@ -144,7 +169,7 @@ template <int COLUMNS, class Visitor> class PacketWalk {
         if (__popc(left) < MIN_CHILDREN_TO_SIFT || sifted & 1) return;
         sifted |= 1;
         steps += __popc(left) / 4;
-        if (unwanted < tree.first_leaf) row.measure_from(tree, node, scale);
+        if (unwanted < tree.first_leaf) row.measure_from(node, scale);
         float limit = gpc_square_limit(tree.slack, visitor.threshold, row.slack);
 #pragma unroll 2
         for (uint32_t slot = 0; slot < WARP; slot++)

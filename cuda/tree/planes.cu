@@ -1,8 +1,7 @@
 // Computes: the planes that halve a set of points again and again, and the rows sorted by the part that they fall in.
 // Layout:   rounds on growing samples. A round sorts its sample into the parts under the planes found so far, and a
-// block
-//           halves each part up to five more times. To sort, a thread a row goes down the planes, and CUB's radix sort
-//           orders the rows by where they end.
+//           block halves each part up to five more times. To sort, a thread a row goes down the planes, and CUB's radix
+//           sort orders the rows by where they end.
 // Bound:    launches for the samples; fetching planes, and the sort's memory traffic, for all rows.
 // Why:      unlike a space-filling curve, this order needs no grid that an outlier could crush. Sorting all rows at
 //           every level is what makes other GPU k-d trees slow to build.
@@ -111,7 +110,7 @@ __global__ void __launch_bounds__(SPLIT_BLOCK)
 
 template <bool OWN_ROWS>
 SortedRows sort(Stream &stream, const SortSpace &space, const gpc_points &points, uint32_t count,
-                const gpc_plane *planes, KeyBits bits) {
+                const gpc_plane *planes, KeyBits bits, uint32_t *row_keys = nullptr) {
     auto descend = points.columns <= 3 ? tree_descend_kernel<true, OWN_ROWS> : tree_descend_kernel<false, OWN_ROWS>;
     // The planes are packed only for many rows and levels, in the sort's second buffer, which is still free.
     uint32_t packed_levels =
@@ -123,6 +122,9 @@ SortedRows sort(Stream &stream, const SortSpace &space, const gpc_points &points
     }
     descend<<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(points, count, planes, packed, packed_levels, bits,
                                                                    space.keys[0], space.rows[0]);
+    if (row_keys)
+        stream.check(cudaMemcpyAsync(row_keys, space.keys[0], count * sizeof *row_keys, cudaMemcpyDeviceToDevice,
+                                     stream.handle));
     cub::DoubleBuffer<uint32_t> keys(space.keys[0], space.keys[1]), rows(space.rows[0], space.rows[1]);
     size_t bytes = space.temporary_bytes;
     if (int all_bits = (int)(bits.segment + bits.levels))
@@ -133,8 +135,8 @@ SortedRows sort(Stream &stream, const SortSpace &space, const gpc_points &points
 
 // Sorts `count` rows, spread evenly over the points, into the parts of a level, and finds where each starts.
 SortedRows sort_into_parts(Stream &stream, const SortSpace &space, const gpc_points &points, uint32_t count,
-                           const gpc_plane *planes, uint32_t level) {
-    SortedRows sorted = sort<true>(stream, space, points, count, planes, {.levels = level});
+                           const gpc_plane *planes, uint32_t level, uint32_t *parts = nullptr) {
+    SortedRows sorted = sort<true>(stream, space, points, count, planes, {.levels = level}, parts);
     tree_part_starts_kernel<<<blocks_for((uint64_t)((1U << level) + 1) * WARP, BLOCK), BLOCK, 0, stream.handle>>>(
         sorted.keys, count, 1U << level, space.part_starts);
     return sorted;
@@ -153,7 +155,8 @@ SortSpace::SortSpace(gpc_arena &arena, uint32_t capacity) {
 }
 
 // The first round has the fewest levels, so that the last one's sample is as small as can be.
-SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_points &points, gpc_plane *planes) {
+SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_points &points, gpc_plane *planes,
+                             uint32_t *parts) {
     auto split = is_cacheable(points) ? tree_split_samples_kernel<true> : tree_split_samples_kernel<false>;
     uint32_t bucket_level = levels_to_buckets(points.rows);
     for (uint32_t level = 0, levels; level < bucket_level; level += levels) {
@@ -162,7 +165,7 @@ SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_p
         const uint32_t *rows = sort_into_parts(stream, space, points, count, planes, level).rows;
         split<<<1U << level, SPLIT_BLOCK, 0, stream.handle>>>(points, rows, space.part_starts, planes, levels);
     }
-    return sort_into_parts(stream, space, points, points.rows, planes, bucket_level);
+    return sort_into_parts(stream, space, points, points.rows, planes, bucket_level, parts);
 }
 
 SortedRows sort_by_planes(Stream &stream, const SortSpace &space, const gpc_points &points, const gpc_plane *planes,

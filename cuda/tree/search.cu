@@ -29,6 +29,8 @@ struct Work {
 // Whether walks are so short that ordering the rows, fetching them and storing their lists cost as much.
 bool is_short(const TreeSearch &search) { return search.nearest() && search.k() == 1 && search.obs.columns <= 3; }
 
+bool is_by_group(const TreeSearch &search) { return search.filter().match == GPC_SAME_GROUP; }
+
 // Packets pay if their rows share leaves. With fewer rows than this, they lie too far apart.
 bool suits_packets(const TreeSearch &search) {
     uint32_t ref_rows = search.tree.ref.rows,
@@ -46,7 +48,7 @@ void give_out_work(TreeSearch &search) {
     uint32_t packets = blocks_for(search.obs.rows, WARP);
     bool starts_lists = search.nearest() && search.tile_pair.use.first;
     if (!suits_packets(search) ||
-        search.k() > (starts_lists ? max_shortlist_k(search.obs.columns) : MAX_EXACT_PACKET_K))
+        search.k() > (starts_lists ? max_shortlist_k(search.tile_pair.problem) : MAX_EXACT_PACKET_K))
         search.given_rows = search.obs.rows;
     else if (starts_lists)
         search.given_shortlists = packets;
@@ -74,7 +76,8 @@ KeyBits key_bits(const TreeSearch &search) {
 // the host looks. Returns false if it stopped since the rows need an order of their own.
 bool run_stages(Stream &stream, TreeSearch search, SortedRows sorted) {
     stream.check(cudaMemsetAsync(search.progress, 0, sizeof(Progress), stream.handle));
-    if (!search.given_rows) form_packets(stream, search.obs, sorted, is_short(search), &search.progress->crowded_rows);
+    if (!search.given_rows)
+        form_packets(stream, search.obs, sorted, is_short(search), is_by_group(search), &search.progress->crowded_rows);
     search.sorted = sorted.rows;
     for (Progress seen = {}; !stream.cancelled();) {
         if (search.needs_own_order(seen)) return false;
@@ -92,6 +95,14 @@ bool run_stages(Stream &stream, TreeSearch search, SortedRows sorted) {
         stream.fetch(&seen, search.progress, sizeof seen);
     }
     return true;
+}
+
+// The planes of a tree that is by group say nothing of its leaves, so OBS is then sorted by planes of its own.
+SortedRows sort_obs(Stream &stream, const TreeSearch &search, const Work &work) {
+    if (!is_by_group(search))
+        return sort_by_planes(stream, work.sort_space, search.obs, search.tree.planes, key_bits(search));
+    SortedRows sorted = sort_into_buckets(stream, work.sort_space, search.obs, work.own_planes);
+    return sort_by_group(stream, work.sort_space, sorted, search.obs.rows, search.tile_pair.obs.attributes.groups);
 }
 
 void search_tree(Stream &stream, const gpc_tile_pair &tile_pair) {
@@ -112,9 +123,7 @@ void search_tree(Stream &stream, const gpc_tile_pair &tile_pair) {
                          .row_locks = work.sort_space.keys[1]};
     search.packet_steps = packet_steps(search);
     give_out_work(search);
-    if (run_stages(stream, search,
-                   sort_by_planes(stream, work.sort_space, search.obs, search.tree.planes, key_bits(search))))
-        return;
+    if (run_stages(stream, search, sort_obs(stream, search, work))) return;
     search.given_exact_packets = std::exchange(search.given_shortlists, 0);
     search.packet_steps = (uint32_t)gpc_max(search.packet_steps, LONG_WALK_STEPS);
     run_stages(stream, search, sort_into_buckets(stream, work.sort_space, search.obs, work.own_planes));

@@ -22,13 +22,13 @@ __device__ uint32_t opaque(uint32_t value) { return value | blockIdx.y; }
 
 // A lane's shortlist for a k of at most K. An entry is a square's upper bits, then a slot in shared memory that has its
 // REF row. A new entry takes the slot of the one that it pushes out. For a smaller k, the first entries are -1.
-template <int COLUMNS, int K> struct Shortlist {
+template <int COLUMNS, int K, Features FEATURES> struct Shortlist {
     static constexpr bool READS_POINTS = true;
     static constexpr int SLOT_MASK = K == 1 ? WARP - 1 : (1 << std::bit_width((unsigned)K)) - 1, EMPTY = 0x7F000000;
 
     const gpc_tree_slack &slack;
-    const PacketMemory<COLUMNS> &memory;
-    const PacketRow<COLUMNS> &row;
+    const PacketMemory<COLUMNS, FEATURES> &memory;
+    const PacketRow<COLUMNS, FEATURES> &row;
     uint32_t *slots; // the lane's, WARP apart
     uint2 *waiting;  // likewise: the squares and rows of points that are not on the list yet
     gpc_admission admission;
@@ -76,7 +76,7 @@ template <int COLUMNS, int K> struct Shortlist {
         for (int four = 0; four < (int)WARP / 4; four++) {
             if (four >= 4 && four % 2 == 0 && count <= 4U * four) break;
             float squares[4];
-            row.squares_to(memory, four, 0, squares);
+            row.totals_to(Norm<GPC_KEY_SUM_SQUARES>(), memory, four, 0, squares);
             GPC_UNROLL
             for (int i = 0; i < 4; i++) {
                 int entry = entry_of(__float_as_uint(squares[i]), 4 * four + i);
@@ -88,7 +88,7 @@ template <int COLUMNS, int K> struct Shortlist {
         most_slack = fmaxf(most_slack, row.slack);
     }
 
-    // Every lane that has a waiting point puts it on its list. A point that is not admitted only gets this far.
+    // Every lane that has a waiting point puts it on its list. A row's pair with itself only gets this far.
     __device__ void insert_one() {
         uint2 point = {INT32_MAX};
         if (waiting_end) point = waiting[waiting_end -= WARP];
@@ -104,12 +104,14 @@ template <int COLUMNS, int K> struct Shortlist {
         uint32_t marks = row.mark(memory, count, gpc_square_limit(slack, threshold, row.slack));
         if (marks) most_slack = fmaxf(most_slack, row.slack);
         for (;;) {
-            for (; marks && waiting_end < MAX_WAITING * WARP; waiting_end += WARP) {
+            while (marks && waiting_end < MAX_WAITING * WARP) {
                 uint32_t i = 31 - __clz((int)marks);
                 marks ^= 1U << i;
+                if (!row.passes(memory, i)) continue;
                 Offsets<COLUMNS> point = memory.points[i];
                 waiting[waiting_end] = {__float_as_uint(row.square_to(point)),
                                         COLUMNS < GROUP ? point.row() : memory.rows[i]};
+                waiting_end += WARP;
             }
             int left_over = max_warp(__popc(marks));
             if (!left_over) break;
@@ -152,35 +154,38 @@ template <int COLUMNS, int K> struct Shortlist {
     }
 };
 
-template <int COLUMNS> __device__ double key_to_row(const TreeSearch &search, const double *point, uint32_t ref_row) {
+template <int COLUMNS, Features FEATURES>
+__device__ double key_to_row(const TreeSearch &search, const double *point, uint32_t ref_row) {
     double other[COLUMNS];
     load_padded<COLUMNS>(search.tree.ref, ref_row, other);
-    return padded_key<COLUMNS>(point, other, search.ceiling());
+    return padded_key<COLUMNS, FEATURES>(search, point, other);
 }
 
 // Moves each unsure row back to where its key puts it.
-template <int COLUMNS>
+template <int COLUMNS, Features FEATURES>
 __device__ void settle_order(const TreeSearch &search, const double *point, uint32_t *rows, uint64_t unsure) {
     for (; unsure; unsure &= unsure - 1) {
         uint32_t to = __ffsll((long long)unsure) - 1, moved = rows[to];
-        double key = key_to_row<COLUMNS>(search, point, moved);
-        for (; to && gpc_precedes(key, moved, key_to_row<COLUMNS>(search, point, rows[to - 1]), rows[to - 1]); to--)
+        double key = key_to_row<COLUMNS, FEATURES>(search, point, moved);
+        for (; to && gpc_precedes(key, moved, key_to_row<COLUMNS, FEATURES>(search, point, rows[to - 1]), rows[to - 1]);
+             to--)
             rows[to] = rows[to - 1];
         rows[to] = moved;
     }
 }
 
-template <int COLUMNS>
+template <int COLUMNS, Features FEATURES>
 __device__ void store_neighbour(const TreeSearch &search, const double *point, uint32_t row, uint32_t rank,
                                 uint32_t ref_row) {
     gpc_topk_entry entry = gpc_missing_entry();
     if (ref_row != GPC_NO_TILE_ROW)
-        entry = gpc_make_entry(search.tile_pair.ref.first_row + ref_row, key_to_row<COLUMNS>(search, point, ref_row));
+        entry = gpc_make_entry(search.tile_pair.ref.first_row + ref_row,
+                               key_to_row<COLUMNS, FEATURES>(search, point, ref_row));
     search.store(row, rank, entry);
 }
 
 // Stores the lists of some lanes, with a lane for each neighbour.
-template <int COLUMNS>
+template <int COLUMNS, Features FEATURES>
 __device__ void store_lists(const TreeSearch &search, const double *own_point, uint32_t own_row, uint32_t lanes,
                             const uint32_t *ref_rows, uint32_t stride) {
     uint32_t k = search.k(), owner = threadIdx.x % WARP / k, rank = threadIdx.x % WARP % k;
@@ -189,7 +194,8 @@ __device__ void store_lists(const TreeSearch &search, const double *own_point, u
         GPC_UNROLL
         for (int c = 0; c < COLUMNS; c++) point[c] = __shfl_sync(ALL_LANES, own_point[c], (int)owner);
         uint32_t row = __shfl_sync(ALL_LANES, own_row, (int)owner);
-        if (lanes >> owner & 1) store_neighbour<COLUMNS>(search, point, row, rank, ref_rows[owner * stride + rank]);
+        if (lanes >> owner & 1)
+            store_neighbour<COLUMNS, FEATURES>(search, point, row, rank, ref_rows[owner * stride + rank]);
         owner += owners_step;
         rank += rank_step;
         if (rank >= k) rank -= k, owner++;
@@ -215,21 +221,16 @@ struct Guess {
 };
 
 // Searches one packet, and gives the number of rows that it settled.
-template <int COLUMNS, int K>
+template <int COLUMNS, int K, Features FEATURES>
 __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, uint32_t packet, float limit, Guess &guess,
-                                                  PacketMemory<COLUMNS> &memory, uint32_t *slots, uint2 *waiting) {
+                                                  PacketMemory<COLUMNS, FEATURES> &memory, uint32_t *slots,
+                                                  uint2 *waiting) {
     uint32_t lane = threadIdx.x % WARP, index = packet * WARP + lane, k = search.k(), missed;
     bool has_row = index < search.obs.rows, finished;
     uint32_t own_row = search.sorted[has_row ? index : packet * WARP];
-    PacketRow<COLUMNS> row;
-    load_padded<COLUMNS>(search.obs, own_row, row.point);
-    Shortlist<COLUMNS, K> list = {search.tree.slack,
-                                  memory,
-                                  row,
-                                  slots + lane,
-                                  waiting + lane,
-
-                                  gpc_admission_of(&search.tile_pair, own_row)};
+    PacketRow<COLUMNS, FEATURES> row(search, own_row);
+    Shortlist<COLUMNS, K, FEATURES> list = {
+        search.tree.slack, memory, row, slots + lane, waiting + lane, gpc_admission_of(&search.tile_pair, own_row)};
     for (float start = K == 1 ? limit : fminf(limit, guess.get());; start = limit) {
         list.clear(K == 1 ? 1 : (int)k, has_row ? start : -INFINITY);
         finished = PacketWalk(search, memory, row, list).run();
@@ -241,6 +242,9 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, uint
 
     uint32_t doubtful = __ballot_sync(ALL_LANES, has_row && list.is_doubtful());
     uint32_t settled = __ballot_sync(ALL_LANES, has_row && finished) & ~doubtful & ~missed;
+    if (row.has_walls())
+        settled &= __ballot_sync(ALL_LANES, gpc_square_limit(search.tree.slack, list.threshold, 0) <
+                                                search.scaled<has_norms(FEATURES)>(row.wall_key(), *search.tree.scale));
     if (uint32_t left = __ballot_sync(ALL_LANES, has_row) & ~settled) {
         if (__popc(doubtful) < MIN_LANES_FOR_PACKET || k > MAX_EXACT_PACKET_K)
             search.list_rows(left, own_row);
@@ -249,34 +253,37 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, uint
     }
     if constexpr (K == 1) {
         uint32_t ref_row = list.entries[0] < list.EMPTY ? list.nearest_row : GPC_NO_TILE_ROW;
-        if (settled >> lane & 1) store_neighbour<COLUMNS>(search, row.point, own_row, 0, ref_row);
+        if (settled >> lane & 1) store_neighbour<COLUMNS, FEATURES>(search, row.point, own_row, 0, ref_row);
     } else if (settled) {
         uint32_t stride = k | 1; // so that the lanes' lists start in different banks
         uint64_t unsure = list.list_rows(slots + lane * stride, (int)k);
-        settle_order<COLUMNS>(search, row.point, slots + lane * stride, settled >> lane & 1 ? unsure : 0);
+        settle_order<COLUMNS, FEATURES>(search, row.point, slots + lane * stride, settled >> lane & 1 ? unsure : 0);
         __syncwarp();
-        store_lists<COLUMNS>(search, row.point, own_row, settled, slots, stride);
+        store_lists<COLUMNS, FEATURES>(search, row.point, own_row, settled, slots, stride);
         __syncwarp();
     }
     return __popc(settled);
 }
 
 // The blocks for a multiprocessor, which set the registers of a thread: as few as hold its list and its point.
-constexpr int blocks_at_once(int columns, int k) { return k > 32 ? 8 : (k > 16 || columns > 4 ? 10 : 16); }
+constexpr int blocks_at_once(int columns, int k, Features features) {
+    return k > 32 ? 8 : (k > 16 || columns > 4 ? 10 : (features == Features::GENERAL ? 14 : 16));
+}
 
-template <int COLUMNS, int K>
-__global__ void __launch_bounds__(WARPS *WARP, blocks_at_once(COLUMNS, K))
+template <int COLUMNS, int K, Features FEATURES = Features::PLAIN>
+__global__ void __launch_bounds__(WARPS *WARP, blocks_at_once(COLUMNS, K, FEATURES))
     tree_shortlist_kernel(const __grid_constant__ TreeSearch search) {
-    __shared__ PacketMemory<COLUMNS> memory[WARPS];
+    __shared__ PacketMemory<COLUMNS, FEATURES> memory[WARPS];
     __shared__ uint32_t slots[WARPS][K == 1 ? 1 : (K + 1) * WARP];
     __shared__ uint2 waiting[WARPS][K == 1 ? 1 : MAX_WAITING * WARP];
-    float limit = gpc_scaled_key(gpc_limit_key(&search.tile_pair.problem.limit), *search.tree.scale);
+    float limit =
+        search.scaled<has_norms(FEATURES)>(gpc_limit_key(&search.tile_pair.problem.limit), *search.tree.scale);
     Slice slice(search.progress->shortlists, search.given_shortlists);
     uint32_t settled = 0, warp = warp_in_block();
     Guess guess;
     for (uint32_t at; slice.claim(at);)
-
-        settled += search_packet<COLUMNS, K>(search, at, limit, guess, memory[warp], slots[warp], waiting[warp]);
+        settled +=
+            search_packet<COLUMNS, K, FEATURES>(search, at, limit, guess, memory[warp], slots[warp], waiting[warp]);
     if (threadIdx.x % WARP == 0) search.counters->count_pairs((uint64_t)settled * search.k());
 }
 
@@ -292,15 +299,30 @@ template <int COLUMNS> auto kernel_for(const gpc_problem &problem) {
     return problem.k <= 10 ? tree_shortlist_kernel<COLUMNS, 10> : tree_shortlist_kernel<COLUMNS, MAX_EXACT_PACKET_K>;
 }
 
+template <Features FEATURES> auto narrow_kernel_for(uint32_t k) {
+    return k <= 4 ? tree_shortlist_kernel<3, 4, FEATURES> : tree_shortlist_kernel<3, 16, FEATURES>;
+}
+
+auto general_kernel_for(const gpc_problem &problem, uint32_t columns) {
+    constexpr Features GENERAL = Features::GENERAL;
+    if (columns > 4) return tree_shortlist_kernel<MAX_PACKET_COLUMNS, MAX_EXACT_PACKET_K, GENERAL>;
+    if (columns == 4) return tree_shortlist_kernel<4, MAX_EXACT_PACKET_K, GENERAL>;
+    if (problem.k > 16) return tree_shortlist_kernel<3, MAX_EXACT_PACKET_K, GENERAL>;
+    if (features_for(problem) == Features::GROUPS) return narrow_kernel_for<Features::GROUPS>(problem.k);
+    if (features_for(problem) == Features::NORMS) return narrow_kernel_for<Features::NORMS>(problem.k);
+    return tree_shortlist_kernel<3, 16, GENERAL>;
+}
+
 } // namespace
 
 void search_shortlists(Stream &stream, const TreeSearch &search) {
     const gpc_problem &problem = search.tile_pair.problem;
     uint32_t columns = search.obs.columns;
-    auto kernel = columns <= 3   ? kernel_for<3>(problem)
-                  : columns <= 4 ? kernel_for<4>(problem)
-                  : columns <= 6 ? kernel_for<6>(problem)
-                                 : kernel_for<MAX_PACKET_COLUMNS>(problem);
+    auto kernel = features_for(problem) != Features::PLAIN ? general_kernel_for(problem, columns)
+                  : columns <= 3                           ? kernel_for<3>(problem)
+                  : columns <= 4                           ? kernel_for<4>(problem)
+                  : columns <= 6                           ? kernel_for<6>(problem)
+                                                           : kernel_for<MAX_PACKET_COLUMNS>(problem);
     launch_stage(stream, kernel, search, search.given_shortlists, WARPS * WARP);
 }
 

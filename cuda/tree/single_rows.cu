@@ -21,7 +21,8 @@ constexpr uint32_t MAX_SHARED_K = 512;
 
 // A warp's shared memory.
 struct Memory {
-    float4 offset[MAX_GROUPS]; // of the row, from the origin of the node that was last entered
+    float4 offset[MAX_GROUPS];  // of the row, from the origin of the node that was last entered
+    float4 periods[MAX_GROUPS]; // only for the general walk
     uint32_t words[WARP];
     double point[GPC_TREE_MAX_COLUMNS];
     uint32_t waiting[(TURNS + 1) * WARP]; // points that need a key
@@ -31,12 +32,14 @@ struct Memory {
 };
 
 // One row's walk. With NARROW, the points have at most 3 columns. With SHARED_LIST, the list is in shared memory.
-template <bool NARROW, bool SHARED_LIST> class RowWalk {
+template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
   public:
     uint64_t keys = 0;
 
     __device__ RowWalk(const TreeSearch &search, Memory &memory, gpc_topk_entry *shared_list)
-        : search(search), tree(search.tree), m(memory), shared_list(shared_list), scale(*search.tree.scale) {}
+        : search(search), tree(search.tree), m(memory), shared_list(shared_list), scale(*search.tree.scale) {
+        if (GENERAL) ((float *)m.periods)[lane()] = gpc_rounded_period(search.period(lane()), scale, GPC_MAX_OFFSET);
+    }
 
     // Searches for a row from its start, or from `place`. If the slice ends first, it suspends the walk and returns
     // false.
@@ -81,6 +84,7 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
     gpc_topk_entry worst; // the entry that a pair must precede
     float threshold;      // its scaled key
     uint32_t row, node, height, waiting, found, share, shares;
+    gpc_node_filter filter;
     float slack;
     uint32_t rank; // of the lane's child
     float square;  // to that child
@@ -90,14 +94,31 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
     __device__ uint32_t singles() const { return NARROW ? 0 : tree.singles; }
     __device__ float single_offset(uint32_t single) const { return ((const float *)(m.offset + groups()))[single]; }
 
+    __device__ float single_period(uint32_t single) const { return ((const float *)(m.periods + groups()))[single]; }
+    __device__ float4 periods_of(uint32_t group) const { return GENERAL ? m.periods[group] : float4{}; }
+
+    // Takes a gap into a total, and gives a total's square.
+    __device__ float add(float total, float gap) const {
+        return with_norm<GENERAL>(tree.kind, [&](auto norm) { return norm.add(total, gap); });
+    }
+    __device__ float square_from(float total) const {
+        return with_norm<GENERAL>(tree.kind, [&](auto norm) { return norm.square(total); });
+    }
+
+    // Takes the gap to a point's offset into a total.
+    __device__ float add_point(float total, float own, float other, float period) const {
+        return add(total, GENERAL ? fminf(fabsf(other - own), gap_round(own, other, other, period)) : other - own);
+    }
+
     __device__ void update_threshold() {
         worst = gpc_threshold_within_limit(&search.tile_pair.problem, list.at(list.k - 1));
-        threshold = gpc_scaled_key(worst.key, scale);
+        threshold = search.scaled<GENERAL>(worst.key, scale);
     }
 
     __device__ void begin(uint32_t obs_row, bool resumes) {
         row = obs_row;
         height = waiting = found = 0;
+        if (GENERAL) filter = gpc_node_filter_of(&search.tile_pair, row);
         bool has_list = search.nearest() && (resumes || !search.tile_pair.use.first);
         list = {SHARED_LIST ? shared_list : search.list(row), m.words, search.k(), has_list ? search.k() : 0};
         __syncwarp();
@@ -115,7 +136,7 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
     __device__ gpc_topk_entry best_case() const {
         const gpc_word *box = tree.exact_box(tree.child(node, lane()));
         return gpc_make_entry(search.tile_pair.ref.first_row + box[2 * search.obs.columns].row,
-                              least_key<MOST_COLUMNS>(search, m.point, box));
+                              least_key<MOST_COLUMNS, GENERAL, GENERAL>(search, m.point, box));
     }
 
     // Ranks the children by how much their exact boxes are farther than the nearest.
@@ -143,24 +164,30 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
         float4 low = __ldg(corners), high = __ldg(corners + WARP);
         __syncwarp();
         float length = square = 0;
-        auto add = [&](float own, float low, float high) {
+        auto add_side = [&](float own, float low, float high, float period) {
             float gap = gap_between(own, own, low, high);
-            square = fmaf(gap, gap, square);
-            length = fmaf(own, own, length);
+            square = add(square, GENERAL ? fminf(gap, gap_round(own, low, high, period)) : gap);
+            length = add(length, own);
         };
         const float *sides = tree.single_child_sides(node) + lane();
         GPC_UNROLL
         for (uint32_t i = 0; i < GROUP - 1; i++)
-            if (i < singles()) add(single_offset(i), __ldg(sides + 2 * i * WARP), __ldg(sides + (2 * i + 1) * WARP));
+            if (i < singles())
+                add_side(single_offset(i), __ldg(sides + 2 * i * WARP), __ldg(sides + (2 * i + 1) * WARP),
+                         single_period(i));
         for (uint32_t group = 0; group < groups(); group++, corners += 2 * WARP) {
-            float4 own = m.offset[group], this_low = low, this_high = high;
+            float4 own = m.offset[group], periods = periods_of(group), this_low = low, this_high = high;
             if (group + 1 < groups()) low = __ldg(corners + 2 * WARP), high = __ldg(corners + 3 * WARP);
-            add(own.x, this_low.x, this_high.x);
-            add(own.y, this_low.y, this_high.y);
-            add(own.z, this_low.z, this_high.z);
-            if (!NARROW) add(own.w, this_low.w, this_high.w);
+            add_side(own.x, this_low.x, this_high.x, periods.x);
+            add_side(own.y, this_low.y, this_high.y, periods.y);
+            add_side(own.z, this_low.z, this_high.z, periods.z);
+            if (!NARROW) add_side(own.w, this_low.w, this_high.w, periods.w);
         }
-        slack = gpc_offset_slack(tree.slack, length);
+        square = square_from(square);
+        slack = gpc_offset_slack(tree.slack, square_from(length));
+        if (GENERAL && square <= FLT_MAX &&
+            !gpc_node_passes(&search.filter(), filter, tree.group_ranges, tree.child(node, lane())))
+            square = INFINITY;
         rank = square <= FLT_MAX ? rank_of(square) : NO_RANK;
         if (shares > 1 && node < tree.first_bucket && tree.child(node, WARP - 1) >= tree.first_bucket &&
             lane() % shares != share)
@@ -201,7 +228,16 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
         }
     }
 
-    // Makes the points at `index` and one turn of the leaf's lanes later wait, if they pass the bound.
+    // Whether the row's pair with a point passes the filter.
+    __device__ bool passes_filter(uint32_t index) const {
+        const gpc_tile_pair &tile_pair = search.tile_pair;
+        return (!search.filter().match ||
+                gpc_groups_match(&search.filter(), filter.group, __ldg(tree.point_groups + index))) &&
+               (!search.filter().has_tags ||
+                gpc_tags_match(&tile_pair.obs.attributes, row, &tile_pair.ref.attributes, tree.row_at(index)));
+    }
+
+    // Makes the points at `index` and one turn of the leaf's lanes later wait, if they pass the bound and the filter.
     __device__ void test_points(uint32_t index, uint32_t end) {
         float sums[TURNS] = {};
         const float4 *offsets = tree.offsets + index;
@@ -216,27 +252,28 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
         }
 #pragma unroll 2
         for (uint32_t group = 0; group < groups(); group++, offsets += tree.ref.rows) {
-            float4 own = m.offset[group];
+            float4 own = m.offset[group], periods = periods_of(group);
             GPC_UNROLL
             for (int i = 0; i < TURNS; i++) {
                 float4 other = exists(i) ? __ldg(offsets + i * LANES_FOR_LEAF) : float4{};
-                float x = other.x - own.x, y = other.y - own.y, z = other.z - own.z, w = other.w - own.w;
-                sums[i] = fmaf(z, z, fmaf(y, y, fmaf(x, x, sums[i])));
-                if (!NARROW && (SHARED_LIST || tree.ref.columns >= GROUP)) sums[i] = fmaf(w, w, sums[i]);
+                sums[i] = add_point(sums[i], own.x, other.x, periods.x);
+                sums[i] = add_point(sums[i], own.y, other.y, periods.y);
+                sums[i] = add_point(sums[i], own.z, other.z, periods.z);
+                if (!NARROW && (SHARED_LIST || tree.ref.columns >= GROUP))
+                    sums[i] = add_point(sums[i], own.w, other.w, periods.w);
             }
         }
         GPC_UNROLL
         for (uint32_t single = 0; single < GROUP - 1; single++) {
             if (single >= singles()) break;
             GPC_UNROLL
-            for (int i = 0; i < TURNS; i++) {
-                float gap = others[single][i] - single_offset(single);
-                sums[i] = fmaf(gap, gap, sums[i]);
-            }
+            for (int i = 0; i < TURNS; i++)
+                sums[i] = add_point(sums[i], single_offset(single), others[single][i], single_period(single));
         }
         GPC_UNROLL
         for (int i = 0; i < TURNS; i++) {
-            bool passes = exists(i) && sums[i] <= gpc_square_limit(tree.slack, threshold, slack);
+            bool passes = exists(i) && square_from(sums[i]) <= gpc_square_limit(tree.slack, threshold, slack);
+            if (GENERAL && passes) passes = passes_filter(index + i * LANES_FOR_LEAF);
             uint32_t passing = __ballot_sync(ALL_LANES, passes);
             if (passes) m.waiting[waiting + __popc(passing & lanes_below())] = index + i * LANES_FOR_LEAF;
             waiting += __popc(passing);
@@ -269,20 +306,22 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
     __device__ double key_to(uint32_t ref_row) const {
         const gpc_points &ref = tree.ref;
         if constexpr (NARROW) {
-            double gaps[3];
-            load_padded<3>(ref, ref_row, gaps);
-            GPC_UNROLL
-            for (int c = 0; c < 3; c++) gaps[c] = m.point[c] - gaps[c];
-            return gpc_lesser(gpc_sum_squares_of_gaps(gaps, 3), search.ceiling());
+            double other[3];
+            load_padded<3>(ref, ref_row, other);
+            return key_of<3, GENERAL, GENERAL>(search, m.point, 3, [&](uint32_t c) { return other[c]; });
         }
         size_t first = (size_t)ref_row * ref.columns;
-        double factor = gpc_point_scale(&ref, ref_row), sum;
-#define KEY(dtype)                                                                                                     \
-    sum = sum_squares<MOST_COLUMNS>(                                                                                   \
-        ref.columns, [&](uint32_t c) { return m.point[c] - gpc_value(ref.values, dtype, first + c) * factor; })
+        double factor = gpc_point_scale(&ref, ref_row), key;
+        auto key_of_type = [&](gpc_dtype dtype) {
+            return key_of<MOST_COLUMNS, GENERAL, GENERAL>(search, m.point, ref.columns, [&](uint32_t c) {
+                return gpc_value(ref.values, dtype, first + c) * factor;
+            });
+        };
+        if constexpr (GENERAL) return key_of_type(ref.dtype);
+#define KEY(dtype) key = key_of_type(dtype)
         GPC_WITH_DTYPE(ref.dtype, KEY)
 #undef KEY
-        return gpc_lesser(sum, search.ceiling());
+        return key;
     }
 
     // Gives keys to the last 32 waiting points, and merges or emits them.
@@ -297,10 +336,11 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
         gpc_topk_entry own = gpc_make_entry(tile_pair.ref.first_row + ref_row, key_to(ref_row));
         __syncwarp();
         if (search.nearest()) {
-            list.merge(own, has_point && precedes_by_bits(own, worst) && gpc_admits(&tile_pair, row, ref_row));
+            list.merge(own, has_point && precedes_by_bits(own, worst) &&
+                                gpc_admits_row(gpc_admission_of(&tile_pair, row), ref_row));
             return update_threshold();
         }
-        bool included = has_point && gpc_radius_includes(&tile_pair, row, ref_row, own.key);
+        bool included = has_point && gpc_radius_reaches(&tile_pair, row, ref_row, own.key);
         found += __popc(__ballot_sync(ALL_LANES, included));
         if (tile_pair.problem.goal == GPC_COUNTS) return;
         if (uint64_t slot = search.buffer.reserve(included); included) search.buffer.put(slot, row, own.row, own.key);
@@ -337,8 +377,8 @@ template <bool NARROW, bool SHARED_LIST> class RowWalk {
     }
 };
 
-template <bool NARROW, bool SHARED_LIST>
-__global__ void __launch_bounds__(WARPS *WARP, NARROW ? 8 : 5)
+template <bool NARROW, bool SHARED_LIST, bool GENERAL>
+__global__ void __launch_bounds__(WARPS *WARP, NARROW ? (GENERAL ? 6 : 8) : 5)
     tree_single_rows_kernel(const __grid_constant__ TreeSearch search) {
     extern __shared__ __align__(16) char lists[];
     __shared__ Memory memory[WARPS];
@@ -347,7 +387,7 @@ __global__ void __launch_bounds__(WARPS *WARP, NARROW ? 8 : 5)
         !progress.exact_packets.is_empty(search.given_exact_packets))
         return;
     uint32_t warp = warp_in_block(), k = search.k();
-    RowWalk<NARROW, SHARED_LIST> walk(search, memory[warp], (gpc_topk_entry *)lists + warp * k);
+    RowWalk<NARROW, SHARED_LIST, GENERAL> walk(search, memory[warp], (gpc_topk_entry *)lists + warp * k);
     Slice slice(progress.rows, search.given_rows);
 
     // Each resumed walk goes to `ways` warps, as far as it can still be divided.
@@ -364,13 +404,18 @@ __global__ void __launch_bounds__(WARPS *WARP, NARROW ? 8 : 5)
     if (threadIdx.x % WARP == 0 && walk.keys) search.counters->count_pairs(walk.keys);
 }
 
+template <bool GENERAL> auto kernel_for(uint32_t columns, bool has_shared_list) {
+    if (!has_shared_list) return tree_single_rows_kernel<false, false, GENERAL>;
+    return columns <= 3 ? tree_single_rows_kernel<true, true, GENERAL> : tree_single_rows_kernel<false, true, GENERAL>;
+}
+
 } // namespace
 
 void search_single_rows(Stream &stream, const TreeSearch &search) {
     bool fits = search.k() <= MAX_SHARED_K;
-    auto kernel =
-        !fits ? tree_single_rows_kernel<false, false>
-              : (search.obs.columns <= 3 ? tree_single_rows_kernel<true, true> : tree_single_rows_kernel<false, true>);
+    const gpc_problem &problem = search.tile_pair.problem;
+    bool is_general = features_for(problem) != Features::PLAIN || problem.periods.count;
+    auto kernel = (is_general ? kernel_for<true> : kernel_for<false>)(search.obs.columns, fits);
     launch_stage(stream, kernel, search, row_warps(search.obs.rows), WARPS * WARP,
                  fits ? WARPS * search.k() * sizeof(gpc_topk_entry) : 0);
 }

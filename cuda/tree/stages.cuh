@@ -71,6 +71,18 @@ struct TreeSearch {
     __device__ double ceiling() const { return gpc_key_ceiling(tile_pair.problem.metric.id); }
     __device__ gpc_topk_entry *list(uint32_t row) const { return tile_pair.lists + (size_t)row * k(); }
 
+    __host__ __device__ const gpc_filter &filter() const { return tile_pair.problem.filter; }
+    __device__ bool uses_groups(Features of_kernel) const {
+        return of_kernel == Features::GROUPS || (of_kernel == Features::GENERAL && filter().match);
+    }
+    __device__ bool uses_tags(Features of_kernel) const { return of_kernel == Features::GENERAL && filter().has_tags; }
+    __device__ double period(uint32_t column) const { return gpc_period_of(&tile_pair.problem.periods, column); }
+
+    // A key in the tree's scale.
+    template <bool GENERAL> __device__ float scaled(double key, double scale) const {
+        return gpc_scaled_key(GENERAL ? tree.kind : GPC_KEY_SUM_SQUARES, key, scale);
+    }
+
     // Whether the first stage has failed for many rows that lie outside REF, where its planes say little. Their packets
     // are wide, and it pays to sort them by planes of their own.
     __host__ __device__ bool needs_own_order(const Progress &seen) const {
@@ -81,8 +93,9 @@ struct TreeSearch {
 
     // The scaled key from which gpc_key_by_antipode is of use.
     __device__ float antipode_key() const {
-        return gpc_metric_transform(tile_pair.problem.metric.id) == GPC_AS_STORED ? INFINITY
-                                                                                  : gpc_scaled_key(2, *tree.scale);
+        return gpc_metric_transform(tile_pair.problem.metric.id) == GPC_AS_STORED
+                   ? INFINITY
+                   : gpc_scaled_key(GPC_KEY_SUM_SQUARES, 2, *tree.scale);
     }
 
     // Stores one entry of a row's merged list, finished if this is the last REF tile.
@@ -145,43 +158,35 @@ inline void launch_stage(Stream &stream, void (*kernel)(TreeSearch), const TreeS
     kernel<<<blocks, block, shared_bytes, stream.handle>>>(search);
 }
 
-// The gap on one axis between two intervals, or 0 if they meet.
-__device__ inline float gap_between(float low, float high, float other_low, float other_high) {
-    return fmaxf(fmaxf(other_low - high, low - other_high), 0);
-}
-
 // The order in which children are seen: by a square's upper bits, then by lane.
 __device__ inline uint32_t rank_of(float square) {
     return (__float_as_uint(square) & ~(WARP - 1)) | threadIdx.x % WARP;
 }
 
-// The key's sum of squares, of the gaps that `gap_at` gives for each column. There are at most MOST columns.
-template <int MOST, class Gap> __device__ double sum_squares(uint32_t columns, Gap gap_at) {
-    double sums[GPC_KEY_SUMS] = {};
-    if constexpr (MOST <= GPC_KEY_SUMS) {
-        GPC_UNROLL
-        for (uint32_t c = 0; c < MOST; c++) sums[c] = c < columns ? gap_at(c) : 0;
-        return gpc_sum_squares_of_gaps(sums, MOST);
-    } else {
-        for (uint32_t base = 0; base < columns; base += GPC_KEY_SUMS) {
-            GPC_UNROLL
-            for (uint32_t s = 0; s < GPC_KEY_SUMS; s++)
-                if (base + s < columns) sums[s] = gpc_sum_squares_step(sums[s], gap_at(base + s), 0);
-        }
-        return gpc_key_total(GPC_KEY_SUM_SQUARES, sums);
-    }
+// The key of a point with another, whose coordinates `other_at` gives. Packets leave periods out, since they settle
+// only rows for which those make no difference.
+template <int MOST, bool GENERAL, bool PERIODIC = false, class Other>
+__device__ double key_of(const TreeSearch &search, const double *point, uint32_t columns, Other other_at) {
+    double total = total_of<MOST, GENERAL>(search.tree.kind, columns, [&](uint32_t c) {
+        return PERIODIC ? gpc_periodic_gap(point[c], other_at(c), search.period(c)) : point[c] - other_at(c);
+    });
+    return gpc_lesser(total, search.ceiling());
 }
 
 // The least key that a point can have with any in an exact box. Rounding is monotonic, so the key's own arithmetic on
 // the gaps to the box needs no slack.
-template <int MOST> __device__ double least_key(const TreeSearch &search, const double *point, const gpc_word *box) {
+template <int MOST, bool GENERAL, bool PERIODIC = false>
+__device__ double least_key(const TreeSearch &search, const double *point, const gpc_word *box) {
     const double2 *sides = (const double2 *)box;
-    double key = sum_squares<MOST>(search.obs.columns, [&](uint32_t c) {
-        return point[c] - gpc_lesser(gpc_greater(point[c], sides[c].x), sides[c].y);
+    uint32_t columns = search.obs.columns;
+    double key = total_of<MOST, GENERAL>(search.tree.kind, columns, [&](uint32_t c) {
+        return PERIODIC ? gpc_least_gap(point[c], sides[c].x, sides[c].y, search.period(c))
+                        : point[c] - gpc_lesser(gpc_greater(point[c], sides[c].x), sides[c].y);
     });
     if (search.ceiling() == INFINITY) return key;
     auto farthest = [&](uint32_t c) { return gpc_greater(point[c] + sides[c].y, -(point[c] + sides[c].x)); };
-    if (key > 2) key = gpc_greater(gpc_key_by_antipode(sum_squares<MOST>(search.obs.columns, farthest)), key);
+    if (key > 2)
+        key = gpc_greater(gpc_key_by_antipode(total_of<MOST, false>(GPC_KEY_SUM_SQUARES, columns, farthest)), key);
     return gpc_lesser(key, search.ceiling());
 }
 

@@ -5,9 +5,8 @@
 // float32 offsets from its own origin (core/tree_bound.h). Keys come from REF's own rows.
 #pragma once
 
-#include "common/launch.cuh"
 #include "core/kdtree.h"
-#include "core/tree_bound.h"
+#include "tree/norm.cuh"
 
 namespace gpc {
 
@@ -26,8 +25,12 @@ constexpr uint32_t MAX_PACKET_COLUMNS = 8, MAX_SHORTLIST_K = 64, MAX_EXACT_PACKE
 // With more columns, a packet's rows share so few leaves that packets pay only in a small REF.
 constexpr uint32_t MAX_COLUMNS_FOR_ANY_REF = 6;
 
-// The longest lists that the first stage serves. Its longest kernel is compiled only for points of up to 3 columns.
-inline uint32_t max_shortlist_k(uint32_t columns) { return columns <= 3 ? MAX_SHORTLIST_K : MAX_EXACT_PACKET_K; }
+// The longest lists that the first stage serves. Its longest kernel is compiled only for the plain walk of points of up
+// to 3 columns.
+inline uint32_t max_shortlist_k(const gpc_problem &problem) {
+    return gpc_point_columns(&problem) <= 3 && features_for(problem) == Features::PLAIN ? MAX_SHORTLIST_K
+                                                                                        : MAX_EXACT_PACKET_K;
+}
 
 // The halvings that split so many rows into buckets.
 inline uint32_t levels_to_buckets(uint32_t rows) {
@@ -38,6 +41,7 @@ inline uint32_t levels_to_buckets(uint32_t rows) {
 
 struct Tree {
     gpc_points ref;
+    gpc_key_kind kind;
     gpc_tree_slack slack;
     uint32_t depth;           // There are 2^depth leaves.
     uint32_t leaf_size;       // A bucket fills as few of its leaves as this allows. Only a crowded one's are larger.
@@ -54,6 +58,9 @@ struct Tree {
     float4 *own_boxes;     // [inner node][group][low, high], where packets serve the points
     float4 *child_boxes;   // [inner node], with [group][low, high][lane] and then [single][low, high][lane]
     gpc_word *exact_boxes; // [node], as in core/kdtree.h
+    // These two are empty unless the problem has groups.
+    uint32_t *point_groups;
+    gpc_group_range *group_ranges; // [node]
 
     // Takes the arrays of a tree of `rows` points from the arena.
     Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t rows);
@@ -123,16 +130,25 @@ struct SortedRows {
 };
 
 // Finds the planes that split points into buckets, and sorts the rows by bucket. space.part_starts has each bucket's
-// first position, then the number of rows.
-SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_points &points, gpc_plane *planes);
+// first position, then the number of rows. `parts` gets each row's bucket, unless it is null.
+SortedRows sort_into_buckets(Stream &stream, const SortSpace &space, const gpc_points &points, gpc_plane *planes,
+                             uint32_t *parts = nullptr);
 
 // Sorts rows by the planes of other points.
 SortedRows sort_by_planes(Stream &stream, const SortSpace &space, const gpc_points &points, const gpc_plane *planes,
                           KeyBits bits);
 
-// Reorders sorted OBS rows into packets. `quickly` is as for Splitter. It adds to `crowded_rows` those that share their
-// key with thousands of others.
-void form_packets(Stream &stream, const gpc_points &obs, SortedRows sorted, bool quickly, uint32_t *crowded_rows);
+// Sorts `count` sorted rows again, by their groups, which become their keys.
+SortedRows sort_by_group(Stream &stream, const SortSpace &space, SortedRows sorted, uint32_t count,
+                         const uint32_t *groups);
+
+// Cuts rows that are sorted by group into buckets, and leaves their starts in space.part_starts.
+void cut_into_buckets(Stream &stream, const SortSpace &space, SortedRows sorted, uint32_t count, const uint32_t *parts);
+
+// Reorders sorted OBS rows into packets. `quickly` is as for Splitter. Where they are `by_group`, no two groups mix. It
+// adds to `crowded_rows` those that share their key with thousands of others.
+void form_packets(Stream &stream, const gpc_points &obs, SortedRows sorted, bool quickly, bool by_group,
+                  uint32_t *crowded_rows);
 
 // The work space that tree_build needs.
 size_t tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads);

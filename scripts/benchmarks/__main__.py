@@ -18,6 +18,7 @@ import numpy as np
 from .calls import time_call, time_small_call
 from .cells import time_beyond_ram, time_cells, time_cells_growth, time_cells_ranks
 from .chart import draw, read_bars
+from .filters import time_questions
 from .formats import time_embeddings, time_growth, time_laz, time_trips
 from .jobs import time_jobs
 from .limits import least_time
@@ -49,6 +50,8 @@ OTHERS = {
     "cells-growth": time_cells_growth,
     "cells-ranks": time_cells_ranks,
     "beyond-ram": time_beyond_ram,
+    "cloud-filters": time_questions,
+    "embed-filters": time_questions,
     "sweep": sweep,
 }
 

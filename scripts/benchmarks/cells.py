@@ -105,10 +105,10 @@ def time_cells_ranks(name: str, args: argparse.Namespace, folder: Path) -> None:
     program, cores = args.program.with_name("gpucomp-mpi"), len(os.sched_getaffinity(0))
     if not program.exists() or not shutil.which("mpirun") or args.device != "cpu":
         return skip(name, "it needs MPI and --device cpu")
-    planted, ranks = plant(args, folder, 3 * 10**7), min(cores, 4)
+    planted, ranks = plant(args, folder, 10**8), min(cores, 4)
     threads, launcher = cores // ranks, ["mpirun", "-n", str(ranks), "--bind-to", "none", str(program)]
-    time_search(name, f"{ranks * threads} threads", args, planted, f"knn --threads {ranks * threads} --memory 256M")
-    words = f"knn --threads {threads} --memory {256 // ranks}M"
+    time_search(name, f"{ranks * threads} threads", args, planted, f"knn --threads {ranks * threads} --memory 1G")
+    words = f"knn --threads {threads} --memory {1024 // ranks}M"
     time_search(name, f"{ranks} ranks of {threads}", args, planted, words, launcher)
 
 

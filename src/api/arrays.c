@@ -21,14 +21,33 @@ static gpc_status check_gpu_number(gpc_job *job, int gpu) {
     return gpu >= GPC_HOST ? GPC_OK : GPC_FAIL(&job->error, GPC_EINPUT, "%d is not GPC_HOST or a GPU's number", gpu);
 }
 
+static gpc_status describe_view(gpc_job *job, const char *type, const int64_t strides[2], gpc_operand *array) {
+    const uint64_t *shape = array->view.shape;
+    GPC_TRY(check_gpu_number(job, array->gpu));
+    if (shape[0] > 1 && shape[1]) array->view.strides[0] = strides[0];
+    if (shape[1] > 1 && shape[0]) array->view.strides[1] = strides[1];
+    return gpc_view_set_type(&array->view, type, &job->error);
+}
+
 gpc_status gpc_job_add_view(gpc_job *job, const void *values, const char *type, const uint64_t shape[2],
                             const int64_t strides[2], int gpu) {
-    gpc_view view = {.values = values, .shape = {shape[0], shape[1]}};
-    GPC_TRY(check_gpu_number(job, gpu));
-    GPC_TRY(gpc_view_set_type(&view, type, &job->error));
-    if (shape[0] > 1 && shape[1]) view.strides[0] = strides[0];
-    if (shape[1] > 1 && shape[0]) view.strides[1] = strides[1];
-    return add(job, (gpc_operand){.view = view, .gpu = gpu});
+    gpc_operand array = {.view = {.values = values, .shape = {shape[0], shape[1]}}, .gpu = gpu};
+    GPC_TRY(describe_view(job, type, strides, &array));
+    return add(job, array);
+}
+
+gpc_status gpc_job_set_groups(gpc_job *job, const char *side, const void *values, const char *type, uint64_t rows,
+                              int64_t stride, int gpu) {
+    static const char *const sides[] = {"obs", "ref", NULL};
+    gpc_operand array = {.view = {.values = values, .shape = {rows, 1}}, .gpu = gpu};
+    int index;
+    if (!(job->command->id & (GPC_KNN | GPC_RADIUS | GPC_RECALL)))
+        return GPC_FAIL(&job->error, GPC_EINPUT, "only a search has groups");
+    GPC_TRY(gpc_parse_word("the side", side, sides, &index, &job->error));
+    GPC_TRY(describe_view(job, type, (int64_t[]){stride, 0}, &array));
+    GPC_TRY(gpc_view_check(&array.view, gpu != GPC_HOST, &job->error));
+    job->groups[index] = array;
+    return GPC_OK;
 }
 
 static gpc_status set_output(gpc_job *job, const char *field, gpc_array array) {

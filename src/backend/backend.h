@@ -4,9 +4,9 @@
 #include "base/thread_pool.h"
 #include "core/admit.h"
 #include "core/brownian.h"
-#include "core/cell_op.h"
 #include "core/image_filter.h"
 #include "core/narrowing.h"
+#include "core/tile_op.h"
 #include "plan/plan.h"
 
 GPC_C_BEGIN
@@ -83,8 +83,8 @@ typedef struct gpc_backend_ops {
                   void *index, void *work);
     /* Searches a pair of tiles, with the variant that built the index. */
     void (*search)(gpc_stream *stream, const gpc_variant *variant, const gpc_tile_pair *tile_pair);
-    /* The work of spatial cells. Each of the three may be given no items. */
-    void (*cell_op)(gpc_stream *stream, const gpc_cell_op *op);
+    /* The work of spatial cells and filters. Each of the three may be given no items. */
+    void (*tile_op)(gpc_stream *stream, const gpc_tile_op *op);
     void (*sort_keys)(gpc_stream *stream, const gpc_key_sort *sort);
     void (*running_sum)(gpc_stream *stream, const gpc_running_sum *sum);
     /* Draws the `count` random values from number `first`. */

@@ -109,8 +109,9 @@ static void set_value(job_builder *m, const gpc_option_info *option, const gpc_n
 static void set_option(job_builder *m, const gpc_node *key) {
     gpc_guess guess = {key->text};
     const gpc_option_info *option = gpc_option_named(m->job->command, key->text, &guess);
-    bool repeats = option->letter == 'o', joins = strstr(option->name, "columns") || strstr(option->name, "-keep") ||
-                                                  strcmp(option->name, "device") == 0;
+    bool repeats = option->letter == 'o' || strstr(option->name, "where"),
+         joins = strcmp(option->name, "box") == 0 || strstr(option->name, "columns") || strstr(option->name, "-keep") ||
+                 strcmp(option->name, "device") == 0;
     if (!is_flat(m, key, repeats || joins)) return;
     GPC_LOCAL_STRBUF(joined);
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {

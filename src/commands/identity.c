@@ -1,8 +1,12 @@
 #include "commands/identity.h"
 
+#include "commands/search_filter.h"
+
 #include <inttypes.h>
 
 static const char *const roles[] = {"OBS", "REF"};
+static const char *const filter_roles[] = {"OBS's file of groups", "REF's file of groups", "OBS's file of tags",
+                                           "REF's file of tags"};
 
 bool gpc_can_checkpoint(const gpc_run *run) {
     const gpc_writer *writer = &run->io.writer;
@@ -11,6 +15,23 @@ bool gpc_can_checkpoint(const gpc_run *run) {
         if (run->io.inputs[i]) files &= gpc_input_rows(run->io.inputs[i])->file_count > 0;
     for (size_t i = 0; i < writer->count; i++) files &= gpc_output_file_is_file(&writer->outputs[i].file);
     return files;
+}
+
+static uint64_t hash_text(uint64_t seed, const char *text) {
+    return XXH3_64bits_withSeed(text ? text : "", text ? strlen(text) + 1 : 0, seed + 1);
+}
+
+/* Files of groups and tags are identified as inputs. */
+static void identify_filter(const gpc_job *job, gpc_strbuf *out) {
+    const gpc_settings *settings = &job->settings;
+    const gpc_filter_settings *all[] = {&settings->both_filters, &settings->filters[GPC_OBS],
+                                        &settings->filters[GPC_REF]};
+    uint64_t hash = settings->match > 0;
+    for (size_t i = 0; i < GPC_COUNT(all); i++) {
+        hash = hash_text(hash, all[i]->group);
+        for (size_t j = 0; j < all[i]->where.count; j++) hash = hash_text(hash, all[i]->where.items[j]);
+    }
+    if (gpc_job_filters(job)) gpc_strbuf_add(out, "the filter: %016" PRIx64 "\n", hash);
 }
 
 static void identify_options(const gpc_job *job, gpc_strbuf *out) {
@@ -30,6 +51,12 @@ static void identify_options(const gpc_job *job, gpc_strbuf *out) {
     if (settings->output_format) gpc_strbuf_add(out, "--output-format: %s\n", settings->output_format->extension);
     if (settings->keep[0] || settings->keep[1] || settings->keep_unmatched)
         gpc_strbuf_add(out, "keeping columns: yes\n");
+    if (settings->periods.count)
+        gpc_strbuf_add(out, "--box: %016" PRIx64 "\n",
+                       XXH3_64bits(settings->periods.lengths, settings->periods.count * sizeof(double)));
+    if (settings->once) gpc_strbuf_add(out, "--once: yes\n");
+    if (settings->components) gpc_strbuf_add(out, "--components: yes\n");
+    identify_filter(job, out);
 }
 
 /* One id that stands for all of an input's files. */
@@ -73,6 +100,12 @@ size_t gpc_identify_search(const gpc_run *run, gpc_strbuf *out) {
     for (size_t i = 0; i < GPC_COUNT(roles) && inputs[i]; i++) {
         gpc_file_id files = joint_id(inputs[i]);
         gpc_strbuf_add(out, "%s: %016" PRIx64 " %016" PRIx64 "\n", roles[i], files.name_hash, files.sample_hash);
+    }
+    for (size_t i = GPC_GROUPS_INPUT; i < GPC_MAX_INPUTS; i++) {
+        if (!inputs[i]) continue;
+        const char *role = filter_roles[i - GPC_GROUPS_INPUT];
+        identify_input(role, inputs[i], out);
+        gpc_strbuf_add(out, "%s: %016" PRIx64 "\n", role, joint_id(inputs[i]).sample_hash);
     }
     return version_1_bytes;
 }

@@ -21,6 +21,7 @@ struct gpc_job {
     gpc_settings settings;
     gpc_operand *operands;
     size_t operand_count;
+    gpc_operand groups[2];                 /* By side: an array of one column, or zeros. */
     gpc_array arrays[GPC_FIELD_COUNT + 1]; /* for each of gpc_field_names, and for whole cells */
     bool wants_array[GPC_FIELD_COUNT + 1], keeps_keys;
     gpc_callbacks callbacks;

@@ -16,7 +16,8 @@ static gpc_status name_outputs(gpc_search_command *c, gpc_content content, uint6
                        .missing = {-1, c->search.request.problem.keeps_keys
                                            ? INFINITY
                                            : gpc_key_to_distance(c->search.request.problem.metric, INFINITY)},
-                       .obs_skipped = obs->skipped.count ? &obs->skipped : NULL,
+                       .holds_components = settings->components,
+                       .obs_skipped = obs->skipped.count && !settings->components ? &obs->skipped : NULL,
                        .ref_skipped = ref->skipped.count ? &ref->skipped : NULL,
                        .labels = {settings->labels[0] ? &obs->metadata.labels[0] : NULL,
                                   settings->labels[1] ? &ref->metadata.labels[1] : NULL}};
@@ -35,7 +36,9 @@ static void summarise(gpc_search_command *c) {
     if (job->settings.dry_run || c->search.results.sink.put_device || problem->keeps_keys) return;
     bool product = !gpc_metric_is_distance(problem->metric.id);
     const char *unit = gpc_metric_unit(problem->metric), *space = *unit ? " " : "";
-    if (problem->goal == GPC_COUNTS)
+    if (job->settings.components)
+        gpc_strbuf_add(&job->summary, "; %" PRIu64 " components", c->run.stats.components);
+    else if (problem->goal == GPC_COUNTS)
         gpc_strbuf_add(&job->summary, "; %.0f pairs, at most %.0f for a row", summary.sum,
                        gpc_greater(summary.largest, 0));
     else if (problem->limit.limited)
@@ -48,12 +51,30 @@ static void summarise(gpc_search_command *c) {
                        &job->histogram);
 }
 
+/* Without a filter each pair comes from both of its rows, and one is enough. */
+static gpc_status ask_for_components(gpc_search_command *c, gpc_error *err) {
+    gpc_search_request *request = &c->search.request;
+    gpc_budget *budget = &c->run.env.budget;
+    uint64_t bytes = gpc_forest_bytes(request->obs.rows);
+    request->joins_pairs = true;
+    request->problem.once = !gpc_filter_is_set(&request->problem.filter);
+    budget->held_bytes += bytes;
+    if (bytes < budget->host_bytes) return GPC_OK;
+    return GPC_FAIL(
+        err, GPC_EINPUT,
+        "--components needs one number for each row in memory, which is %s, but there is only %s; raise --memory",
+        gpc_bytes_text((double)bytes).text, gpc_bytes_text((double)budget->host_bytes).text);
+}
+
 static gpc_status search(gpc_search_command *c, gpc_error *err) {
     static const gpc_content contents[] = {
         [GPC_NEAREST] = GPC_NEIGHBOUR_LISTS, [GPC_PAIRS] = GPC_PAIR_LIST, [GPC_COUNTS] = GPC_ROW_COUNTS};
     uint64_t k = gpc_max(c->run.job->settings.k, 1);
-    GPC_TRY(name_outputs(c, contents[c->search.request.problem.goal], k, err));
+    bool has_components = c->run.job->settings.components;
+    if (has_components) GPC_TRY(ask_for_components(c, err));
+    GPC_TRY(name_outputs(c, has_components ? GPC_ROW_COUNTS : contents[c->search.request.problem.goal], k, err));
     GPC_TRY(gpc_search_command_run(c, k, err));
+    GPC_TRY(gpc_search_command_finish(c, err));
     summarise(c);
     return GPC_OK;
 }

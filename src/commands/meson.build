@@ -15,7 +15,9 @@ sources += files(
   'rank_share.c',
   'recall.c',
   'recall_input.c',
+  'recall_scoring.c',
   'run.c',
   'search_command.c',
+  'search_filter.c',
   'tiled_command.c',
 )

@@ -2,7 +2,8 @@
 
 gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t index, gpc_input_settings settings,
                                 gpc_read_options options, gpc_error *err) {
-    static const char *const array_names[] = {"OBS", "REF", "FOUND"};
+    static const char *const array_names[] = {"OBS", "REF", "FOUND", [GPC_GROUPS_INPUT] = "OBS's array of groups",
+                                              "REF's array of groups"};
     const gpc_job *job = run->job;
     gpc_input **input = &run->io.inputs[index];
     options.format = settings.format;
@@ -13,7 +14,7 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     if (index == 0 && *job->settings.replaced) gpc_note(&job->callbacks, "warning: %s", job->settings.replaced);
     options.hints.dtype = settings.dtype;
     options.hints.command_line = gpc_strbuf_text(&job->command_line);
-    if (!options.hints.prefix) options.hints.dim = job->settings.dim;
+    if (!options.hints.prefix && index < GPC_GROUPS_INPUT) options.hints.dim = job->settings.dim;
     options.io = job->settings.io == GPC_UNSET ? GPC_IO_AUTO : (gpc_io_mode)job->settings.io;
     options.scratch = job->settings.scratch;
     options.memory = run->env.reading_bytes;

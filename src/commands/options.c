@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "core/problem.h"
+#include "table/condition.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,6 +16,7 @@ static const char *const wall_words[] = {"none", "absorb", "reflect", "periodic"
 static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic", NULL};
 static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
 static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
+static const char *const match_words[] = {"same", "different", NULL};
 static const char *const yes_no_words[] = {"yes", "no", NULL};
 static const char *const io_words[] = {"auto", "map", "read", NULL}; /* in the order of gpc_io_mode */
 static const char *const mark_words[] = {"auto", "none", NULL};      /* in the order of gpc_mark_use */
@@ -26,6 +28,7 @@ typedef enum kind {
     SECONDS,
     DISTANCE,
     REACH, /* a distance that may have a unit */
+    PERIODS,
     SLICE,
     METRIC,
     METHOD,
@@ -38,7 +41,8 @@ typedef enum kind {
     SKIPPED_LINES,
     TEXT,
     INPUT_TEXT, /* a text that users may expect to add up when it is repeated */
-    TEXTS
+    TEXTS,
+    CONDITIONS
 } kind;
 
 typedef struct option {
@@ -72,15 +76,32 @@ enum {
     {{prefix "-skip-lines", 0, "N", "--skip-lines for " operand " only"}, commands, SKIPPED_LINES, TEXT_AT(input, first_line), 0, MAX_STEPS}, \
     {{prefix "-missing", 0, "VALUE", "--missing for " operand " only"}, commands, INPUT_TEXT, TEXT_AT(input, missing)}
 
+/* The options that say which rows of one side take part. */
+#define FILTER_OPTIONS_FOR(side, prefix, operand, tags_help) \
+    {{prefix "-where", 0, "COND", "--where for " operand " only"}, SEARCHES, CONDITIONS, AT(filters[side].where)}, \
+    {{prefix "-group", 0, "C", "--group for " operand " only"}, SEARCHES, INPUT_TEXT, AT(filters[side].group)}, \
+    {{prefix "-group-file", 0, "FILE", "--group-file for " operand " only"}, SEARCHES, INPUT_TEXT, AT(filters[side].group_file)}, \
+    {{prefix "-tags", 0, "FILE", tags_help}, SEARCHES, INPUT_TEXT, AT(filters[side].tags)}
+
 static const option options[] = {
     {{"k", 'k', "N", "neighbours for each row (default 1)"}, GPC_KNN, COUNT, AT(k), 1, GPC_MAX_K},
     {{"k", 'k', "N", "neighbours to score for each row (default: all that FOUND has)"}, GPC_RECALL, COUNT, AT(k), 1, GPC_MAX_K},
     {{"radius", 'r', "R", "the largest distance of a pair, as it is printed; for haversine also 500m"}, GPC_RADIUS, REACH, AT(reach)},
     {{"count", 0, NULL, "give each row's number of pairs, not the pairs"}, GPC_RADIUS, SWITCH, AT(count)},
+    {{"once", 0, NULL, "with --self: give each pair once, with obs < ref"}, GPC_RADIUS, SWITCH, AT(once)},
+    {{"components", 0, NULL, "with --self: give each row the lowest row that a chain of pairs reaches"}, GPC_RADIUS, SWITCH, AT(components)},
+    {{"truth", 0, "FILE", "score against these saved neighbours, without searching"}, GPC_RECALL, TEXT, AT(truth)},
     {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, REACH, AT(reach)},
     {{"metric", 0, "M", GPC_METRICS_HELP, gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
     {{"unit", 0, "U", "of haversine's distances: km (default), m, mi, nmi, deg, arcsec or rad", gpc_unit_names}, FINDS, WORD, AT(unit)},
     {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
+    {{"box", 0, "L", "periodic space: one side, or L,L,L with 0 for an open column"}, SEARCHES, PERIODS, AT(periods)},
+    {{"where", 0, "COND", "only rows that meet a condition, such as 'stars >= 4'; may repeat"}, SEARCHES, CONDITIONS, AT(both_filters.where)},
+    {{"group", 0, "C", "the column that holds each row's group"}, SEARCHES, INPUT_TEXT, AT(both_filters.group)},
+    {{"group-file", 0, "FILE", "a file of one column that holds each row's group"}, SEARCHES, INPUT_TEXT, AT(both_filters.group_file)},
+    {{"match", 0, "same|different", "the group of a neighbour (default: the same)", match_words}, SEARCHES, WORD, AT(match)},
+    FILTER_OPTIONS_FOR(GPC_OBS, "obs", "OBS", "a .spmat of the tags that each OBS row asks for"),
+    FILTER_OPTIONS_FOR(GPC_REF, "ref", "REF", "a .spmat of the tags that each REF row has"),
     {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
     {{"seed", 0, "N", "the same seed gives the same bytes (default 0)"}, GPC_GEN, COUNT, AT(seed), 0, ANY},
     {{"steps", 0, "S", "for brownian: the steps of each particle"}, GPC_GEN, COUNT, AT(steps), 1, MAX_STEPS},
@@ -173,6 +194,7 @@ gpc_settings gpc_default_settings(void) {
                           .method = GPC_UNSET,
                           .boundary = GPC_UNSET,
                           .io = GPC_UNSET,
+                          .match = GPC_UNSET,
                           .sigma = -1,
                           .box = -1,
                           .checkpoint_seconds = -1,
@@ -226,7 +248,7 @@ void gpc_settings_free(gpc_settings *settings) {
             free(*(char **)field);
             *(char **)field = NULL; /* two options may share a field */
         }
-        if (options[i].kind == TEXTS) gpc_texts_free(field);
+        if (options[i].kind == TEXTS || options[i].kind == CONDITIONS) gpc_texts_free(field);
     }
 }
 
@@ -313,6 +335,32 @@ static bool parse_reach(const char *text, gpc_reach *reach) {
     }
     reach->unit = GPC_USUAL_UNIT;
     return parse_amount(text, &reach->distance);
+}
+
+/* 2.5, or 20,20,0. */
+static bool parse_periods(const char *text, gpc_periods *periods) {
+    gpc_periods found = {0};
+    for (const char *end = text; *end; text = end + 1) {
+        end = strchrnul(text, ',');
+        gpc_span item = gpc_span_trim((gpc_span){text, end});
+        double length;
+        if (found.count == GPC_MAX_PERIODS || !gpc_parse_double(item.begin, item.end, &length) || !(length >= 0) ||
+            length > GPC_MAX_MAGNITUDE)
+            return false;
+        found.lengths[found.count++] = length;
+    }
+    *periods = found;
+    return true;
+}
+
+/* Other libraries have other names for some. */
+static gpc_status set_metric(const char *flag, const char *text, int *field, gpc_error *err) {
+    static const char *const aliases[][2] = {{"euclidean", "l2"},    {"manhattan", "l1"}, {"cityblock", "l1"},
+                                             {"linf", "chebyshev"},  {"dot", "ip"},       {"mips", "ip"},
+                                             {"inner_product", "ip"}};
+    for (size_t i = 0; i < GPC_COUNT(aliases); i++)
+        if (strcasecmp(text, aliases[i][0]) == 0) text = aliases[i][1];
+    return gpc_parse_word(flag, text, gpc_metric_names, field, err);
 }
 
 /* One end of a slice. It stays as it is if the text is empty. */
@@ -415,7 +463,11 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
     case SLICE:
         return parse_slice(text, field) ? GPC_OK
                                         : refuse(flag, text, "a range of rows, such as 100:200, :1e6 or -10:", err);
-    case METRIC: return gpc_parse_word(flag, strcasecmp(text, "euclidean") ? text : "l2", gpc_metric_names, field, err);
+    case PERIODS:
+        return parse_periods(text, field)
+                   ? GPC_OK
+                   : refuse(flag, text, "a length from 0 to 1e100, or a list of up to 32 such as 20,20,0", err);
+    case METRIC: return set_metric(flag, text, field, err);
     case METHOD:
         if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);
         *(int *)field = GPC_UNSET;
@@ -441,6 +493,9 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
         return GPC_OK;
     case INPUT_TEXT:
     case TEXT: return set_text(text, field, err);
+    case CONDITIONS:
+        GPC_TRY(gpc_condition_parse(&(gpc_condition){0}, flag, text, err));
+        return gpc_texts_add(field, text, err);
     default: return gpc_texts_add(field, text, err);
     }
 }

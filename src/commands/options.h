@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "core/periods.h"
 #include "formats/format.h"
 #include "formats/text/options.h"
 #include "runtime/context.h"
@@ -34,6 +35,12 @@ typedef struct gpc_input_settings {
     gpc_slice rows;
 } gpc_input_settings;
 
+/* Which rows of one side, or of both, take part in a search. */
+typedef struct gpc_filter_settings {
+    gpc_texts where;
+    char *group, *group_file, *tags;
+} gpc_filter_settings;
+
 /* A limit on the distance, as it was given. */
 typedef struct gpc_reach {
     double distance; /* Negative when not set. */
@@ -46,14 +53,17 @@ enum { GPC_MAX_CONCURRENCY = 256 };
 typedef struct gpc_settings {
     uint64_t k, dim, rows, seed, steps, every, filters_dim;
     bool has_rows, has_device;
-    int metric, method, boundary, unit, io;
+    int metric, method, boundary, unit, io, match;
     gpc_device_list devices;
-    bool self, count, skip_invalid, keep_unmatched, radians, portable_kernels, dry_run, resume, quiet, verbose;
+    bool self, count, once, components, skip_invalid, keep_unmatched, radians, portable_kernels, dry_run, resume, quiet,
+        verbose;
     gpc_input_settings both, obs, ref, found;
     uint64_t memory, device_memory, obs_tile, ref_tile, streams, threads, concurrency;
     double checkpoint_seconds, sigma, box; /* negative when not set */
     gpc_reach reach;
-    char *scratch, *stats, *start, *labels[2], *keep[2];
+    gpc_periods periods; /* As they were given, with 0 for an open column. */
+    gpc_filter_settings both_filters, filters[2];
+    char *scratch, *stats, *start, *truth, *labels[2], *keep[2];
     const gpc_format *output_format;
     gpc_texts outputs;
     char replaced[256]; /* a note on the last value that a repeated option replaced, or empty */

@@ -2,8 +2,30 @@
 
 #include "commands/identity.h"
 #include "commands/rank_share.h"
+#include "commands/search_filter.h"
 
 #include <inttypes.h>
+
+/* With --self, one input serves as both, unless they are different slices of it. */
+static bool is_one_input(const gpc_settings *settings) {
+    gpc_slice obs = settings->obs.rows, ref = settings->ref.rows;
+    return settings->self && obs.is_set == ref.is_set && obs.begin == ref.begin && obs.end == ref.end;
+}
+
+static gpc_status check_pair_options(const gpc_settings *settings, gpc_error *err) {
+    const char *flag = settings->components ? "--components" : "--once";
+    if ((settings->once || settings->components) && !settings->self)
+        return GPC_FAIL(err, GPC_EINPUT, "%s is about the rows of one file; give that file and --self", flag);
+    if (settings->components && settings->count)
+        return GPC_FAIL(err, GPC_EINPUT, "--components and --count are two results; ask for one at a time");
+    if (settings->components && !is_one_input(settings))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "--components needs the same rows on both sides; give --obs-rows and --ref-rows alike");
+    if ((settings->count || settings->components) && (settings->keep[1] || settings->labels[1]))
+        return GPC_FAIL(err, GPC_EINPUT, "%s names no REF rows; leave out --ref-%s", settings->count ? "--count" : flag,
+                        settings->keep[1] ? "keep" : "label");
+    return GPC_OK;
+}
 
 gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
     size_t more = job->command->id == GPC_RECALL;
@@ -26,19 +48,22 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
     if ((settings->unit != GPC_UNSET || settings->reach.unit) && !gpc_metric_takes_lat_lon(metric))
         return GPC_FAIL(err, GPC_EINPUT,
                         "a unit is only for --metric haversine; other distances are in the unit of the coordinates");
-    if (settings->count && settings->keep[1])
-        return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-keep");
     if (job->command->id == GPC_RADIUS && settings->reach.distance < 0)
         return GPC_FAIL(err, GPC_EINPUT, "radius needs a distance, such as -r 0.5");
-    if (settings->count && settings->labels[1])
-        return GPC_FAIL(err, GPC_EINPUT, "--count names no REF rows; leave out --ref-label");
     if (settings->reach.distance >= 0 && !gpc_metric_is_distance(metric))
         return GPC_FAIL(err, GPC_EINPUT, "%s is no distance, so it cannot be limited; use --metric cosine or l2",
                         gpc_metric_names[metric]);
-    return GPC_OK;
+    if (settings->periods.count && !gpc_metric_can_wrap(metric))
+        return GPC_FAIL(err, GPC_EINPUT, "--box cannot go with %s; use l2, sqeuclidean, l1 or chebyshev",
+                        gpc_metric_names[metric]);
+    GPC_TRY(check_pair_options(settings, err));
+    return gpc_check_filter(job, err);
 }
 
 static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_metric metric, gpc_error *err) {
+    if (ref->rows == 0 && ref->skipped.count > ref->invalid_rows)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: it has no rows to search, as none meets the conditions and has a group",
+                        ref->name);
     if (ref->rows == 0)
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: it has no %srows to search; name a file, or rows of it, with at least one", ref->name,
@@ -55,10 +80,19 @@ static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_m
     return GPC_OK;
 }
 
-/* With --self, one input serves as both, unless they are different slices of it. */
-static bool is_one_input(const gpc_settings *settings) {
-    gpc_slice obs = settings->obs.rows, ref = settings->ref.rows;
-    return settings->self && obs.is_set == ref.is_set && obs.begin == ref.begin && obs.end == ref.end;
+/* One length serves all columns. */
+static gpc_status set_periods(const gpc_periods *given, const gpc_input *ref, gpc_problem *problem, gpc_error *err) {
+    if (given->count > 1 && given->count != ref->columns)
+        return GPC_FAIL(err, GPC_EINPUT, "--box has %u lengths, but %s has %u columns; give one, or one for each",
+                        given->count, ref->name, ref->columns);
+    gpc_periods periods = {(uint32_t)gpc_min(ref->columns, GPC_MAX_PERIODS), ref->columns > GPC_MAX_PERIODS};
+    for (uint32_t c = 0; c < periods.count; c++) {
+        double length = given->lengths[given->count > 1 ? c : 0];
+        periods.lengths[c] = length > 0 ? length : INFINITY;
+    }
+    for (uint32_t c = 0; c < given->count; c++)
+        if (given->lengths[c] > 0) problem->periods = periods;
+    return GPC_OK;
 }
 
 static gpc_status open_input(gpc_search_command *c, size_t index, gpc_error *err) {
@@ -68,27 +102,33 @@ static gpc_status open_input(gpc_search_command *c, size_t index, gpc_error *err
                                .check_values = true,
                                .skip_invalid = settings->skip_invalid,
                                .may_skip = true,
+                               .defers_skipping = gpc_job_filters(job),
                                .order = index ? &c->run.io.inputs[0]->metadata.names : NULL};
-    for (size_t role = 0; role < GPC_LABEL_ROLES; role++)
-        if (role == index || settings->self) wanted.labels[role] = settings->labels[role];
+    for (gpc_side role = GPC_OBS; role <= GPC_REF; role++) {
+        if (role != index && !settings->self) continue;
+        wanted.labels[role] = settings->labels[role];
+        wanted.group_columns[role] = gpc_group_column(job, role);
+    }
     gpc_input_settings own = index ? settings->ref : settings->obs;
     if (settings->self) own = gpc_input_overlay(settings->obs, settings->ref);
     own.rows = index ? settings->ref.rows : settings->obs.rows;
-    GPC_TRY(gpc_run_open_operand(&c->run, &job->operands[settings->self ? 0 : index], index,
-                                 gpc_input_overlay(own, settings->both), wanted, err));
-    const gpc_input *input = c->run.io.inputs[index];
-    if (input->skipped.count && settings->skip_invalid)
+    return gpc_run_open_operand(&c->run, &job->operands[settings->self ? 0 : index], index,
+                                gpc_input_overlay(own, settings->both), wanted, err);
+}
+
+static void note_skipped(const gpc_job *job, const gpc_input *input) {
+    if (input->invalid_rows && job->settings.skip_invalid)
         gpc_note(&job->callbacks, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
-                 input->name, input->skipped.count, input->rows + input->skipped.count,
-                 gpc_other_skip_reasons(wanted.metric.id));
-    return GPC_OK;
+                 input->name, input->invalid_rows, gpc_input_all_rows(input),
+                 gpc_other_skip_reasons(input->options.metric.id));
 }
 
 /* Finds where OBS lies in REF, when they are two slices of one input. */
 static gpc_status align_slices(gpc_input *obs, gpc_input *ref, gpc_problem *problem, gpc_error *err) {
+    const uint64_t APART = (uint64_t)1 << 62; /* For slices that do not overlap. */
     bool obs_is_later = obs->first_row >= ref->first_row;
     const gpc_input *earlier = obs_is_later ? ref : obs, *later = obs_is_later ? obs : ref;
-    uint64_t before = 0, gap = later->first_row - earlier->first_row;
+    uint64_t before = APART, gap = later->first_row - earlier->first_row;
     problem->self = gap < gpc_input_all_rows(earlier);
     if (problem->self) GPC_TRY(gpc_skipped_rows_kept_before(&earlier->skipped, gap, &before, err));
     problem->self_shift = obs_is_later ? (int64_t)before : -(int64_t)before;
@@ -100,6 +140,7 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
     gpc_problem *problem = &c->search.request.problem;
     *problem = (gpc_problem){.metric = gpc_settings_metric(settings),
                              .self = settings->self,
+                             .once = settings->once && !settings->components,
                              .without_slack = c->run.job->context->without_slack,
                              .keeps_keys = c->run.job->keeps_keys,
                              .goal = goal};
@@ -111,10 +152,14 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
         return GPC_FAIL(err, GPC_EINPUT, "a pipe cannot be read as two different slices; save it to a file");
     if (!shared) GPC_TRY(open_input(c, 1, err));
     gpc_input *obs = c->search.obs = c->run.io.inputs[0], *ref = c->search.ref = c->run.io.inputs[!shared];
+    if (gpc_job_filters(c->run.job)) GPC_TRY(gpc_open_filter(&c->run, &c->search, err));
+    note_skipped(c->run.job, obs);
+    if (!shared) note_skipped(c->run.job, ref);
     if (settings->self && !shared) GPC_TRY(align_slices(obs, ref, problem, err));
     GPC_TRY(check_shapes(obs, ref, problem->metric.id, err));
     if (!settings->self) GPC_TRY(gpc_metadata_compare(&obs->metadata, &ref->metadata, c->run.env.callbacks, err));
     problem->columns = ref->columns;
+    GPC_TRY(set_periods(&settings->periods, ref, problem, err));
     c->search.request.obs = (gpc_shape){obs->rows, obs->dtype};
     c->search.request.ref = (gpc_shape){ref->rows, ref->dtype};
     return gpc_method_serves(settings->method, problem, err);
@@ -179,7 +224,8 @@ static void warn(const gpc_search *s) {
 /* Results that stay on a GPU are never added up. */
 static void record_figures(const gpc_search *s) {
     gpc_goal goal = s->request.problem.goal;
-    s->stats->has_pairs = goal == GPC_PAIRS || (goal == GPC_COUNTS && !s->results.sink.put_device);
+    s->stats->has_pairs =
+        (goal == GPC_PAIRS && !s->request.joins_pairs) || (goal == GPC_COUNTS && !s->results.sink.put_device);
     s->stats->pairs = goal == GPC_COUNTS ? (uint64_t)s->results.summary.sum : s->results.summary.count;
     if (goal != GPC_COUNTS && !s->scorer && !s->results.sink.put_device && !s->request.problem.keeps_keys)
         s->stats->distances = s->results.summary;
@@ -206,7 +252,13 @@ gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *
     record_figures(s);
     gpc_strbuf_add(&run->job->summary, "searched %" PRIu64 " x %" PRIu64 " rows by %s", s->request.obs.rows,
                    s->request.ref.rows, run->stats.method);
-    return gpc_run_finish(run, s->checkpointer.enabled ? &s->checkpointer.file : NULL, err);
+    return GPC_OK;
+}
+
+gpc_status gpc_search_command_finish(gpc_search_command *c, gpc_error *err) {
+    gpc_checkpointer *checkpointer = &c->search.checkpointer;
+    if (gpc_ranks_is_secondary(&c->ranks)) return GPC_OK;
+    return gpc_run_finish(&c->run, checkpointer->enabled ? &checkpointer->file : NULL, err);
 }
 
 static gpc_status open_and_run(gpc_search_command *c, gpc_job *job, gpc_goal goal, gpc_search_body *body,

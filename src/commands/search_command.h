@@ -14,11 +14,14 @@ typedef struct gpc_search_command {
 /* The `check` of all three commands. */
 gpc_status gpc_check_search(const gpc_job *job, gpc_error *err);
 
-/* A command's own part. It names the outputs and calls gpc_search_command_run. */
+/* A command's own part. It names the outputs, and calls gpc_search_command_run and gpc_search_command_finish. */
 typedef gpc_status gpc_search_body(gpc_search_command *command, gpc_error *err);
 
 /* Opens OBS and REF, runs `body`, and closes everything. Under MPI, all ranks get one outcome. */
 gpc_status gpc_with_search_command(gpc_job *job, gpc_goal goal, gpc_search_body *body, gpc_error *err);
 
-/* Plans for k neighbours and, unless this is a dry run, searches and publishes the outputs. It begins the summary. */
+/* Plans for k neighbours and, unless this is a dry run, searches. It begins the summary. */
 gpc_status gpc_search_command_run(gpc_search_command *command, uint64_t k, gpc_error *err);
+
+/* Publishes the outputs and the statistics. */
+gpc_status gpc_search_command_finish(gpc_search_command *command, gpc_error *err);

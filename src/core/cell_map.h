@@ -12,11 +12,20 @@ typedef struct gpc_cell_box {
 /* Its arrays lie on the host or on a device. Functions take the points' columns apart, so that they can be a constant.
  */
 typedef struct gpc_cell_map {
-    uint32_t cells;      /* A power of two. Cell c is node cells + c. */
+    uint32_t cells; /* A power of two. Cell c is node cells + c. */
+    gpc_key_kind kind;
     double ceiling;      /* No key is larger. */
     gpc_plane *planes;   /* Of each inner node. */
     gpc_cell_box *boxes; /* Of each node. */
+    gpc_periods periods;
 } gpc_cell_map;
+
+/* A map for a problem, as yet without its arrays. */
+GPC_INLINE gpc_cell_map gpc_cell_map_for(const gpc_problem *problem, uint32_t cells) {
+    gpc_metric metric = problem->metric.id;
+    gpc_cell_map map = {cells, gpc_metric_key_kind(metric), gpc_key_ceiling(metric), NULL, NULL, problem->periods};
+    return map;
+}
 
 /* The box of no rows. */
 GPC_INLINE gpc_cell_box gpc_empty_cell_box(void) {
@@ -52,8 +61,9 @@ GPC_INLINE gpc_topk_entry gpc_cell_best_case(const gpc_cell_map *map, uint32_t n
     if (box->lowest_row == GPC_NO_ROW) return gpc_missing_entry();
     double gaps[GPC_NARROW_COLUMNS] = {0};
     GPC_UNROLL
-    for (int c = 0; c < columns; c++) gaps[c] = point[c] - gpc_lesser(gpc_greater(point[c], box->low[c]), box->high[c]);
-    return gpc_make_entry(box->lowest_row, gpc_lesser(gpc_sum_squares_of_gaps(gaps, columns), map->ceiling));
+    for (int c = 0; c < columns; c++)
+        gaps[c] = gpc_least_gap(point[c], box->low[c], box->high[c], gpc_period_of(&map->periods, (uint32_t)c));
+    return gpc_make_entry(box->lowest_row, gpc_lesser(gpc_total_of_gaps(map->kind, gaps, columns), map->ceiling));
 }
 
 /* A walk over the cells in which a row could precede a threshold, in rising order. It needs no stack. */
@@ -62,12 +72,15 @@ typedef struct gpc_cell_walk {
     uint32_t node; /* The next to look at, or 0 at the end. */
 } gpc_cell_walk;
 
-/* Begins a walk. A plane that is too far off rules out its other side, which is cheaper than a box. */
-GPC_INLINE gpc_cell_walk gpc_cell_walk_begin(const gpc_cell_map *map, const double *point, gpc_topk_entry threshold) {
+/* Begins a walk. A plane that is too far off rules out its other side, which is cheaper than a box, unless a pair could
+ * meet across a wall. */
+GPC_INLINE gpc_cell_walk gpc_cell_walk_begin(const gpc_cell_map *map, const double *point, gpc_topk_entry threshold,
+                                             int columns) {
     uint32_t node = 1;
-    while (node < map->cells && threshold.key < map->ceiling) {
+    double bounded = map->periods.count ? gpc_wall_key(map->kind, &map->periods, point, columns) : map->ceiling;
+    while (node < map->cells && threshold.key < bounded) {
         double gap = point[map->planes[node].axis] - map->planes[node].value;
-        if (gap * gap <= threshold.key) break;
+        if (gpc_total_of_gaps(map->kind, &gap, 1) <= threshold.key) break;
         node = 2 * node + (gap > 0);
     }
     gpc_cell_walk walk = {node, node};
@@ -96,7 +109,7 @@ GPC_INLINE uint32_t gpc_home_cell(const gpc_cell_map *map, const double *point, 
     uint32_t home = gpc_cell_of(map, point, 0);
     gpc_topk_entry best = gpc_cell_best_case(map, map->cells + home, point, columns);
     if (!(best.key > 0)) return home;
-    gpc_cell_walk walk = gpc_cell_walk_begin(map, point, best);
+    gpc_cell_walk walk = gpc_cell_walk_begin(map, point, best, columns);
     for (uint32_t cell; (cell = gpc_cell_walk_next(map, &walk, point, best, columns)) < map->cells; home = cell)
         best = gpc_cell_best_case(map, map->cells + cell, point, columns);
     return home;

@@ -1,5 +1,5 @@
 /* The device's work in bringing the results of spatial cells back to their OBS rows. Each function does one item of a
- * gpc_cell_op. */
+ * gpc_tile_op. */
 #pragma once
 
 #include "core/cell_routing.h"
@@ -84,7 +84,7 @@ GPC_INLINE void gpc_do_fold(const gpc_op_fold *op, uint32_t item) {
 }
 
 /* The OBS rows of a run, and the search as it was asked. Cells know nothing of `self`: each row finds itself there,
- * with the key 0, and that is taken out at the end. */
+ * with the key 0, unless a filter forbids it, and that is taken out at the end. */
 typedef struct gpc_run_rows {
     gpc_problem problem;
     uint64_t first_row, ref_rows;
@@ -104,12 +104,25 @@ typedef struct gpc_op_finish_lists {
     gpc_topk_entry *to;
 } gpc_op_finish_lists;
 
+/* Whether a list's first `count` entries hold a row at the key 0. */
+GPC_INLINE bool gpc_holds_own_row(const gpc_topk_entry *list, uint32_t count, uint64_t own) {
+    uint32_t last = count - 1;
+    for (uint32_t first = 0; first < last;) {
+        uint32_t middle = first + (last - first) / 2;
+        if (gpc_entry_precedes(list[middle], gpc_make_entry(own, 0)))
+            first = middle + 1;
+        else
+            last = middle;
+    }
+    return list[last].row == own;
+}
+
 GPC_INLINE void gpc_do_finish_lists(const gpc_op_finish_lists *op, uint32_t item) {
     const gpc_problem *problem = &op->run.problem;
     uint32_t list = item / problem->k, rank = item % problem->k, row = op->places[list];
     const gpc_topk_entry *entry = op->lists + (size_t)list * (problem->k + problem->self) + rank;
     uint64_t own = gpc_excluded_row(&op->run, row);
-    if (own != GPC_NO_ROW && !gpc_entry_precedes(*entry, gpc_make_entry(own, 0))) entry++;
+    if (own != GPC_NO_ROW && gpc_holds_own_row(entry - rank, rank + 1, own)) entry++;
     op->to[(size_t)row * problem->k + rank] = gpc_entry_finish(problem, *entry);
 }
 
@@ -128,8 +141,8 @@ GPC_INLINE uint64_t gpc_pair_key(const gpc_run_rows *run, gpc_pair pair) {
     return ((uint64_t)pair.obs - run->first_row) * run->ref_rows + (uint64_t)pair.ref;
 }
 
-/* Gives pairs their keys, counted from `first_key`. A row's pair with itself gets `end_key`, and so comes last. An item
- * is a pair. */
+/* Gives pairs their keys, counted from `first_key`. A pair that `self` or `once` leaves out gets `end_key`, and so
+ * comes last. An item is a pair. */
 typedef struct gpc_op_key_pairs {
     gpc_run_rows run;
     const gpc_pair *pairs;
@@ -139,7 +152,7 @@ typedef struct gpc_op_key_pairs {
 
 GPC_INLINE void gpc_do_key_pairs(const gpc_op_key_pairs *op, uint32_t item) {
     gpc_pair pair = op->pairs[item];
-    bool is_own = gpc_excluded_row(&op->run, (uint64_t)pair.obs - op->run.first_row) == (uint64_t)pair.ref;
-    op->to.keys[item] = (is_own ? op->end_key : gpc_pair_key(&op->run, pair)) - op->first_key;
+    bool is_left_out = gpc_self_excludes(&op->run.problem, (uint64_t)pair.obs, (uint64_t)pair.ref);
+    op->to.keys[item] = (is_left_out ? op->end_key : gpc_pair_key(&op->run, pair)) - op->first_key;
     op->to.places[item] = item;
 }

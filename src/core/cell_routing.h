@@ -1,4 +1,4 @@
-/* The device's work in sending rows to spatial cells. Each function does one item of a gpc_cell_op.
+/* The device's work in sending rows to spatial cells. Each function does one item of a gpc_tile_op.
  *
  * A run is a tile's rows sorted by cell. Its table of `starts` has the first place of each cell's slice, and then the
  * number of rows. */
@@ -7,12 +7,6 @@
 #include "core/cell_map.h"
 
 enum { GPC_BOX_PIECE_ROWS = 256 };
-
-/* The input of a sort, or its output: a key for each item, and the place that the item comes from. */
-typedef struct gpc_keyed {
-    uint64_t *keys;
-    uint32_t *places;
-} gpc_keyed;
 
 /* The slice, of `count`, that holds a place. */
 GPC_INLINE uint32_t gpc_slice_at(const uint32_t *starts, uint32_t count, uint32_t place) {
@@ -74,6 +68,7 @@ typedef struct gpc_op_visits {
     gpc_cell_map map;
     gpc_problem problem;
     gpc_points points;
+    const uint32_t *groups;
     const gpc_topk_entry *lists; /* What each row has found so far. A radius search has none, */
     const uint32_t *home_starts; /* and no homes. */
     uint32_t first, rows;
@@ -86,12 +81,13 @@ typedef struct gpc_op_visits {
 
 /* Counts a row's visits, and lists them from `at` up to `end`. */
 GPC_INLINE uint32_t gpc_walk_visits(const gpc_op_visits *op, uint32_t row, uint32_t at, uint32_t end, int columns) {
+    if (op->problem.filter.has_ungrouped && op->groups[row] == GPC_NO_GROUP) return 0;
     double point[GPC_NARROW_COLUMNS];
     gpc_point_load(&op->points, row, (uint32_t)columns, point);
     gpc_topk_entry worst = op->lists ? op->lists[((size_t)row + 1) * op->problem.k - 1] : gpc_missing_entry();
     gpc_topk_entry threshold = gpc_threshold_within_limit(&op->problem, worst);
     uint32_t cells = op->map.cells, home = op->home_starts ? gpc_slice_at(op->home_starts, cells, row) : cells;
-    gpc_cell_walk walk = gpc_cell_walk_begin(&op->map, point, threshold);
+    gpc_cell_walk walk = gpc_cell_walk_begin(&op->map, point, threshold, columns);
     if (walk.top == cells + home) return 0;
     uint32_t count = 0;
     for (uint32_t cell; (cell = gpc_cell_walk_next(&op->map, &walk, point, threshold, columns)) < cells;) {
@@ -134,15 +130,7 @@ typedef struct gpc_op_find_starts {
 } gpc_op_find_starts;
 
 GPC_INLINE void gpc_do_find_starts(const gpc_op_find_starts *op, uint32_t item) {
-    uint32_t low = 0, high = op->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (op->keys[middle] < op->first_key + item)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    op->starts[item] = low;
+    op->starts[item] = gpc_first_reaching(op->keys, 0, op->count, op->first_key + item);
 }
 
 /* Copies rows into the order of a sort. An item is a row of `to`. */

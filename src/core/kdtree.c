@@ -15,6 +15,7 @@ gpc_tree gpc_tree_layout(gpc_arena *arena, const gpc_problem *problem, uint32_t 
     tree.planes = GPC_TAKE(arena, gpc_plane, leaves);
     tree.boxes = GPC_TAKE(arena, gpc_word, 2 * leaves * gpc_box_words(columns));
     tree.starts = GPC_TAKE(arena, uint32_t, leaves + 1);
+    tree.group_ranges = GPC_TAKE(arena, gpc_group_range, problem->filter.match ? 2 * leaves : 0);
     return tree;
 }
 

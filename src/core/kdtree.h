@@ -27,11 +27,12 @@ GPC_INLINE size_t gpc_point_words(int columns) { return (size_t)columns + 1; }
 GPC_INLINE size_t gpc_box_words(int columns) { return 2 * (size_t)columns + 2; }
 
 typedef struct gpc_tree {
-    gpc_word *points;  /* leaf after leaf */
-    gpc_plane *planes; /* of each inner node */
-    gpc_word *boxes;   /* of each node */
-    uint32_t *starts;  /* each leaf's first point, then the number of points */
-    uint32_t depth;    /* there are 2^depth leaves */
+    gpc_word *points;              /* leaf after leaf */
+    gpc_plane *planes;             /* of each inner node */
+    gpc_word *boxes;               /* of each node */
+    uint32_t *starts;              /* each leaf's first point, then the number of points */
+    gpc_group_range *group_ranges; /* of each node, if the problem has groups */
+    uint32_t depth;                /* there are 2^depth leaves */
 } gpc_tree;
 
 /* Takes the arrays of a tree of `rows` points from the arena. */

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "core/keys/dot.h"
+#include "core/keys/largest_gap.h"
+#include "core/keys/sum_gaps.h"
 #include "core/keys/sum_squares.h"
 
 enum { GPC_MAX_COLUMNS = 1 << 20 };
@@ -11,16 +13,19 @@ enum { GPC_MAX_COLUMNS = 1 << 20 };
 typedef enum gpc_key_form {
     GPC_EUCLIDEAN,     /* The squared Euclidean distance: the tree and the screen serve it. */
     GPC_INNER_PRODUCT, /* No distance: the screen serves it, and no limit applies. */
-    GPC_OTHER_DISTANCE
+    GPC_OTHER_NORM     /* Another norm of the differences: the tree serves it. */
 } gpc_key_form;
 
 /* The table of key kinds. A kind is a header in core/keys/ that defines PREFIX_step, PREFIX_combine and PREFIX_finish,
- * a row here, and a float32 bound in cuda/scan/prefilter.cuh. `A` only passes an argument on to X. */
+ * a row here, a float32 bound in cuda/scan/prefilter.cuh, and for a norm its part in cuda/tree/norm.cuh. `A` only
+ * passes an argument on to X. */
 /* clang-format off */
 #define GPC_KEY_KINDS(X, A)                              \
     /*   id           prefix           form           */ \
     X(A, SUM_SQUARES, gpc_sum_squares, EUCLIDEAN)        \
-    X(A, DOT,         gpc_dot,         INNER_PRODUCT)
+    X(A, DOT,         gpc_dot,         INNER_PRODUCT)    \
+    X(A, SUM_GAPS,    gpc_sum_gaps,    OTHER_NORM)       \
+    X(A, LARGEST_GAP, gpc_largest_gap, OTHER_NORM)
 /* clang-format on */
 
 #define GPC_KEY_ID(A, id, ...) GPC_KEY_##id,
@@ -72,4 +77,19 @@ GPC_INLINE double gpc_key_finish(gpc_key_kind kind, double total, double ceiling
     case GPC_KEY_##id: return prefix##_finish(total, ceiling);
     switch (kind) { GPC_KEY_KINDS(GPC_KEY_FINISH, ) }
     __builtin_unreachable();
+}
+
+/* The total of at most 8 columns of a norm, from their gaps. It leaves out the partial results that are 0, which change
+ * nothing. Given the gaps to a box, it is a lower bound for every point in the box. */
+GPC_INLINE double gpc_total_of_gaps(gpc_key_kind kind, const double *gaps, int columns) {
+    double sums[GPC_KEY_SUMS];
+    GPC_UNROLL
+    for (int c = 0; c < columns; c++) sums[c] = kind == GPC_KEY_SUM_SQUARES ? gaps[c] * gaps[c] : fabs(gaps[c]);
+    GPC_UNROLL
+    for (int half = GPC_KEY_SUMS / 2; half > 0; half /= 2) {
+        GPC_UNROLL
+        for (int c = 0; c < half; c++)
+            if (c + half < columns) sums[c] = gpc_key_combine(kind, sums[c], sums[c + half]);
+    }
+    return sums[0];
 }

@@ -34,6 +34,8 @@ typedef enum gpc_distance_rule {
     X(COSINE,      "cosine",      SUM_SQUARES, UNIT_LENGTH, HALF_OF_KEY)      \
     X(IP,          "ip",          DOT,         AS_STORED,   NEGATED_KEY)      \
     X(HAVERSINE,   "haversine",   SUM_SQUARES, ON_SPHERE,   GREAT_CIRCLE)     \
+    X(L1,          "l1",          SUM_GAPS,    AS_STORED,   KEY_ITSELF)       \
+    X(CHEBYSHEV,   "chebyshev",   LARGEST_GAP, AS_STORED,   KEY_ITSELF)       \
     /* A new row goes above this line. */
 /* clang-format on */
 
@@ -41,7 +43,7 @@ typedef enum gpc_distance_rule {
 typedef enum gpc_metric { GPC_METRICS(GPC_METRIC_ID) } gpc_metric;
 
 #define GPC_DEFAULT_METRIC GPC_L2
-#define GPC_METRICS_HELP "l2 (default), sqeuclidean, cosine, ip or haversine"
+#define GPC_METRICS_HELP "l2 (default), sqeuclidean, cosine, ip, haversine, l1 or chebyshev"
 
 /* The metrics' names, in the table's order and ended by NULL. */
 extern const char *const gpc_metric_names[];
@@ -116,19 +118,15 @@ GPC_INLINE bool gpc_metric_takes_lat_lon(gpc_metric metric) { return gpc_metric_
 /* Whether a row of finite values can be invalid, so that even integer rows need checking. */
 GPC_INLINE bool gpc_metric_restricts_rows(gpc_metric metric) { return gpc_metric_transform(metric) != GPC_AS_STORED; }
 
+/* Whether its space can be periodic. */
+GPC_INLINE bool gpc_metric_can_wrap(gpc_metric metric) {
+    return gpc_metric_is_distance(metric) && gpc_metric_transform(metric) == GPC_AS_STORED;
+}
+
 /* The largest key. Rounding can put two unit vectors a little more than 2 apart, so their keys are clamped to 4. */
 GPC_INLINE double gpc_key_ceiling(gpc_metric metric) {
     return gpc_metric_form(metric) == GPC_EUCLIDEAN && gpc_metric_transform(metric) != GPC_AS_STORED ? 4.0
                                                                                                      : (double)INFINITY;
-}
-
-/* The key of two points. This is its definition; the kernels give the same bits faster. */
-GPC_INLINE double gpc_key(gpc_metric metric, const double *a, const double *b, uint32_t columns) {
-    gpc_key_kind kind = gpc_metric_key_kind(metric);
-    double sums[GPC_KEY_SUMS] = {0};
-    for (uint32_t c = 0; c < columns; c++)
-        sums[c % GPC_KEY_SUMS] = gpc_key_step(kind, sums[c % GPC_KEY_SUMS], a[c], b[c]);
-    return gpc_key_finish(kind, gpc_key_total(kind, sums), gpc_key_ceiling(metric));
 }
 
 /* The distance that users see for a key. A missing neighbour's infinite key gives inf, or -inf for an inner product. */

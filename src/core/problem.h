@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/distance_limit.h"
+#include "core/filter.h"
+#include "core/periods.h"
 #include "core/points.h"
 
 enum { GPC_MAX_K = 1 << 24, GPC_MAX_TILE_ROWS = 1 << 30, GPC_TREE_MAX_COLUMNS = 32 };
@@ -23,17 +25,26 @@ typedef struct gpc_problem {
     uint32_t columns; /* Of the rows as they are stored. */
     uint32_t k;
     bool self;          /* OBS and REF are rows of one input, and no row is its own neighbour. */
+    bool once;          /* Of a radius search with `self_shift`: only pairs whose REF row comes after their OBS row. */
     bool without_slack; /* Only for tests: the screen and the tree ignore rounding errors. */
     bool keeps_keys;    /* Finished lists hold keys, not distances. */
     bool even_splits;   /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
     gpc_goal goal;
     gpc_distance_limit limit;
     int64_t self_shift; /* With `self`, OBS's row i is REF's row i + self_shift, as they may be different slices. */
+    gpc_filter filter;
+    gpc_periods periods;
 } gpc_problem;
 
 /* The REF row that is the same as an OBS row under `self`. It may lie outside REF. */
 GPC_INLINE uint64_t gpc_own_ref_row(const gpc_problem *problem, uint64_t obs_row) {
     return obs_row + (uint64_t)problem->self_shift;
+}
+
+/* Whether `self` or `once` leaves a pair out. */
+GPC_INLINE bool gpc_self_excludes(const gpc_problem *problem, uint64_t obs_row, uint64_t ref_row) {
+    int64_t ahead = (int64_t)(ref_row - gpc_own_ref_row(problem, obs_row));
+    return (problem->self && ahead == 0) || (problem->once && ahead <= 0);
 }
 
 /* The columns of the points that the key compares. */

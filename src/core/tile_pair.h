@@ -29,7 +29,17 @@ typedef struct gpc_tile_pair {
     gpc_list_fields fields; /* If given, the finished lists go here. See gpc_variant's `writes_fields`. */
     void *work;
     gpc_pair_window window;
+
+    /* The last `posting_rows` of OBS's order go through postings, and the method leaves them out. */
+    uint32_t posting_rows;
+    gpc_postings postings;
+    gpc_interval *own_postings; /* With tags, those of each OBS row. They start at GPC_NO_POSTINGS for the method's. */
 } gpc_tile_pair;
+
+/* The OBS rows that the method searches for, which are the first of the tile's order. */
+GPC_INLINE uint32_t gpc_method_rows(const gpc_tile_pair *tile_pair) {
+    return tile_pair->obs.rows - tile_pair->posting_rows;
+}
 
 /* The pair as users see it. `obs_row` counts within its tile, and `ref_row` within all of REF. */
 GPC_INLINE gpc_pair gpc_pair_of(const gpc_tile_pair *tile_pair, uint32_t obs_row, uint64_t ref_row, double key) {

@@ -17,12 +17,19 @@
  * 2^-120 in A covers underflow in float32, and in float64 too, since s <= 2^400.
  *
  * A box's sides are made into offsets in the same way. Every step of that is monotonic, so no gap to the box is wider
- * than the gap to a point in it, and the first inequality holds for the box's y with any of its points' x. */
+ * than the gap to a point in it, and the first inequality holds for the box's y with any of its points' x.
+ *
+ * The proof holds for the other norms too, with |.| a quarter of that norm, y the square of its float32 value, and x
+ * the square of a quarter of the scaled key. The quarter keeps y finite. The sum's du then counts twice, so the factor
+ * is 1 + 2^-16. In periodic space only the first inequality holds: see gpc_rounded_period. */
 #pragma once
 
-#include "base/portable.h"
+#include "core/key.h"
 
 enum { GPC_MAX_SCALE_EXPONENT = 400 };
+
+#define GPC_MAX_OFFSET 0x1p59F
+#define GPC_NORM_FACTOR 0.25F
 
 /* The terms of the slack. They are values so that tests can take them away. */
 typedef struct gpc_tree_slack {
@@ -30,14 +37,15 @@ typedef struct gpc_tree_slack {
 } gpc_tree_slack;
 
 /* The slack that the proof needs, or none at all. */
-GPC_INLINE gpc_tree_slack gpc_tree_slack_of(bool without_slack) {
-    gpc_tree_slack proven = {1 + 0x1p-17F, 0x1p-27F, 0x1p-120F}, none = {1, 0, 0x1p-120F};
+GPC_INLINE gpc_tree_slack gpc_tree_slack_of(gpc_key_kind kind, bool without_slack) {
+    gpc_tree_slack proven = {kind == GPC_KEY_SUM_SQUARES ? 1 + 0x1p-17F : 1 + 0x1p-16F, 0x1p-27F, 0x1p-120F},
+                   none = {1, 0, 0x1p-120F};
     return without_slack ? none : proven;
 }
 
 /* One coordinate's offset. `scaled_origin` is the origin's times the scale. */
 GPC_INLINE float gpc_offset(double value, double scale, double scaled_origin) {
-    return fminf(fmaxf((float)fma(value, scale, -scaled_origin), -0x1p59F), 0x1p59F);
+    return fminf(fmaxf((float)fma(value, scale, -scaled_origin), -GPC_MAX_OFFSET), GPC_MAX_OFFSET);
 }
 
 /* A, for an OBS point whose offset has this squared length. */
@@ -63,4 +71,7 @@ GPC_INLINE double gpc_key_by_antipode(double square_of_sum) {
 }
 
 /* A key in the tree's scale. Its rounding is one of the bound's own. */
-GPC_INLINE float gpc_scaled_key(double key, double scale) { return (float)(key * scale * scale); }
+GPC_INLINE float gpc_scaled_key(gpc_key_kind kind, double key, double scale) {
+    double norm = key * scale * GPC_NORM_FACTOR;
+    return (float)(kind == GPC_KEY_SUM_SQUARES ? key * scale * scale : norm * norm);
+}

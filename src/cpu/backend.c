@@ -1,5 +1,6 @@
 #include "base/system.h"
 #include "cpu/kernels.h"
+#include "cpu/postings.h"
 #include "cpu/sort_keys.h"
 
 #include <pthread.h>
@@ -41,8 +42,10 @@ const gpc_kernels *gpc_cpu_best_kernels(void) {
 const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
 
 static const gpc_variant *const variant_rows[] = {&gpc_cpu_scan.base, &gpc_cpu_tree.base, &gpc_cpu_screen.base, NULL};
-const gpc_variant_table gpc_cpu_variants = {
-    .rows = variant_rows, .pair_buffer_bytes = gpc_cpu_pair_buffer_bytes, .sort_work_bytes = gpc_cpu_sort_work_bytes};
+const gpc_variant_table gpc_cpu_variants = {.rows = variant_rows,
+                                            .pair_buffer_bytes = gpc_cpu_pair_buffer_bytes,
+                                            .sort_work_bytes = gpc_cpu_sort_work_bytes,
+                                            .postings_work_bytes = gpc_cpu_postings_work_bytes};
 
 static void close_backend(gpc_backend *backend) { free(backend); }
 
@@ -89,10 +92,25 @@ static void index_ref(gpc_stream *stream, const gpc_variant *variant, const gpc_
     if (row->index) row->index(&((cpu_stream *)stream)->cpu, problem, ref, index, work);
 }
 
+/* The method and the postings each take some rows, so the lists are started before both and finished after both. */
+static uint64_t search_in_two_ways(const gpc_cpu *cpu, const gpc_cpu_variant *variant, gpc_tile_pair tile_pair) {
+    gpc_topk_use use = tile_pair.use;
+    size_t entries = tile_pair.problem.goal == GPC_NEAREST ? (size_t)tile_pair.obs.rows * tile_pair.problem.k : 0;
+    for (size_t i = 0; use.first && i < entries; i++) tile_pair.lists[i] = gpc_missing_entry();
+    tile_pair.use = (gpc_topk_use){0};
+    uint64_t keys = variant->search(cpu, &tile_pair);
+    keys += gpc_cpu_search_postings(cpu, &tile_pair);
+    for (size_t i = 0; use.last && i < entries; i++)
+        tile_pair.lists[i] = gpc_entry_finish(&tile_pair.problem, tile_pair.lists[i]);
+    return keys;
+}
+
 static void search(gpc_stream *stream, const gpc_variant *variant, const gpc_tile_pair *tile_pair) {
     cpu_stream *s = (cpu_stream *)stream;
     if (tile_pair->problem.goal != GPC_NEAREST) gpc_pair_buffer_reset(tile_pair);
-    s->counters.exact_pairs += ((const gpc_cpu_variant *)variant)->search(&s->cpu, tile_pair);
+    const gpc_cpu_variant *row = (const gpc_cpu_variant *)variant;
+    s->counters.exact_pairs +=
+        tile_pair->posting_rows ? search_in_two_ways(&s->cpu, row, *tile_pair) : row->search(&s->cpu, tile_pair);
     if (tile_pair->problem.goal == GPC_PAIRS) s->counters.pairs_found += gpc_sort_pairs(tile_pair, s->cpu.host.threads);
 }
 
@@ -120,16 +138,16 @@ typedef struct op_call {
     const void *work;
 } op_call;
 
-static void cell_op_span(void *context, size_t begin, size_t end, unsigned thread) {
+static void tile_op_span(void *context, size_t begin, size_t end, unsigned thread) {
     const op_call *call = context;
-    call->kernels->cell_op(call->work, (uint32_t)begin, (uint32_t)end);
+    call->kernels->tile_op(call->work, (uint32_t)begin, (uint32_t)end);
 }
 
-static void cell_op(gpc_stream *stream, const gpc_cell_op *op) {
+static void tile_op(gpc_stream *stream, const gpc_tile_op *op) {
     enum { SPAN_ROWS = 8192 };
     const gpc_cpu *cpu = &((cpu_stream *)stream)->cpu;
     gpc_parallel(cpu->host.threads, op->items, op->id == GPC_OP_FIT_BOXES ? SPAN_ROWS / GPC_BOX_PIECE_ROWS : SPAN_ROWS,
-                 cell_op_span, &(op_call){cpu->kernels->ops, op});
+                 tile_op_span, &(op_call){cpu->kernels->ops, op});
 }
 
 static void sort_keys(gpc_stream *stream, const gpc_key_sort *sort) {
@@ -178,7 +196,7 @@ static const gpc_backend_ops ops = {
     .load = load,
     .index = index_ref,
     .search = search,
-    .cell_op = cell_op,
+    .tile_op = tile_op,
     .sort_keys = sort_keys,
     .running_sum = running_sum,
     .generate = generate,

@@ -5,6 +5,7 @@
  * first, and of two that are equally near, the one with the lower row. */
 #pragma once
 
+#include "cpu/kernels.h"
 #include "cpu/tree_walk.h"
 
 /* The longest side of a node's box. */
@@ -58,9 +59,16 @@ GPC_INLINE bool gpc_walk_is_far(const gpc_walk *walk, const gpc_tree *tree, uint
     return gpc_walk_square(walk, gpc_box_at(tree, node, columns), true, columns) > 16 * width * width;
 }
 
-/* Finds one OBS row's nearest, and merges them into its list. Returns how many keys it computed. */
+/* Whether a pair that meets across a wall of periodic space could be of use to the walk. */
+GPC_INLINE bool gpc_walk_reaches_wall(const gpc_walk *walk, const gpc_periods *periods, int columns) {
+    return periods->count && walk->heap.worst_key >= gpc_wall_key(GPC_KEY_SUM_SQUARES, periods, walk->point, columns);
+}
+
+/* Finds one OBS row's nearest, and merges them into its list. Returns how many keys it computed. A row that turns out
+ * to be near a wall is searched again by `near_wall`. */
 GPC_INLINE uint32_t gpc_cpu_search_row(const gpc_tile_pair *tile_pair, const gpc_points *obs, const gpc_tree *tree,
-                                       uint32_t row, uint32_t home_leaf, gpc_heap heap, int columns) {
+                                       uint32_t row, uint32_t home_leaf, gpc_heap heap, gpc_general_walk *near_wall,
+                                       int columns) {
     gpc_topk_entry *list = tile_pair->lists + (size_t)row * heap.k;
     gpc_walk walk;
     gpc_walk_begin(&walk, tile_pair, obs, row, heap, gpc_topk_threshold(list, &tile_pair->problem, tile_pair->use),
@@ -80,6 +88,8 @@ GPC_INLINE uint32_t gpc_cpu_search_row(const gpc_tile_pair *tile_pair, const gpc
                 place.pending &= gpc_walk_crossings(&walk, tree, place.node);
         }
     }
+    if (gpc_walk_reaches_wall(&walk, &tile_pair->problem.periods, columns))
+        return walk.exact_pairs + near_wall(tile_pair, tree, row, heap, NULL);
     gpc_topk_merge_heap(list, &walk.heap, tile_pair->ref.first_row, tile_pair->use, &tile_pair->problem);
     return walk.exact_pairs;
 }

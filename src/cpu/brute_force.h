@@ -1,5 +1,8 @@
 /* What scan and screen share on the CPU. A task takes a block of OBS rows through a range of REF, one panel at a
- * time, so that what a panel costs to fetch is paid once for the block. */
+ * time, so that what a panel costs to fetch is paid once for the block.
+ *
+ * Both sides are taken in their tiles' order, so a range of REF is one of places in that. Under --match same it is by
+ * group, and a block needs only the range of its own groups. */
 #pragma once
 
 #include "cpu/kernels.h"
@@ -11,8 +14,8 @@ typedef struct gpc_query_block {
     const gpc_cpu *cpu;
     const gpc_tile_pair *tile_pair;
     gpc_points obs, ref;
-    uint32_t first, count; /* its OBS rows */
-    double *points;        /* those rows */
+    uint32_t count, rows[GPC_MAX_BLOCK_ROWS]; /* its OBS rows */
+    double *points;                           /* those rows */
     double *panel;
     void *space; /* the method's own */
     gpc_heap heaps[GPC_MAX_BLOCK_ROWS];
@@ -45,7 +48,7 @@ uint64_t gpc_block_scan(gpc_query_block *block, uint32_t begin, uint32_t end);
 /* Puts a pair into its query's heap, or for a radius search emits it, if it is good enough and admitted. */
 static inline void gpc_block_offer(gpc_query_block *block, uint32_t query, double key, uint32_t row) {
     gpc_heap *heap = &block->heaps[query];
-    uint32_t obs = block->first + query;
+    uint32_t obs = block->rows[query];
     if (!gpc_heap_wants(heap, key, row)) return;
     if (block->tile_pair->problem.goal != GPC_NEAREST) {
         if (gpc_radius_includes(block->tile_pair, obs, row, key)) gpc_emit_pair(&block->batch, obs, row, key);

@@ -6,6 +6,8 @@
 
 enum { BATCH = 256 };
 
+gpc_general_walk GPC_GENERAL_WALK;
+
 static void load_lat_lons(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_counters *counters) {
     gpc_points stored = {.values = tile->stored, .dtype = tile->dtype, .rows = tile->rows, .columns = 2};
     for (; begin < end; begin += BATCH) {
@@ -41,6 +43,16 @@ GPC_INLINE uint32_t first_bad_row(const gpc_problem *problem, const gpc_tile *ti
     return bad;
 }
 
+static void wrap_rows(const gpc_periods *periods, const gpc_tile *tile, uint32_t columns, uint32_t begin,
+                      uint32_t end) {
+    gpc_points stored = {.values = tile->stored, .dtype = tile->dtype, .rows = tile->rows, .columns = columns};
+    for (uint32_t row = begin; row < end; row++) {
+        double *point = tile->derived + (size_t)row * columns;
+        gpc_point_load(&stored, row, columns, point);
+        for (uint32_t c = 0; c < columns; c++) point[c] = gpc_wrap(point[c], gpc_period_of(periods, c));
+    }
+}
+
 static gpc_counters load(const gpc_problem *problem, const gpc_tile *tile, uint32_t begin, uint32_t end) {
     gpc_counters counters = {.bad_row = GPC_NO_ROW};
     if (gpc_metric_takes_lat_lon(problem->metric.id)) {
@@ -51,20 +63,25 @@ static gpc_counters load(const gpc_problem *problem, const gpc_tile *tile, uint3
 #define CHECK(dtype) bad = first_bad_row(problem, tile, dtype, begin, end)
     GPC_WITH_DTYPE(tile->dtype, CHECK)
     if (bad < end) counters.bad_row = tile->first_row + bad;
+    if (problem->periods.count) wrap_rows(&problem->periods, tile, problem->columns, begin, bad);
     return counters;
 }
 
-GPC_INLINE void panel_totals(gpc_key_kind kind, const double *point, const double *panel, size_t columns,
-                             double *totals) {
+/* `periods` is NULL for open space. */
+GPC_INLINE void panel_totals(gpc_key_kind kind, const gpc_periods *periods, const double *point, const double *panel,
+                             size_t columns, double *totals) {
     double sums[GPC_KEY_SUMS][GPC_PANEL_ROWS];
     for (size_t s = 0; s < GPC_KEY_SUMS; s++) {
         double sum[GPC_PANEL_ROWS];
         GPC_UNROLL
         for (size_t r = 0; r < GPC_PANEL_ROWS; r++) sum[r] = 0;
         for (size_t c = s; c < columns; c += GPC_KEY_SUMS) {
+            const double *others = panel + c * GPC_PANEL_ROWS,
+                         period = periods ? gpc_period_of(periods, (uint32_t)c) : 0;
             GPC_UNROLL
             for (size_t r = 0; r < GPC_PANEL_ROWS; r++)
-                sum[r] = gpc_key_step(kind, sum[r], point[c], panel[c * GPC_PANEL_ROWS + r]);
+                sum[r] = periods ? gpc_key_step(kind, sum[r], gpc_periodic_gap(point[c], others[r], period), 0)
+                                 : gpc_key_step(kind, sum[r], point[c], others[r]);
         }
         GPC_UNROLL
         for (size_t r = 0; r < GPC_PANEL_ROWS; r++) sums[s][r] = sum[r];
@@ -77,9 +94,13 @@ GPC_INLINE void panel_totals(gpc_key_kind kind, const double *point, const doubl
     }
 }
 
-GPC_INLINE uint32_t panel_keys_of_kind(gpc_key_kind kind, double ceiling, const double *point, const double *panel,
-                                       uint32_t columns, double threshold, double *keys) {
-    panel_totals(kind, point, panel, columns, keys);
+GPC_INLINE uint32_t panel_keys_of_kind(gpc_key_kind kind, const gpc_problem *problem, const double *point,
+                                       const double *panel, uint32_t columns, double threshold, double *keys) {
+    double ceiling = gpc_key_ceiling(problem->metric.id);
+    if (kind != GPC_KEY_DOT && problem->periods.count)
+        panel_totals(kind, &problem->periods, point, panel, columns, keys);
+    else
+        panel_totals(kind, NULL, point, panel, columns, keys);
     size_t passed = 0;
 #pragma omp simd reduction(+ : passed)
     for (size_t r = 0; r < GPC_PANEL_ROWS; r++) {
@@ -92,13 +113,12 @@ GPC_INLINE uint32_t panel_keys_of_kind(gpc_key_kind kind, double ceiling, const 
 }
 
 /* The point, the panel and the keys are the calling thread's own, so ThreadSanitizer need not slow this loop down. */
-__attribute__((no_sanitize("thread"))) static uint32_t panel_keys(gpc_metric metric, const double *point,
+__attribute__((no_sanitize("thread"))) static uint32_t panel_keys(const gpc_problem *problem, const double *point,
                                                                   const double *panel, uint32_t columns,
                                                                   double threshold, double *keys) {
     uint32_t marks;
-#define PANEL_KEYS(kind)                                                                                               \
-    marks = panel_keys_of_kind(kind, gpc_key_ceiling(metric), point, panel, columns, threshold, keys)
-    GPC_WITH_KEY_KIND(gpc_metric_key_kind(metric), PANEL_KEYS)
+#define PANEL_KEYS(kind) marks = panel_keys_of_kind(kind, problem, point, panel, columns, threshold, keys)
+    GPC_WITH_KEY_KIND(gpc_metric_key_kind(problem->metric.id), PANEL_KEYS)
     return marks;
 }
 
@@ -124,7 +144,11 @@ GPC_INLINE double key_of_kind(gpc_key_kind kind, double ceiling, const double *p
     return gpc_key_finish(kind, total, ceiling);
 }
 
-static double key(gpc_metric metric, const double *point, const gpc_points *ref, uint32_t row) {
+static double key(const gpc_problem *problem, const double *point, const gpc_points *ref, uint32_t row) {
+    gpc_metric metric = problem->metric.id;
+    if (problem->periods.count)
+        return gpc_key(metric, &problem->periods, point, (const double *)ref->values + (size_t)row * ref->columns,
+                       ref->columns);
     double result;
 #define KEY(kind) result = key_of_kind(kind, gpc_key_ceiling(metric), point, ref, row)
     GPC_WITH_KEY_KIND(gpc_metric_key_kind(metric), KEY)
@@ -190,8 +214,8 @@ GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree 
         size_t coming = gpc_row_of(items[gpc_min(i + AHEAD, count - 1)]);
         __builtin_prefetch((const char *)obs.values + coming * row_bytes);
         __builtin_prefetch(tile_pair->lists + coming * heap.k, 1);
-        exact_pairs +=
-            gpc_cpu_search_row(tile_pair, &obs, tree, gpc_row_of(items[i]), gpc_leaf_of(items[i]), heap, columns);
+        exact_pairs += gpc_cpu_search_row(tile_pair, &obs, tree, gpc_row_of(items[i]), gpc_leaf_of(items[i]), heap,
+                                          GPC_GENERAL_WALK, columns);
     }
     return exact_pairs;
 }
@@ -213,6 +237,8 @@ GPC_INLINE uint64_t radius_columns(const gpc_tree *tree, gpc_leaf_and_row item, 
     uint32_t row = gpc_row_of(item), first_leaf = 1U << tree->depth;
     gpc_walk w;
     gpc_walk_begin_radius(&w, tile_pair, &obs, row, columns);
+    if (gpc_walk_reaches_wall(&w, &tile_pair->problem.periods, columns))
+        return GPC_GENERAL_WALK(tile_pair, tree, row, w.heap, batch);
     for (gpc_walk_place place = gpc_walk_home(tree, gpc_leaf_of(item)); place.node;
          gpc_walk_advance(&w, tree, &place, columns)) {
         uint32_t begin = tree->starts[place.node - first_leaf], end = tree->starts[place.node - first_leaf + 1];
@@ -220,7 +246,7 @@ GPC_INLINE uint64_t radius_columns(const gpc_tree *tree, gpc_leaf_and_row item, 
             for (uint32_t marks = gpc_walk_mark(&w, tree, begin, end, columns); marks; marks &= marks - 1) {
                 const gpc_word *point = gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns);
                 double found = gpc_walk_key(&w, point, columns);
-                if (gpc_radius_includes(tile_pair, row, point[columns].row, found))
+                if (gpc_radius_reaches(tile_pair, row, point[columns].row, found))
                     gpc_emit_pair(batch, row, point[columns].row, found);
             }
         }
@@ -248,5 +274,6 @@ const gpc_kernels GPC_KERNELS = {
     .descend = descend,
     .walk = walk,
     .walk_radius = walk_radius,
+    .general_walk = GPC_GENERAL_WALK,
     .ops = &GPC_OP_KERNELS,
 };

@@ -13,6 +13,11 @@ enum { GPC_PANEL_ROWS = 32, GPC_STRIP_ROWS = 12 };
 typedef void gpc_screen_kernel(const float *strips, uint32_t rows, const float *panel, uint32_t columns,
                                const float *limits, uint32_t *marks);
 
+/* Searches the tree for one OBS row by the walk of general_walk.c, and returns how many keys it computed. `batch` is
+ * for radius, and otherwise NULL. */
+typedef uint32_t gpc_general_walk(const gpc_tile_pair *tile_pair, const gpc_tree *tree, uint32_t row, gpc_heap heap,
+                                  gpc_pair_batch *batch);
+
 /* A tree node's number in the upper half and a row's in the lower, so that sorting by node carries the row along. */
 typedef uint64_t gpc_leaf_and_row;
 /* The node's number, counted within its level. */
@@ -27,6 +32,9 @@ typedef struct gpc_descent {
     uint32_t depth;
     bool own_rows; /* these are the tree's own points, so rows break ties */
     gpc_leaf_and_row *items;
+    /* For a tree that is split by group first: each row's group, and each node's. Otherwise NULLs. */
+    const uint32_t *groups;
+    const gpc_group_range *group_ranges;
 } gpc_descent;
 
 /* The inner loops of gen, brownian, filter and spatial cells, for one instruction set. */
@@ -34,7 +42,7 @@ typedef struct gpc_op_kernels {
     void (*generate)(const gpc_random_params *params, uint64_t first, size_t count, void *values);
     void (*brownian_chunk)(const gpc_brownian_chunk *brownian_chunk, size_t particle);
     void (*image_filter)(const gpc_image_filter *filter, size_t first_pixel, size_t end);
-    void (*cell_op)(const gpc_cell_op *op, uint32_t first_item, uint32_t end);
+    void (*tile_op)(const gpc_tile_op *op, uint32_t first_item, uint32_t end);
 } gpc_op_kernels;
 
 /* The inner loops for one instruction set. */
@@ -44,10 +52,10 @@ struct gpc_kernels {
     gpc_counters (*load)(const gpc_problem *problem, const gpc_tile *tile, uint32_t begin, uint32_t end);
     /* The keys of a point with a panel, which is GPC_PANEL_ROWS points, column after column. Bit i of the result
      * says that keys[i] <= threshold. */
-    uint32_t (*panel_keys)(gpc_metric metric, const double *point, const double *panel, uint32_t columns,
+    uint32_t (*panel_keys)(const gpc_problem *problem, const double *point, const double *panel, uint32_t columns,
                            double threshold, double *keys);
     /* The key of a point with one REF row. */
-    double (*key)(gpc_metric metric, const double *point, const gpc_points *ref, uint32_t row);
+    double (*key)(const gpc_problem *problem, const double *point, const gpc_points *ref, uint32_t row);
     /* Centres, scales and rounds a row to float32, with the values `stride` apart. `centre` may be NULL. */
     gpc_rounded (*round_row)(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
                              double scale, float *to, size_t stride);
@@ -59,6 +67,7 @@ struct gpc_kernels {
                      gpc_heap heap);
     /* Emits one OBS row's pairs within the limit, and returns how many keys it computed. */
     uint64_t (*walk_radius)(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch);
+    gpc_general_walk *general_walk;
     const gpc_op_kernels *ops;
 };
 
@@ -106,5 +115,8 @@ typedef struct gpc_leaf_sort_space {
 
 /* Takes the space for gpc_sort_by_leaf from the arena. */
 gpc_leaf_sort_space gpc_leaf_sort_layout(gpc_arena *arena, uint32_t rows, unsigned threads);
+/* Sorts the first `rows` of `space.items` by the lowest `all_bits` of their upper halves. The result lies in `space`.
+ */
+const gpc_leaf_and_row *gpc_sort_items(const gpc_cpu *cpu, gpc_leaf_sort_space space, size_t rows, uint32_t all_bits);
 /* Does a descent for all rows, and returns them sorted by node. The result lies in `space`. */
 const gpc_leaf_and_row *gpc_sort_by_leaf(const gpc_cpu *cpu, gpc_descent descent, gpc_leaf_sort_space space);

@@ -2,6 +2,7 @@ sources += files(
   'backend.c',
   'brute_force.c',
   'pair_buffer.c',
+  'postings.c',
   'scan.c',
   'screen.c',
   'sort_by_leaf.c',
@@ -18,9 +19,10 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 foreach id, isa : instruction_sets
-  parts += static_library('kernels_' + id, 'kernels.c', 'op_kernels.c', 'screen_kernel.c',
+  parts += static_library('kernels_' + id, 'general_walk.c', 'kernels.c', 'op_kernels.c', 'screen_kernel.c',
     include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
     c_args: isa[1] + [
+      '-DGPC_GENERAL_WALK=gpc_general_walk_' + id,
       '-DGPC_KERNELS=gpc_kernels_' + id,
       '-DGPC_KERNELS_NAME="@0@"'.format(isa[0]),
       '-DGPC_OP_KERNELS=gpc_op_kernels_' + id,

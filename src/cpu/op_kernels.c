@@ -93,13 +93,13 @@ static void filter(const gpc_image_filter *asked, size_t begin, size_t end) {
     GPC_INLINE void name##_items(gpc_op_##name op, uint32_t begin, uint32_t end, int columns) {                        \
         for (uint32_t item = begin; item < end; item++) gpc_do_##name(&op, item, columns);                             \
     }
-GPC_CELL_POINT_OPS(POINT_LOOP)
+GPC_POINT_OPS(POINT_LOOP)
 
 #define PLAIN_LOOP(id, name)                                                                                           \
     static void name##_items(gpc_op_##name op, uint32_t begin, uint32_t end) {                                         \
         for (uint32_t item = begin; item < end; item++) gpc_do_##name(&op, item);                                      \
     }
-GPC_CELL_PLAIN_OPS(PLAIN_LOOP)
+GPC_PLAIN_OPS(PLAIN_LOOP)
 
 /* Most points have 2 or 3 columns, so those counts are constants. */
 #define POINT_CASE(id, name)                                                                                           \
@@ -114,11 +114,11 @@ GPC_CELL_PLAIN_OPS(PLAIN_LOOP)
 #define PLAIN_CASE(id, name)                                                                                           \
     case GPC_OP_##id: name##_items(op->name, begin, end); break;
 
-static void cell_op(const gpc_cell_op *op, uint32_t begin, uint32_t end) {
+static void tile_op(const gpc_tile_op *op, uint32_t begin, uint32_t end) {
     switch (op->id) {
-        GPC_CELL_POINT_OPS(POINT_CASE)
-        GPC_CELL_PLAIN_OPS(PLAIN_CASE)
+        GPC_POINT_OPS(POINT_CASE)
+        GPC_PLAIN_OPS(PLAIN_CASE)
     }
 }
 
-const gpc_op_kernels GPC_OP_KERNELS = {generate, brownian_chunk, filter, cell_op};
+const gpc_op_kernels GPC_OP_KERNELS = {generate, brownian_chunk, filter, tile_op};

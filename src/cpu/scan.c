@@ -9,9 +9,10 @@ static uint32_t block_rows(const gpc_problem *problem) {
 }
 
 /* A short panel repeats its last row. */
-GPC_INLINE void fill_panel(double *panel, const gpc_points *ref, gpc_dtype dtype, uint32_t first) {
+GPC_INLINE void fill_panel(double *panel, const gpc_tile *tile, const gpc_points *ref, gpc_dtype dtype,
+                           uint32_t first) {
     for (uint32_t r = 0; r < GPC_PANEL_ROWS; r++) {
-        uint32_t row = (uint32_t)gpc_min(first + r, ref->rows - 1);
+        uint32_t row = gpc_row_in_order(tile, (uint32_t)gpc_min(first + r, ref->rows - 1));
         double scale = gpc_point_scale(ref, row);
         for (size_t c = 0, start = (size_t)row * ref->columns; c < ref->columns; c++)
             panel[c * GPC_PANEL_ROWS + r] = gpc_value(ref->values, dtype, start + c) * scale;
@@ -19,18 +20,19 @@ GPC_INLINE void fill_panel(double *panel, const gpc_points *ref, gpc_dtype dtype
 }
 
 void gpc_block_fill_panel(gpc_query_block *block, uint32_t first) {
-#define FILL(dtype) fill_panel(block->panel, &block->ref, dtype, first)
+#define FILL(dtype) fill_panel(block->panel, &block->tile_pair->ref, &block->ref, dtype, first)
     GPC_WITH_DTYPE(block->ref.dtype, FILL)
 }
 
 void gpc_block_scan_panel(gpc_query_block *block, uint32_t query, uint32_t first) {
     double keys[GPC_PANEL_ROWS];
-    uint32_t marks = block->cpu->kernels->panel_keys(block->tile_pair->problem.metric.id,
-                                                     block->points + (size_t)query * block->obs.columns, block->panel,
-                                                     block->obs.columns, block->heaps[query].worst_key, keys);
+    uint32_t marks =
+        block->cpu->kernels->panel_keys(&block->tile_pair->problem, block->points + (size_t)query * block->obs.columns,
+                                        block->panel, block->obs.columns, block->heaps[query].worst_key, keys);
     for (; marks; marks &= marks - 1) {
         uint32_t r = gpc_lowest_bit(marks);
-        if (first + r < block->ref.rows) gpc_block_offer(block, query, keys[r], first + r);
+        if (first + r < block->ref.rows)
+            gpc_block_offer(block, query, keys[r], gpc_row_in_order(&block->tile_pair->ref, first + r));
     }
 }
 
@@ -58,6 +60,7 @@ const gpc_cpu_variant gpc_cpu_scan = {
     .base = {.method = GPC_SCAN,
              .index_bytes = no_index,
              .index_work_bytes = gpc_cpu_no_work,
-             .search_work_bytes = search_work_bytes},
+             .search_work_bytes = search_work_bytes,
+             .row_order = GPC_BY_GROUP},
     .search = search,
 };

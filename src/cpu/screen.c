@@ -46,6 +46,7 @@ static void choose_scaling(const gpc_points *ref, gpc_scaling scaling) {
 
 typedef struct packing {
     const gpc_kernels *kernels;
+    const gpc_tile *tile;
     gpc_points ref;
     gpc_rounding rounding;
     panels panels;
@@ -55,15 +56,16 @@ static void pack_span(void *context, size_t begin, size_t end, unsigned thread) 
     const packing *p = context;
     for (size_t row = begin * GPC_PANEL_ROWS; row < end * GPC_PANEL_ROWS; row++) {
         float *to = p->panels.values + row / GPC_PANEL_ROWS * p->panels.stride + row % GPC_PANEL_ROWS;
-        gpc_rounded rounded = p->kernels->round_row(&p->rounding, &p->ref, (uint32_t)gpc_min(row, p->ref.rows - 1),
-                                                    p->panels.scaling.centre, *p->panels.scaling.scale,
-                                                    to + GPC_PANEL_ROWS, GPC_PANEL_ROWS);
+        gpc_rounded rounded = p->kernels->round_row(
+            &p->rounding, &p->ref, gpc_row_in_order(p->tile, (uint32_t)gpc_min(row, p->ref.rows - 1)),
+            p->panels.scaling.centre, *p->panels.scaling.scale, to + GPC_PANEL_ROWS, GPC_PANEL_ROWS);
         *to = row < p->ref.rows ? gpc_bound_ref(&p->rounding, rounded).bias : -INFINITY;
     }
 }
 
 static void build_index(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
     packing p = {.kernels = cpu->kernels,
+                 .tile = ref,
                  .ref = gpc_tile_points(problem, ref),
                  .rounding = gpc_rounding_for(problem, false),
                  .panels = panels_at(index, problem, ref->rows)};
@@ -105,7 +107,7 @@ static void round_block(screening *s, gpc_scaling scaling) {
         for (size_t c = 0; product && c < columns; c++)
             gpc_obs_sums_add(&sums, block->points[query * columns + c], scaling.centre[c]);
         gpc_rounded rounded = block->cpu->kernels->round_row(
-            &s->rounding, &block->obs, block->first + query, product ? NULL : scaling.centre,
+            &s->rounding, &block->obs, block->rows[query], product ? NULL : scaling.centre,
             product ? gpc_obs_scale(sums) : *scaling.scale, (float *)block->space + (index - inner) * columns + inner,
             GPC_STRIP_ROWS);
         s->bounds[query] = gpc_bound_obs(&s->rounding, rounded, sums, *scaling.scale);
@@ -114,10 +116,21 @@ static void round_block(screening *s, gpc_scaling scaling) {
     }
 }
 
+/* Clears the marks of the pairs that the filter rules out, which then need no keys. */
+static void apply_filter(screening *s, uint32_t first) {
+    const gpc_query_block *block = s->block;
+    for (uint32_t query = 0; query < block->count; query++) {
+        for (uint32_t rest = s->marks[query]; rest; rest &= rest - 1) {
+            uint32_t row = gpc_row_in_order(&block->tile_pair->ref, first + gpc_lowest_bit(rest));
+            if (!gpc_pair_passes(block->tile_pair, block->rows[query], row)) s->marks[query] ^= rest & -rest;
+        }
+    }
+}
+
 /* Returns how many keys it computed. */
 static uint64_t refine(screening *s, uint32_t first) {
     gpc_query_block *block = s->block;
-    gpc_metric metric = block->tile_pair->problem.metric.id;
+    const gpc_tile_pair *tile_pair = block->tile_pair;
     uint64_t keys = 0;
     uint32_t crowded = 0;
     for (uint32_t query = 0; query < block->count; query++)
@@ -134,8 +147,8 @@ static uint64_t refine(screening *s, uint32_t first) {
         }
         for (const double *point = block->points + (size_t)query * block->obs.columns; marks;
              marks &= marks - 1, keys++) {
-            uint32_t row = first + gpc_lowest_bit(marks);
-            gpc_block_offer(block, query, block->cpu->kernels->key(metric, point, &block->ref, row), row);
+            uint32_t row = gpc_row_in_order(&tile_pair->ref, first + gpc_lowest_bit(marks));
+            gpc_block_offer(block, query, block->cpu->kernels->key(&tile_pair->problem, point, &block->ref, row), row);
         }
         set_limit(s, query);
     }
@@ -151,6 +164,7 @@ static uint64_t screen_block(gpc_query_block *block, uint32_t begin, uint32_t en
     for (uint32_t first = begin, useless = 0; first < end && !gpc_cpu_cancelled(block->cpu); first += GPC_PANEL_ROWS) {
         block->cpu->kernels->screen(block->space, block->count, ref.values + first / GPC_PANEL_ROWS * ref.stride,
                                     block->ref.columns, s.limits, s.marks);
+        if (gpc_filter_is_set(&problem->filter)) apply_filter(&s, first);
         uint64_t computed = refine(&s, first);
         keys += computed;
         /* While the scores rule out next to nothing, most panels go without them. */
@@ -179,7 +193,8 @@ const gpc_cpu_variant gpc_cpu_screen = {
     .base = {.method = GPC_SCREEN,
              .index_bytes = index_bytes,
              .index_work_bytes = gpc_cpu_no_work,
-             .search_work_bytes = search_work_bytes},
+             .search_work_bytes = search_work_bytes,
+             .row_order = GPC_BY_GROUP},
     .index = build_index,
     .search = search,
 };

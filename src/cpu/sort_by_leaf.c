@@ -4,8 +4,6 @@
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, MIN_PART = 1 << 14, DESCENT_GRAIN = 4096 };
 
 typedef struct sorting {
-    const gpc_cpu *cpu;
-    gpc_descent descent;
     gpc_leaf_sort_space space;
     size_t grain;
     uint32_t shift, mask;
@@ -17,11 +15,6 @@ gpc_leaf_sort_space gpc_leaf_sort_layout(gpc_arena *arena, uint32_t rows, unsign
     space.spare = GPC_TAKE(arena, gpc_leaf_and_row, rows);
     space.counts = GPC_TAKE(arena, uint32_t, gpc_min(threads, gpc_ceil_div(rows, MIN_PART)) * DIGITS);
     return space;
-}
-
-static void descend_span(void *context, size_t begin, size_t end, unsigned thread) {
-    const sorting *s = context;
-    s->cpu->kernels->descend(&s->descent, (uint32_t)begin, (uint32_t)end);
 }
 
 static void count_span(void *context, size_t begin, size_t end, unsigned thread) {
@@ -48,15 +41,11 @@ static void counts_to_offsets(const sorting *s, size_t parts) {
     }
 }
 
-const gpc_leaf_and_row *gpc_sort_by_leaf(const gpc_cpu *cpu, gpc_descent descent, gpc_leaf_sort_space space) {
+const gpc_leaf_and_row *gpc_sort_items(const gpc_cpu *cpu, gpc_leaf_sort_space space, size_t rows, uint32_t all_bits) {
     gpc_threads threads = cpu->host.threads;
-    size_t rows = descent.points.rows;
-    sorting s = {
-        .cpu = cpu, .descent = descent, .space = space, .grain = gpc_max(MIN_PART, gpc_ceil_div(rows, threads.count))};
-    s.descent.items = space.items;
-    gpc_parallel(threads, rows, DESCENT_GRAIN, descend_span, &s);
-    for (uint64_t passes = gpc_ceil_div(descent.depth, DIGIT_BITS); passes; passes--) {
-        uint32_t bits = (uint32_t)gpc_ceil_div(descent.depth - s.shift, passes);
+    sorting s = {.space = space, .grain = gpc_max(MIN_PART, gpc_ceil_div(rows, threads.count))};
+    for (uint64_t passes = gpc_ceil_div(all_bits, DIGIT_BITS); passes; passes--) {
+        uint32_t bits = (uint32_t)gpc_ceil_div(all_bits - s.shift, passes);
         s.mask = (1U << bits) - 1;
         gpc_parallel(threads, rows, s.grain, count_span, &s);
         counts_to_offsets(&s, gpc_ceil_div(rows, s.grain));
@@ -65,4 +54,34 @@ const gpc_leaf_and_row *gpc_sort_by_leaf(const gpc_cpu *cpu, gpc_descent descent
         s.shift += bits;
     }
     return s.space.items;
+}
+
+typedef struct descending {
+    const gpc_cpu *cpu;
+    gpc_descent descent;
+} descending;
+
+/* A plane counts only where the row's group lies on both sides of it. */
+static gpc_leaf_and_row descend_by_group(const gpc_descent *d, uint32_t row) {
+    uint32_t node = 1, group = d->groups[row];
+    while (!(node >> d->depth)) {
+        gpc_plane plane = d->planes[node];
+        node *= 2;
+        node += group > d->group_ranges[node].high ||
+                (group >= d->group_ranges[node + 1].low && gpc_point_value(&d->points, row, plane.axis) > plane.value);
+    }
+    return (gpc_leaf_and_row)(node - (1U << d->depth)) << 32 | row;
+}
+
+static void descend_span(void *context, size_t begin, size_t end, unsigned thread) {
+    const descending *d = context;
+    if (!d->descent.groups) d->cpu->kernels->descend(&d->descent, (uint32_t)begin, (uint32_t)end);
+    for (size_t row = begin; d->descent.groups && row < end; row++)
+        d->descent.items[row] = descend_by_group(&d->descent, (uint32_t)row);
+}
+
+const gpc_leaf_and_row *gpc_sort_by_leaf(const gpc_cpu *cpu, gpc_descent descent, gpc_leaf_sort_space space) {
+    descent.items = space.items;
+    gpc_parallel(cpu->host.threads, descent.points.rows, DESCENT_GRAIN, descend_span, &(descending){cpu, descent});
+    return gpc_sort_items(cpu, space, descent.points.rows, descent.depth);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "core/cell_op.h"
+#include "core/tile_op.h"
 
 /* The work space of a sort. */
 size_t gpc_cpu_sort_work_bytes(uint32_t count, unsigned threads);

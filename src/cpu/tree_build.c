@@ -1,5 +1,8 @@
 /* Builds the k-d tree on the CPU. The top levels come from a sample; the rows are then sorted into the buckets under
- * them, and each thread finishes whole buckets, which fit its cache. */
+ * them, and each thread finishes whole buckets, which fit its cache.
+ *
+ * Under --match same, points are split at medians of (group, coordinate, row). The planes then part only the median's
+ * group, and only the general walk can use the tree. */
 #include "cpu/kernels.h"
 
 enum { MAX_TOP_LEVELS = 9, BUCKET_LEVELS = 9, SAMPLES_IN_BUCKET = 64, AXIS_SAMPLES = 64 };
@@ -14,7 +17,9 @@ typedef struct build {
     gpc_tree tree;
     uint32_t top_levels;
     bool even_splits;
-    const gpc_leaf_and_row *items;
+    const gpc_leaf_and_row *items; /* The rows by their bucket, or under --match same by their group. */
+    const uint32_t *groups;        /* Of each row, or NULL. */
+    uint32_t level;                /* That is being split by group. */
 } build;
 
 size_t gpc_cpu_tree_build_work_bytes(const gpc_problem *problem, uint32_t rows, unsigned threads) {
@@ -127,11 +132,11 @@ static void store_point(const build *b, uint32_t index, uint32_t row) {
     GPC_WITH_TREE_COLUMNS(b->ref.columns, STORE)
 }
 
-static uint32_t bucket_start(const build *b, size_t bucket) {
-    uint32_t low = 0, high = b->ref.rows;
+/* The first item from `low` to `high` whose bucket or group is at least `number`. */
+static uint32_t first_item_of(const build *b, uint64_t number, uint32_t low, uint32_t high) {
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        if (gpc_leaf_of(b->items[middle]) < bucket)
+        if (gpc_leaf_of(b->items[middle]) < number)
             low = middle + 1;
         else
             high = middle;
@@ -142,9 +147,69 @@ static uint32_t bucket_start(const build *b, size_t bucket) {
 static void split_bucket(void *context, size_t bucket, size_t next, unsigned thread) {
     const build *b = context;
     if (gpc_cpu_cancelled(b->cpu)) return;
-    uint32_t begin = bucket_start(b, bucket), end = bucket_start(b, next);
+    uint32_t begin = first_item_of(b, bucket, 0, b->ref.rows), end = first_item_of(b, next, begin, b->ref.rows);
     for (uint32_t index = begin; index < end; index++) store_point(b, index, gpc_row_of(b->items[index]));
     split(b, (1U << b->top_levels) + (uint32_t)bucket, b->tree.depth - b->top_levels, begin, end, b->ref.rows, true);
+}
+
+static void split_by_sample(build *b, gpc_leaf_sort_space space) {
+    uint32_t buckets = 1U << b->top_levels,
+             samples = (uint32_t)gpc_min((uint64_t)buckets * SAMPLES_IN_BUCKET, b->ref.rows);
+    for (uint32_t i = 0; i < samples; i++) store_point(b, i, gpc_sample_row(i, samples, b->ref.rows));
+    split(b, 1, b->top_levels, 0, samples, samples, false);
+    gpc_descent descent = {.points = b->ref, .planes = b->tree.planes, .depth = b->top_levels, .own_rows = true};
+    b->items = gpc_sort_by_leaf(b->cpu, descent, space);
+    gpc_parallel(b->cpu->host.threads, buckets, 1, split_bucket, b);
+}
+
+/* Where the n-th node of a level begins, if all are equally large. */
+static uint32_t even_start(const build *b, uint64_t n, uint32_t level) { return (uint32_t)(n * b->ref.rows >> level); }
+
+static void store_sorted(void *context, size_t begin, size_t end, unsigned thread) {
+    const build *b = context;
+    for (size_t index = begin; index < end; index++) store_point(b, (uint32_t)index, gpc_row_of(b->items[index]));
+}
+
+/* Points move only within their group, so the items go on telling the group at each place. */
+static void split_level(void *context, size_t first, size_t last, unsigned thread) {
+    const build *b = context;
+    for (size_t n = first; n < last && !gpc_cpu_cancelled(b->cpu); n++) {
+        uint32_t middle = even_start(b, 2 * n + 1, b->level + 1), group = gpc_leaf_of(b->items[middle]);
+        uint32_t begin = first_item_of(b, group, even_start(b, n, b->level), middle);
+        uint32_t end = first_item_of(b, group + (uint64_t)1, middle, even_start(b, n + 1, b->level));
+        b->tree.planes[((size_t)1 << b->level) + n] = split_at(b->tree.points, begin, middle, end, (int)b->ref.columns);
+    }
+}
+
+static void split_by_group(build *b, gpc_leaf_sort_space space) {
+    enum { SPAN_ROWS = 1 << 14 };
+    gpc_threads threads = b->cpu->host.threads;
+    uint32_t used_bits = 1;
+    for (uint32_t row = 0; row < b->ref.rows; row++) {
+        space.items[row] = (gpc_leaf_and_row)b->groups[row] << 32 | row;
+        used_bits |= b->groups[row];
+    }
+    b->items = gpc_sort_items(b->cpu, space, b->ref.rows, 32 - (uint32_t)__builtin_clz(used_bits));
+    gpc_parallel(threads, b->ref.rows, SPAN_ROWS, store_sorted, b);
+    for (b->level = 0; b->level < b->tree.depth; b->level++)
+        gpc_parallel(threads, (size_t)1 << b->level, gpc_ceil_div(SPAN_ROWS, b->ref.rows >> b->level), split_level, b);
+    for (uint32_t leaf = 0; leaf < 1U << b->tree.depth; leaf++)
+        b->tree.starts[leaf] = even_start(b, leaf, b->tree.depth);
+}
+
+static void fit_leaf_groups(const build *b, uint32_t leaf) {
+    gpc_group_range range = gpc_empty_group_range();
+    for (uint32_t index = b->tree.starts[leaf]; index < b->tree.starts[leaf + 1]; index++) {
+        uint32_t group = b->groups[gpc_point_at(b->tree.points, index, (int)b->ref.columns)[b->ref.columns].row];
+        range = gpc_join_group_ranges(range, (gpc_group_range){group, group});
+    }
+    b->tree.group_ranges[(1U << b->tree.depth) + leaf] = range;
+}
+
+static void fit_node(const build *b, uint32_t node) {
+    gpc_group_range *ranges = b->tree.group_ranges;
+    gpc_tree_fit_node(&b->tree, node, (int)b->ref.columns);
+    if (b->groups) ranges[node] = gpc_join_group_ranges(ranges[2 * node], ranges[2 * node + 1]);
 }
 
 static void fit_bucket(void *context, size_t bucket, size_t next, unsigned thread) {
@@ -154,10 +219,10 @@ static void fit_bucket(void *context, size_t bucket, size_t next, unsigned threa
     for (size_t leaf = bucket << levels; leaf < next << levels; leaf++) {
 #define FIT(columns) gpc_tree_fit_leaf(&b->tree, (uint32_t)leaf, columns)
         GPC_WITH_TREE_COLUMNS(columns, FIT)
+        if (b->groups) fit_leaf_groups(b, (uint32_t)leaf);
     }
     while (levels--)
-        for (uint32_t node = root << levels; node < (root + 1) << levels; node++)
-            gpc_tree_fit_node(&b->tree, node, columns);
+        for (uint32_t node = root << levels; node < (root + 1) << levels; node++) fit_node(b, node);
 }
 
 void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gpc_tile *ref, void *index, void *work) {
@@ -165,19 +230,14 @@ void gpc_cpu_tree_build(const gpc_cpu *cpu, const gpc_problem *problem, const gp
     build b = {.cpu = cpu,
                .ref = gpc_tile_points(problem, ref),
                .tree = gpc_tree_layout(&index_arena, problem, ref->rows),
-               .even_splits = problem->even_splits};
+               .even_splits = problem->even_splits,
+               .groups = ref->attributes.groups};
     b.top_levels = (uint32_t)gpc_clamp(b.tree.depth, BUCKET_LEVELS, BUCKET_LEVELS + MAX_TOP_LEVELS) - BUCKET_LEVELS;
-    uint32_t buckets = 1U << b.top_levels,
-             samples = (uint32_t)gpc_min((uint64_t)buckets * SAMPLES_IN_BUCKET, ref->rows);
-
-    for (uint32_t i = 0; i < samples; i++) store_point(&b, i, gpc_sample_row(i, samples, ref->rows));
-    split(&b, 1, b.top_levels, 0, samples, samples, false);
-    gpc_descent descent = {.points = b.ref, .planes = b.tree.planes, .depth = b.top_levels, .own_rows = true};
-    b.items = gpc_sort_by_leaf(cpu, descent, gpc_leaf_sort_layout(&work_arena, ref->rows, cpu->host.threads.count));
-
-    gpc_parallel(cpu->host.threads, buckets, 1, split_bucket, &b);
+    uint32_t buckets = 1U << b.top_levels;
+    (problem->filter.match == GPC_SAME_GROUP ? split_by_group : split_by_sample)(
+        &b, gpc_leaf_sort_layout(&work_arena, ref->rows, cpu->host.threads.count));
     if (gpc_cpu_cancelled(cpu)) return;
     b.tree.starts[1U << b.tree.depth] = ref->rows;
     gpc_parallel(cpu->host.threads, buckets, 1, fit_bucket, &b);
-    for (uint32_t node = buckets - 1; node > 0; node--) gpc_tree_fit_node(&b.tree, node, (int)b.ref.columns);
+    for (uint32_t node = buckets - 1; node > 0; node--) fit_node(&b, node);
 }

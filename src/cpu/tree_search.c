@@ -9,6 +9,7 @@ typedef struct search {
     gpc_tree tree;
     const gpc_leaf_and_row *items;
     char *heaps;
+    bool is_general;
     _Atomic uint64_t exact_pairs;
 } search;
 
@@ -29,8 +30,13 @@ static void walk_span(void *context, size_t begin, size_t end, unsigned thread) 
     if (gpc_cpu_cancelled(s->cpu)) return;
     uint32_t k = s->tile_pair->problem.k;
     gpc_arena arena = gpc_arena_at(s->heaps + thread * heap_bytes(k));
-    s->exact_pairs +=
-        s->cpu->kernels->walk(s->tile_pair, &s->tree, s->items + begin, end - begin, gpc_heap_layout(&arena, k));
+    gpc_heap heap = gpc_heap_layout(&arena, k);
+    const gpc_kernels *kernels = s->cpu->kernels;
+    uint64_t exact_pairs =
+        s->is_general ? 0 : kernels->walk(s->tile_pair, &s->tree, s->items + begin, end - begin, heap);
+    for (size_t i = begin; s->is_general && i < end; i++)
+        exact_pairs += kernels->general_walk(s->tile_pair, &s->tree, gpc_row_of(s->items[i]), heap, NULL);
+    s->exact_pairs += exact_pairs;
 }
 
 static void radius_span(void *context, size_t begin, size_t end, unsigned thread) {
@@ -38,7 +44,9 @@ static void radius_span(void *context, size_t begin, size_t end, unsigned thread
     gpc_pair_batch batch = {s->tile_pair};
     uint64_t exact_pairs = 0;
     for (size_t i = begin; i < end && !gpc_cpu_cancelled(s->cpu); i++)
-        exact_pairs += s->cpu->kernels->walk_radius(&s->tree, s->items[i], &batch);
+        exact_pairs += s->is_general ? s->cpu->kernels->general_walk(s->tile_pair, &s->tree, gpc_row_of(s->items[i]),
+                                                                     (gpc_heap){0}, &batch)
+                                     : s->cpu->kernels->walk_radius(&s->tree, s->items[i], &batch);
     gpc_pair_batch_flush(&batch);
     s->exact_pairs += exact_pairs;
 }
@@ -49,6 +57,12 @@ static uint64_t search_tree(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair) 
     search s = {.cpu = cpu, .tile_pair = tile_pair, .tree = gpc_tree_layout(&index, problem, tile_pair->ref.rows)};
     gpc_descent descent = {
         .points = gpc_tile_points(problem, &tile_pair->obs), .planes = s.tree.planes, .depth = s.tree.depth};
+    if (problem->filter.match == GPC_SAME_GROUP) {
+        descent.groups = tile_pair->obs.attributes.groups;
+        descent.group_ranges = s.tree.group_ranges;
+    }
+    /* In periodic space the plain walk still serves the rows that are far enough from the walls. */
+    s.is_general = gpc_metric_form(problem->metric.id) != GPC_EUCLIDEAN || gpc_filter_is_set(&problem->filter);
     s.items = gpc_sort_by_leaf(cpu, descent, gpc_leaf_sort_layout(&work, tile_pair->obs.rows, cpu->host.threads.count));
     s.heaps = work.base + work.used;
     gpc_threads threads = cpu->host.threads;

@@ -42,7 +42,7 @@ GPC_INLINE double gpc_walk_square(const gpc_walk *walk, const gpc_word *item, bo
         double gaps[GPC_NARROW_COLUMNS];
         GPC_UNROLL
         for (int c = 0; c < columns; c++) gaps[c] = gpc_walk_gap_to(walk, item, is_box, c);
-        return gpc_sum_squares_of_gaps(gaps, columns);
+        return gpc_total_of_gaps(GPC_KEY_SUM_SQUARES, gaps, columns);
     }
     double sums[GPC_KEY_SUMS] = {0};
     int base = 0;

@@ -94,3 +94,27 @@ gpc_status gpc_column_selection_parse(gpc_column_selection *selection, const cha
         if (!*list) return GPC_OK;
     }
 }
+
+static void remove_column(gpc_column_selection *selection, uint32_t column) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < selection->count; i++)
+        if (selection->columns[i] != column) selection->columns[kept++] = selection->columns[i];
+    selection->count = kept;
+}
+
+gpc_status gpc_column_selection_remove(gpc_column_selection *selection, const char *const lists[2], gpc_heading heading,
+                                       gpc_error *err) {
+    gpc_column_selection removed = {0};
+    gpc_status status = GPC_OK;
+    for (size_t list = 0; list < 2 && status == GPC_OK; list++) {
+        if (!lists[list]) continue;
+        status = gpc_column_selection_parse(&removed, lists[list], heading, err);
+        for (uint32_t i = 0; status == GPC_OK && i < removed.count; i++) remove_column(selection, removed.columns[i]);
+        if (status == GPC_OK && !selection->count)
+            status =
+                GPC_FAIL(err, GPC_EINPUT, "%s: it has no column but the group; choose the coordinates with --columns",
+                         heading.file);
+    }
+    gpc_column_selection_free(&removed);
+    return status;
+}

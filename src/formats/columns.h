@@ -36,6 +36,9 @@ gpc_status gpc_column_selection_parse(gpc_column_selection *selection, const cha
 gpc_status gpc_column_selection_range(gpc_column_selection *selection, uint32_t first, uint32_t end, gpc_error *err);
 /* Adds one column after the others. */
 gpc_status gpc_column_selection_add(gpc_column_selection *selection, uint32_t column, gpc_error *err);
+/* Takes the columns of up to two lists out of the selection. A list may be NULL. */
+gpc_status gpc_column_selection_remove(gpc_column_selection *selection, const char *const lists[2], gpc_heading heading,
+                                       gpc_error *err);
 /* Frees the selection, and leaves it empty. */
 void gpc_column_selection_free(gpc_column_selection *selection);
 

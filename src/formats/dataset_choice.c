@@ -107,28 +107,24 @@ static bool is_value_column(const gpc_column *column) {
     return !column->is_part && strncmp(column->name, "__index_level_", strlen("__index_level_")) != 0;
 }
 
-static gpc_status choose_undeclared(const gpc_open_request *request, const gpc_dataset *dataset,
+static gpc_status choose_undeclared(const gpc_open_request *request, const gpc_dataset *dataset, gpc_heading heading,
                                     gpc_column_selection *selection, gpc_error *err) {
     uint32_t arrays = 0, array = 0, others = 0;
-    bool all_numbers = dataset->column_count > 0;
-    for (uint32_t c = 0; c < dataset->column_count; c++) {
-        const gpc_column *column = &dataset->columns[c];
-        if (!is_value_column(column)) continue;
-        if (is_number(column) && column->dimensions.rank > 1) arrays++, array = c;
-        all_numbers &= is_number(column) && !column->calendar &&
-                       gpc_dimensions_agree(&column->dimensions, &dataset->columns[0].dimensions);
-        others += !gpc_name_is_coordinate(gpc_span_of(column->name));
-    }
-    if (arrays == 1) return gpc_column_selection_add(selection, array, err);
-    if (arrays || !all_numbers) return ask_for_columns(dataset, err);
+    for (uint32_t c = 0; c < dataset->column_count; c++)
+        if (is_value_column(&dataset->columns[c])) GPC_TRY(gpc_column_selection_add(selection, c, err));
+    GPC_TRY(gpc_column_selection_remove(selection, request->options->group_columns, heading, err));
+    bool all_numbers = selection->count > 0;
     gpc_error used = {""};
-    for (uint32_t c = 0; c < dataset->column_count; c++) {
-        if (!is_value_column(&dataset->columns[c])) continue;
-        GPC_TRY(gpc_column_selection_add(selection, c, err));
-        if (selection->count <= MAX_LISTED_COLUMNS)
-            gpc_error_append(&used, "%s%s", c ? ", " : "", gpc_column_name(&dataset->columns[c]).text);
+    for (uint32_t i = 0; i < selection->count; i++) {
+        const gpc_column *column = &dataset->columns[selection->columns[i]];
+        if (is_number(column) && column->dimensions.rank > 1) arrays++, array = selection->columns[i];
+        all_numbers &= is_number(column) && !column->calendar &&
+                       gpc_dimensions_agree(&column->dimensions, &dataset->columns[selection->columns[0]].dimensions);
+        others += !gpc_name_is_coordinate(gpc_span_of(column->name));
+        if (i < MAX_LISTED_COLUMNS) gpc_error_append(&used, "%s%s", i ? ", " : "", gpc_column_name(column).text);
     }
-    if (!selection->count) return ask_for_columns(dataset, err);
+    if (arrays == 1) return gpc_column_selection_range(selection, array, array + 1, err);
+    if (arrays || !all_numbers) return ask_for_columns(dataset, err);
     if (others && others < selection->count && request->options->check_values)
         gpc_note(request->options->callbacks,
                  "%s: all %u columns are taken as coordinates (%s); --columns chooses others", dataset->name,
@@ -153,7 +149,7 @@ static gpc_status select_columns(const gpc_open_request *request, const gpc_data
     if (selection->count) return GPC_OK;
     GPC_TRY(choose_declared(dataset, 0, dataset->column_count, lat_lon, selection, err));
     if (!selection->count && lat_lon) GPC_TRY(gpc_column_selection_lat_lon(selection, heading, true, err));
-    return selection->count ? GPC_OK : choose_undeclared(request, dataset, selection, err);
+    return selection->count ? GPC_OK : choose_undeclared(request, dataset, heading, selection, err);
 }
 
 /* Adds the dimensions of one more coordinate. Without names, only axes of different lengths are told apart. */

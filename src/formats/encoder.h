@@ -19,6 +19,7 @@ typedef struct gpc_table {
     uint64_t filled, ref_rows;
     uint64_t obs_first, ref_first; /* The files' numbers of the first rows of the slices that were searched. */
     gpc_neighbour missing;
+    bool holds_components;       /* The numbers of GPC_ROW_COUNTS are no counts, but those. */
     const gpc_labels *labels[2]; /* OBS's and REF's, or NULL. */
     /* Or NULL. `rows` and `ref_rows` count these too. The writer renumbers the items before any encoder sees them. */
     const struct gpc_skipped_rows *obs_skipped, *ref_skipped;
@@ -28,6 +29,11 @@ typedef struct gpc_table {
 static inline size_t gpc_item_bytes(const gpc_table *table) {
     const size_t bytes[] = {gpc_dtype_size(table->dtype), sizeof(gpc_neighbour), sizeof(gpc_pair), sizeof(int64_t)};
     return bytes[table->content];
+}
+
+/* The name of the numbers of GPC_ROW_COUNTS. */
+static inline const char *gpc_count_name(const gpc_table *table) {
+    return table->holds_components ? "component" : "count";
 }
 
 /* Whether the search's row numbers differ from those of the files. */

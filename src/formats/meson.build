@@ -24,6 +24,7 @@ sources += files(
   'safetensors.c',
   'space.c',
   'stored_dataset.c',
+  'spmat.c',
   'strided.c',
   'values.c',
   'vecs.c',

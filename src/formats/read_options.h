@@ -33,13 +33,16 @@ typedef struct gpc_read_options {
     gpc_slice rows;
     gpc_raw_hints hints;
     const char *labels[GPC_LABEL_ROLES]; /* A column each, or NULL. */
+    const char *group_columns[2];        /* Or NULL. Without `columns`, these are no coordinates. */
     const gpc_names *order; /* Another input's column names. If ours are the same, they take that order. Or NULL. */
 
     int header; /* true, false or GPC_UNSET. */
     gpc_metric_params metric;
-    bool check_values; /* The rows are points, so one that the metric cannot take is an error or is skipped. */
-    bool skip_invalid; /* Such rows are skipped. */
-    bool may_skip;     /* The caller handles skipped rows, so a line of only separators can be one. */
+    bool check_values;    /* The rows are points, so one that the metric cannot take is an error or is skipped. */
+    bool skip_invalid;    /* Such rows are skipped. */
+    bool may_skip;        /* The caller handles skipped rows, so a line of only separators can be one. */
+    bool defers_skipping; /* No row is skipped until the caller has gpc_input_skip_rows do it. */
+    bool keeps_integers;  /* A plain array of 64-bit integers gives their bits, as if they were those of float64. */
 
     bool accept_ids;      /* The file may be a search's result. Its ids are then the values. */
     bool prefer_ids;      /* Where a file could hold ids or points, it holds ids. */

@@ -243,7 +243,8 @@ static gpc_status match_names(strided *s, const gpc_open_request *request, gpc_h
     const gpc_read_options *options = request->options;
     gpc_metadata *metadata = request->metadata;
     bool reordered;
-    if (!options->columns) GPC_TRY(gpc_column_selection_range(&s->selection, 0, heading.width, err));
+    bool takes_all = !s->selection.count;
+    if (takes_all) GPC_TRY(gpc_column_selection_range(&s->selection, 0, heading.width, err));
     GPC_TRY(gpc_names_of(&metadata->names, &s->selection, heading, err));
     GPC_TRY(gpc_follow_order(&metadata->names, &s->selection, heading.file, options, &reordered, err));
     for (uint32_t i = 0; i < gpc_min(s->selection.count, GPC_PREVIEWED_COLUMNS); i++) {
@@ -251,7 +252,7 @@ static gpc_status match_names(strided *s, const gpc_open_request *request, gpc_h
         metadata->preview.names[i] = gpc_excerpt(name.begin, name.end);
     }
     if (reordered) gpc_metadata_hash_order(metadata, &s->selection);
-    if (!reordered && !options->columns) gpc_column_selection_free(&s->selection);
+    if (!reordered && takes_all) gpc_column_selection_free(&s->selection);
     return GPC_OK;
 }
 
@@ -265,6 +266,11 @@ static gpc_status choose_columns(strided *s, const gpc_open_request *request, gp
     gpc_heading heading = {s->rows.name, layout->names, (uint32_t)layout->columns};
     if (request->options->columns && layout->columns)
         GPC_TRY(gpc_column_selection_parse(&s->selection, request->options->columns, heading, err));
+    const char *const *groups = request->options->group_columns;
+    if (!request->options->columns && layout->columns && (groups[0] || groups[1])) {
+        GPC_TRY(gpc_column_selection_range(&s->selection, 0, heading.width, err));
+        GPC_TRY(gpc_column_selection_remove(&s->selection, groups, heading, err));
+    }
     if (layout->names) GPC_TRY(match_names(s, request, heading, err));
     s->rows.columns = s->selection.count ? s->selection.count : heading.width;
     return GPC_OK;
@@ -287,6 +293,7 @@ gpc_status gpc_strided_rows(const gpc_open_request *request, const gpc_layout *l
     *rows = &s->rows;
     /* 2^64 - 1 has no exact float64, but its bits are those of -1, and every real id is the same in both types. */
     if (options->prefer_ids && layout->type == GPC_U64) s->layout.type = GPC_I64;
+    if (options->keeps_integers && layout->type >= GPC_I64) s->layout.type = GPC_F64;
     /* In column order, one row's values lie in as many compressed frames as it has columns. */
     if (layout->by_column && request->source->decompressor) {
         GPC_TRY(gpc_decompress_all(request->source, &s->copy, options->callbacks, err));

@@ -4,31 +4,27 @@ static size_t row_bytes(const gpc_search_plan *plan, gpc_shape side) {
     return plan->problem.columns * gpc_dtype_size(side.dtype);
 }
 
-/* ---- On the device ---- */
+static size_t group_bytes(const gpc_search_plan *plan) { return plan->problem.filter.match ? sizeof(uint32_t) : 0; }
 
-static gpc_keyed take_keyed(gpc_arena *arena, uint64_t count) {
-    gpc_keyed keyed;
-    keyed.keys = GPC_TAKE(arena, uint64_t, count);
-    keyed.places = GPC_TAKE(arena, uint32_t, count);
-    return keyed;
-}
+/* ---- On the device ---- */
 
 static gpc_sort_space take_sort(gpc_arena *arena, const gpc_search_plan *plan, uint64_t count) {
     gpc_sort_space sort;
-    sort.from = take_keyed(arena, count);
-    sort.to = take_keyed(arena, count);
-    sort.work = gpc_arena_take(arena, plan->cells.variants->sort_work_bytes((uint32_t)count, plan->pipeline.threads));
+    sort.from = gpc_keyed_layout(arena, count);
+    sort.to = gpc_keyed_layout(arena, count);
+    sort.work = gpc_arena_take(arena, plan->variants->sort_work_bytes((uint32_t)count, plan->pipeline.threads));
     return sort;
 }
 
 static gpc_run_space take_run(gpc_arena *arena, const gpc_search_plan *plan, const gpc_cells_shape *shape,
                               gpc_shape side, uint64_t tile_rows, uint64_t run_rows) {
-    gpc_run_space space = {.map = {(uint32_t)shape->cells, gpc_key_ceiling(plan->problem.metric.id)}};
+    gpc_run_space space = {.map = gpc_cell_map_for(&plan->problem, (uint32_t)shape->cells)};
     space.map.planes = GPC_TAKE(arena, gpc_plane, shape->cells);
     space.map.boxes = GPC_TAKE(arena, gpc_cell_box, 2 * shape->cells);
     space.tile = gpc_tile_layout(arena, &plan->problem, side.dtype, (uint32_t)tile_rows);
     space.sort = take_sort(arena, plan, run_rows);
     space.rows = gpc_arena_take(arena, run_rows * row_bytes(plan, side));
+    space.groups = gpc_arena_take(arena, run_rows * group_bytes(plan));
     space.starts = GPC_TAKE(arena, uint32_t, shape->cells + 1);
     return space;
 }
@@ -82,7 +78,7 @@ gpc_cell_space gpc_cell_space_of(gpc_arena *arena, const gpc_search_plan *plan) 
     space.obs.kept =
         gpc_arena_take(arena, problem->goal == GPC_NEAREST
                                   ? result_bytes
-                                  : plan->cells.variants->pair_buffer_bytes(problem, obs_rows, plan->pair_capacity));
+                                  : plan->variants->pair_buffer_bytes(problem, obs_rows, plan->pair_capacity));
     space.obs.work = gpc_arena_take(arena, variant->search_work_bytes(problem, obs_rows, plan->pipeline.threads));
     space.earlier = gpc_arena_take(arena, result_bytes);
     arena->used = gpc_max(arena->used, indexing.used);
@@ -133,11 +129,12 @@ static gpc_area take_area(uint64_t *end, uint64_t items, size_t item_bytes) {
     return area;
 }
 
-static gpc_run_areas take_runs(uint64_t *end, uint64_t rows, size_t bytes_of_row, uint64_t results,
-                               size_t result_bytes) {
+static gpc_run_areas take_runs(const gpc_search_plan *plan, uint64_t *end, uint64_t rows, size_t bytes_of_row,
+                               uint64_t results, size_t result_bytes) {
     gpc_run_areas areas;
     areas.rows = take_area(end, rows, bytes_of_row);
     areas.places = take_area(end, rows, sizeof(uint32_t));
+    areas.groups = take_area(end, rows, group_bytes(plan));
     areas.results = take_area(end, results, result_bytes);
     return areas;
 }
@@ -149,9 +146,9 @@ gpc_store_areas gpc_store_areas_of(const gpc_search_plan *plan, const gpc_cells_
     uint64_t end = 0, rows = gpc_min(shape->round_runs * shape->obs_run_rows, cells->obs.rows);
     uint64_t visits = shape->round_runs * shape->run_visits;
     gpc_store_areas areas;
-    areas.ref = take_runs(&end, cells->ref.rows, row_bytes(plan, cells->ref), 0, 0);
-    areas.homes = take_runs(&end, plan->problem.goal == GPC_NEAREST ? rows : 0, obs_bytes, rows, result_bytes);
-    areas.visits = take_runs(&end, visits, obs_bytes, visits, result_bytes);
+    areas.ref = take_runs(plan, &end, cells->ref.rows, row_bytes(plan, cells->ref), 0, 0);
+    areas.homes = take_runs(plan, &end, plan->problem.goal == GPC_NEAREST ? rows : 0, obs_bytes, rows, result_bytes);
+    areas.visits = take_runs(plan, &end, visits, obs_bytes, visits, result_bytes);
     areas.pairs = take_area(&end, 0, sizeof(gpc_pair));
     return areas;
 }

@@ -2,7 +2,7 @@
  * host. The planner measures with the same functions that the search lays its memory out with. */
 #pragma once
 
-#include "core/cell_op.h"
+#include "core/tile_op.h"
 #include "plan/plan.h"
 
 /* The arrays of a sort. */
@@ -17,6 +17,7 @@ typedef struct gpc_run_space {
     gpc_tile tile;
     gpc_sort_space sort;
     void *rows;       /* The run's. */
+    uint32_t *groups; /* Of those rows, if the problem has any. */
     uint32_t *starts; /* The run's table. */
 
     gpc_cell_box *boxes; /* Only for REF: see gpc_op_fit_boxes. */
@@ -89,7 +90,7 @@ typedef struct gpc_area {
 /* The arrays of a set of runs. Run r lies at r times the run's length in each, so every task knows its place
  * beforehand. */
 typedef struct gpc_run_areas {
-    gpc_area rows, places, results;
+    gpc_area rows, places, groups, results;
 } gpc_run_areas;
 
 typedef struct gpc_store_areas {

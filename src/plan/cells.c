@@ -154,13 +154,14 @@ static bool plan_for_workers(gpc_search_plan *plan, const gpc_search_request *as
     gpc_search_request request = *asked;
     gpc_problem *problem = &request.problem;
     problem->k += problem->self && problem->goal == GPC_NEAREST;
-    problem->self = false;
+    problem->self = problem->once = false;
     if (!request.ref.rows || (variant->usable && !variant->usable(budget.traits, problem))) return false;
     *plan = (gpc_search_plan){.problem = *problem,
                               .variant = variant,
                               .ref_resident = true,
                               .pipeline = {.workers = gpc_budget_workers(&budget), .threads = threads},
-                              .cells = {.variants = budget.variants, .obs = request.obs, .ref = request.ref},
+                              .variants = budget.variants,
+                              .cells = {.obs = request.obs, .ref = request.ref},
                               .spill_bytes = gpc_min(budget.host_bytes / GPC_CELL_TABLES_DIVISOR, 4 * GPC_GIB),
                               .scratch_bytes = UINT64_MAX};
     budget.held_bytes += plan->spill_bytes;
@@ -199,4 +200,13 @@ bool gpc_plan_cells(gpc_search_plan *plan, const gpc_search_request *request, gp
         if (has_streams || request->ref.rows / candidate.cells.shape.cells <= candidate.ref.tile_rows) break;
     }
     return found;
+}
+
+/* The store has no room for tags. A cell does not know its rows' numbers, so a count can lose only the row itself, and
+ * only if that is sure to have been counted. */
+bool gpc_cells_serve(const gpc_search_request *request) {
+    const gpc_problem *problem = &request->problem;
+    bool counts_need_rows = problem->goal == GPC_COUNTS && (problem->once || (problem->self && problem->filter.match));
+    return gpc_point_columns(problem) <= GPC_NARROW_COLUMNS && !problem->filter.has_tags && !counts_need_rows &&
+           !request->joins_pairs;
 }

@@ -4,6 +4,7 @@
 /* Each of these takes at most the host's memory divided by this number. */
 enum {
     GPC_READERS_DIVISOR = 8,         /* What the inputs' readers keep. No plan may use it. */
+    GPC_GROUP_NAMES_DIVISOR = 2,     /* The names of groups, until the inputs are open. */
     GPC_THREAD_STACKS_DIVISOR = 8,   /* The threads' stacks and read buffers. */
     GPC_THREAD_WORK_DIVISOR = 8,     /* The CPU threads' work space for a search, before any tile. */
     GPC_STAGING_DIVISOR = 4,         /* The pinned buffers of all workers. */

@@ -3,6 +3,7 @@ sources += files(
   'cell_spaces.c',
   'cells.c',
   'cost.c',
+  'filter_spaces.c',
   'methods.c',
   'search.c',
   'tiled.c',

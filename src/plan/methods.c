@@ -96,9 +96,11 @@ static const gpc_method_info scan_method = {
 };
 
 static gpc_status screen_serves(const gpc_problem *problem, gpc_error *err) {
-    if (gpc_metric_form(problem->metric.id) == GPC_OTHER_DISTANCE)
+    if (gpc_metric_form(problem->metric.id) == GPC_OTHER_NORM)
         return GPC_FAIL(err, GPC_EINPUT, "--method screen cannot serve %s; use --method auto",
                         gpc_metric_names[problem->metric.id]);
+    if (problem->periods.count)
+        return GPC_FAIL(err, GPC_EINPUT, "--method screen cannot serve --box; use --method auto");
     if (problem->columns > GPC_SCREEN_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "--method screen serves at most %d columns, not %u; use --method auto",
                         GPC_SCREEN_MAX_COLUMNS, problem->columns);
@@ -143,9 +145,9 @@ static const double FLOAT64_SHARE_OF_WALK = 0.05;
 
 static gpc_status tree_serves(const gpc_problem *problem, gpc_error *err) {
     gpc_metric metric = problem->metric.id;
-    if (gpc_metric_form(metric) != GPC_EUCLIDEAN)
-        return GPC_FAIL(err, GPC_EINPUT, "--method tree cannot serve %s%s; use --method auto", gpc_metric_names[metric],
-                        gpc_metric_is_distance(metric) ? "" : ", which is no distance");
+    if (!gpc_metric_is_distance(metric))
+        return GPC_FAIL(err, GPC_EINPUT, "--method tree cannot serve %s, which is no distance; use --method auto",
+                        gpc_metric_names[metric]);
     if (gpc_point_columns(problem) > GPC_TREE_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "--method tree serves at most %d columns, not %u; use --method auto",
                         GPC_TREE_MAX_COLUMNS, problem->columns);

@@ -50,9 +50,11 @@ typedef struct gpc_search_request {
     gpc_shape obs, ref;
     uint64_t min_ref_tiles; /* if not 0, REF must stream, since devices share it out */
     gpc_tree_trial tree_trial;
+    bool joins_pairs; /* Pairs only join rows into components, so they are neither stored nor put in order. */
 } gpc_search_request;
 
-/* A side's memory is its tile, then what it keeps (OBS's lists, REF's index), then its work space. */
+/* A side's memory is its tile with a filter's arrays, then what it keeps (OBS's lists, REF's index), then its work
+ * space. */
 typedef struct gpc_side_plan {
     uint32_t tile_rows;
     uint64_t tiles;
@@ -70,7 +72,6 @@ typedef struct gpc_cells_shape {
 
 /* What a plan with spatial cells has beyond the others. See plan/cell_spaces.h. */
 typedef struct gpc_cells_plan {
-    const gpc_variant_table *variants;
     gpc_shape obs, ref;
     gpc_cells_shape shape;
     uint32_t sorted_pairs; /* The pairs that a worker can put in order at once. */
@@ -83,6 +84,7 @@ typedef struct gpc_cells_plan {
 typedef struct gpc_search_plan {
     gpc_problem problem;
     const gpc_variant *variant; /* The chosen method, and the kernels that run it. */
+    const gpc_variant_table *variants;
     bool ref_resident;
     gpc_side_plan obs, ref;
     gpc_pipeline_plan pipeline;

@@ -3,6 +3,7 @@
 #include "core/tile.h"
 #include "plan/budget.h"
 #include "plan/cells.h"
+#include "plan/filter_spaces.h"
 #include "plan/memory_shares.h"
 #include "plan/methods.h"
 
@@ -36,6 +37,19 @@ static size_t row_bytes(const draft *d, gpc_shape shape) {
     return d->request->problem.columns * gpc_dtype_size(shape.dtype);
 }
 
+/* A sort takes 32-bit counts, which also bound a tile's tags. */
+static bool add_filter(gpc_search_plan *plan, gpc_side side) {
+    gpc_side_plan *own = side == GPC_OBS ? &plan->obs : &plan->ref;
+    gpc_arena kept = gpc_arena_at(NULL), work = kept;
+    gpc_filter_space_of(&kept, &work, plan, side);
+    own->tile_bytes += kept.used;
+    own->work_bytes = gpc_max(own->work_bytes, work.used);
+    if (side == GPC_OBS && plan->problem.filter.has_tags)
+        own->work_bytes = gpc_max(own->work_bytes, aligned(plan->variants->postings_work_bytes(
+                                                       &plan->problem, own->tile_rows, plan->pipeline.threads)));
+    return gpc_most_tags(plan->problem.filter.tags[side], own->tile_rows) <= INT32_MAX;
+}
+
 static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     const gpc_search_request *request = d->request;
     const gpc_problem *problem = &request->problem;
@@ -48,15 +62,16 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     *plan = (gpc_search_plan){
         .problem = *problem,
         .variant = variant,
+        .variants = d->budget->variants,
         .ref_resident = ref_resident,
         .obs = {.tile_rows = obs_rows,
                 .tiles = gpc_ceil_div(request->obs.rows, obs_rows),
-                .tile_bytes = aligned(gpc_tile_bytes(problem, request->obs.dtype, obs_rows)),
+                .tile_bytes = aligned(gpc_tile_bytes(problem, GPC_OBS, request->obs.dtype, obs_rows)),
                 .kept_bytes = aligned(result_bytes),
                 .work_bytes = aligned(variant->search_work_bytes(problem, obs_rows, d->threads))},
         .ref = {.tile_rows = ref_rows,
                 .tiles = gpc_ceil_div(request->ref.rows, ref_rows),
-                .tile_bytes = aligned(gpc_tile_bytes(problem, request->ref.dtype, ref_rows)),
+                .tile_bytes = aligned(gpc_tile_bytes(problem, GPC_REF, request->ref.dtype, ref_rows)),
                 .kept_bytes = aligned(variant->index_bytes(problem, ref_rows)),
                 .work_bytes = aligned(variant->index_work_bytes(problem, ref_rows, d->threads))},
         .pair_capacity = pair_capacity,
@@ -64,6 +79,8 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     const gpc_side_plan *shared = ref_resident ? &plan->ref : &plan->obs, *own = ref_resident ? &plan->obs : &plan->ref;
     gpc_pipeline_plan *pipeline = &plan->pipeline;
     pipeline->threads = d->threads;
+    bool tags_fit = add_filter(plan, GPC_OBS);
+    tags_fit &= add_filter(plan, GPC_REF);
     pipeline->spins = d->budget->stays_on_gpu;
     pipeline->workers = (unsigned)gpc_clamp(own->tiles, 1, d->workers);
     /* Once a resident REF is indexed, its work space serves the workers. */
@@ -72,7 +89,8 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     pipeline->device_bytes =
         gpc_max(side_bytes(shared), pipeline->workers_offset + pipeline->workers * pipeline->worker_bytes);
     size_t obs_row = row_bytes(d, request->obs), ref_row = row_bytes(d, request->ref);
-    return gpc_budget_admits(d->budget, pipeline, gpc_max(gpc_max(obs_row, ref_row), sizeof(gpc_pair)),
+    return tags_fit &&
+           gpc_budget_admits(d->budget, pipeline, gpc_max(gpc_max(obs_row, ref_row), sizeof(gpc_pair)),
                              gpc_max(gpc_max(obs_row * obs_rows, ref_row * ref_rows), plan->obs.kept_bytes));
 }
 
@@ -112,7 +130,7 @@ static bool fit_resident(gpc_search_plan *plan, draft d) {
 static bool fit_streaming(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
     gpc_budget budget = *d.budget;
-    size_t spill = request->problem.goal == GPC_PAIRS
+    size_t spill = request->problem.goal == GPC_PAIRS && !request->joins_pairs
                        ? gpc_clamp(budget.host_bytes / GPC_PAIR_MERGE_DIVISOR, GPC_MIB, GPC_GIB)
                        : 0;
     budget.held_bytes += spill;
@@ -181,8 +199,7 @@ static bool fit(const void *context, const gpc_budget *budget) {
         if (!variant || !fit_method(&candidate, &request, budget, variant)) continue;
         gpc_search_plan cells;
         bool splits = !candidate.ref_resident && !budget->ref_tile && request.obs.rows;
-        bool may_split = !request.min_ref_tiles && !budget->without_cells &&
-                         gpc_point_columns(&request.problem) <= GPC_NARROW_COLUMNS;
+        bool may_split = !request.min_ref_tiles && !budget->without_cells && gpc_cells_serve(&request);
         if (gpc_method_info_of(method)->serves_cells && may_split && (splits || budget->always_cells) &&
             gpc_plan_cells(&cells, &request, *budget, variant, candidate.pipeline.threads) &&
             (cells.seconds < candidate.seconds || budget->always_cells))

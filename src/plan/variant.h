@@ -30,6 +30,13 @@ typedef struct gpc_device_traits {
     gpc_card_speed speed;
 } gpc_device_traits;
 
+/* How a variant wants a tile's rows arranged under a filter: see core/filter_ops.h. */
+typedef enum gpc_row_order {
+    GPC_OWN_ORDER, /* It sorts them itself. */
+    GPC_BY_GROUP,
+    GPC_IN_STRATA /* See core/shuffle.h. */
+} gpc_row_order;
+
 /* The planner's part of a variant. A back end's row starts with this, and adds the functions that index and search.
  * The three sizes are bytes of device memory. They are pure functions, and never fall as the rows grow. */
 typedef struct gpc_variant {
@@ -44,6 +51,7 @@ typedef struct gpc_variant {
     size_t (*search_work_bytes)(const gpc_problem *problem, uint32_t obs_rows, unsigned threads);
     /* It can store finished lists straight into a caller's arrays, which spares a pass over them. */
     bool writes_fields;
+    gpc_row_order row_order;
 } gpc_variant;
 
 /* A back end's variants. */
@@ -53,6 +61,8 @@ typedef struct gpc_variant_table {
     size_t (*pair_buffer_bytes)(const gpc_problem *problem, uint32_t obs_rows, uint32_t capacity);
     /* The work space for sorting so many keys. It never falls as they grow. */
     size_t (*sort_work_bytes)(uint32_t count, unsigned threads);
+    /* The work space for the OBS rows that go through postings. */
+    size_t (*postings_work_bytes)(const gpc_problem *problem, uint32_t obs_rows, unsigned threads);
 } gpc_variant_table;
 
 /* The first usable variant of `method`, or NULL. */

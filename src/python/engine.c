@@ -87,6 +87,17 @@ static PyObject *add_view(PyObject *module, PyObject *args) {
         gpc_job_add_view(job, values, type, (uint64_t[]){rows, columns}, (int64_t[]){down, across}, gpu));
 }
 
+static PyObject *set_groups(PyObject *module, PyObject *args) {
+    gpc_job *job;
+    void *values;
+    const char *side, *type;
+    long long rows, stride;
+    int gpu;
+    if (!PyArg_ParseTuple(args, "O&sO&sLLi", to_job, &job, &side, to_address, &values, &type, &rows, &stride, &gpu))
+        return NULL;
+    return PyLong_FromLong(gpc_job_set_groups(job, side, values, type, (uint64_t)rows, stride, gpu));
+}
+
 static PyObject *set_field(PyObject *module, PyObject *args) {
     gpc_job *job;
     const char *field;
@@ -225,6 +236,7 @@ static PyMethodDef functions[] = {
     {"set", set, METH_VARARGS},
     {"add_path", add_path, METH_VARARGS},
     {"add_view", add_view, METH_VARARGS},
+    {"set_groups", set_groups, METH_VARARGS},
     {"set_field", set_field, METH_VARARGS},
     {"collect_field", collect_field, METH_VARARGS},
     {"take_field", take_field, METH_VARARGS},

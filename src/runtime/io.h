@@ -6,7 +6,14 @@
 #include "spill/checkpoint_file.h"
 #include "table/input.h"
 
-enum { GPC_MAX_INPUTS = 3 };
+/* A search's inputs come after OBS and REF. Groups and tags have one for each side. */
+enum {
+    GPC_FOUND_INPUT = 2,
+    GPC_TRUTH_INPUT,
+    GPC_GROUPS_INPUT,
+    GPC_TAGS_INPUT = GPC_GROUPS_INPUT + 2,
+    GPC_MAX_INPUTS = GPC_TAGS_INPUT + 2
+};
 
 typedef struct gpc_io {
     gpc_input *inputs[GPC_MAX_INPUTS]; /* Any of them may be NULL. */

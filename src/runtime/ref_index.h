@@ -7,6 +7,7 @@
  * is only read. */
 typedef struct gpc_ref_index {
     gpc_tile tile;
+    gpc_postings postings;
     void *data; /* The index itself, laid out by the method that built it. */
     bool ready;
     bool beyond_radians; /* Some latitude or longitude in it is too large to be in radians. */

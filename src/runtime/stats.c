@@ -52,6 +52,8 @@ void gpc_stats_write_json(const gpc_stats *stats, gpc_context *context, double s
         gpc_strbuf_add(out, "  \"ranks\": %u,\n  \"gpu_ranks\": %u,\n  \"shared_out\": \"%s\",\n", stats->ranks,
                        stats->work.gpus, stats->splits_ref ? "ref" : "obs");
     if (stats->has_pairs) gpc_strbuf_add(out, "  \"pairs\": %" PRIu64 ",\n", stats->pairs);
+    if (stats->components) gpc_strbuf_add(out, "  \"components\": %" PRIu64 ",\n", stats->components);
+    if (stats->has_recall) add_figure(out, "recall", stats->recall);
     add_distances(out, stats->distances);
     gpc_strbuf_add_decimal(out, "resumed_fraction", stats->resumed_fraction);
     gpc_strbuf_add_decimal(out, "seconds", seconds);

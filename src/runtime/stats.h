@@ -28,6 +28,9 @@ typedef struct gpc_stats {
     bool splits_ref;
     bool has_pairs; /* A radius search knows how many pairs it has found. */
     uint64_t pairs;
+    uint64_t components; /* Or 0 where none were asked for. */
+    bool has_recall;
+    double recall;
     gpc_summary distances; /* Its count is 0 if they are not known. */
 } gpc_stats;
 

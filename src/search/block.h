@@ -4,7 +4,6 @@
 #include "search/state.h"
 
 typedef struct gpc_block {
-    gpc_rows *obs, *ref;
     gpc_range obs_rows, ref_rows;
 
     /* The lists start from the checkpoint's, which hold the best of the REF rows before `ref_rows`. */

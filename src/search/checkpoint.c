@@ -59,7 +59,7 @@ static bool is_worth_saving(const gpc_checkpointer *c, const gpc_progress *progr
     /* Whoever forgot --resume, and stops the run at once, must find the older checkpoint. */
     if (!c->file.ours && !gpc_checkpoint_is_due(c) && gpc_checkpoint_exists(&c->file)) return false;
     bool loses_lists = progress->items_done / list_length(c) + progress->list_rows < c->lists_end;
-    if (c->cells.put) return !loses_lists || gpc_checkpoint_is_due(c);
+    if (c->body.put) return !loses_lists || gpc_checkpoint_is_due(c);
     return !loses_lists && (progress->list_rows || progress->items_done != c->start.items_done ||
                             progress->summary_count != c->start.summary_count);
 }
@@ -75,7 +75,7 @@ gpc_status gpc_checkpointer_save(gpc_checkpointer *c, gpc_threads threads, gpc_p
     double began = gpc_now();
     GPC_TRY(gpc_checkpoint_start(&c->file, threads, &progress, err));
     if (lists) GPC_TRY(put_lists(c, threads, lists, err));
-    if (c->cells.put) GPC_TRY(c->cells.put(c->cells.context, err));
+    if (c->body.put) GPC_TRY(c->body.put(c->body.context, err));
     GPC_TRY(gpc_checkpoint_commit(&c->file, err));
     c->lists_end = progress.items_done / list_length(c) + progress.list_rows;
     c->next_due = gpc_now() + gpc_greater(c->interval, c->adapts ? (gpc_now() - began) / MAX_SHARE_OF_TIME : 0);

@@ -59,6 +59,8 @@ static gpc_delivery delivery_of(tile_results *t, const void *items, size_t count
 
 /* Takes items from the device to the sink. It is a gpc_pair_handler too. */
 static gpc_status deliver(void *context, gpc_worker *worker, const void *items, size_t count, gpc_error *err) {
+    gpc_forest *forest = ((const tile_results *)context)->pass->search->forest;
+    if (forest) return gpc_worker_download(worker, items, count, sizeof(gpc_pair), gpc_forest_join_pairs, forest, err);
     return gpc_deliver(delivery_of(context, items, count), err);
 }
 
@@ -67,7 +69,7 @@ static gpc_status commit_obs(tile_results *t, gpc_device_tile obs, gpc_error *er
     gpc_search *s = t->pass->search;
     gpc_result_sink *sink = &s->results.sink;
     const gpc_problem *problem = &t->pass->device->plan.problem;
-    gpc_release_tile(t->pass->device, t->pass->block->obs, &obs.tile);
+    gpc_release_tile(s, t->pass->device, GPC_OBS, &obs.tile);
     if (problem->goal != GPC_PAIRS)
         GPC_TRY(deliver(t, t->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
     GPC_TRY(gpc_search_await_turn(t->pass->search, t->worker, t->rows, err));
@@ -102,11 +104,12 @@ static gpc_status put_merged_pairs(void *context, const gpc_pair *pairs, size_t 
 
 static bool restores_lists(const pass *p) { return p->block->resumes_lists && p->search->split_side == GPC_OBS; }
 
-static gpc_status load_obs(const pass *p, gpc_worker *worker, gpc_device_tile obs, gpc_error *err) {
-    gpc_saved_lists lists = {
-        .obs_rows = {obs.tile.first_row, obs.tile.first_row + obs.tile.rows}, .entries = obs.kept, .worker = worker};
+static gpc_status load_obs(const pass *p, gpc_worker *worker, gpc_device_tile *obs, gpc_error *err) {
+    gpc_saved_lists lists = {.obs_rows = {obs->tile.first_row, obs->tile.first_row + obs->tile.rows},
+                             .entries = obs->kept,
+                             .worker = worker};
     if (restores_lists(p)) GPC_TRY(gpc_checkpointer_restore(&p->search->checkpointer, &lists, err));
-    return gpc_load_tile(p->search, p->device, worker, p->block->obs, &obs.tile, err);
+    return gpc_load_tile(p->search, p->device, worker, GPC_OBS, &obs->tile, err);
 }
 
 /* Whether this REF tile is the last that the lists will meet, so that their keys can turn into distances. */
@@ -120,7 +123,8 @@ static gpc_list_fields fields_from(const pass *p, uint64_t first_row) {
     gpc_list_fields all = p->search->results.sink.fields;
     uint64_t first = first_row * p->device->plan.problem.k;
     enum { MIN_K = 4 };
-    if (!all.refs || p->device->plan.problem.k < MIN_K || !p->device->plan.variant->writes_fields)
+    if (!all.refs || p->device->plan.problem.k < MIN_K || !p->device->plan.variant->writes_fields ||
+        p->device->plan.problem.filter.has_tags)
         return (gpc_list_fields){0};
     return (gpc_list_fields){all.refs + first, all.distances + first};
 }
@@ -130,10 +134,10 @@ static gpc_status search_obs_tile(gpc_worker *worker, uint64_t task, void *conte
     const gpc_ref_index *ref = &p->device->index;
     double began = gpc_now();
     tile_results t = {.pass = p, .worker = worker, .rows = worker->rows, .counted_end = worker->rows.first};
-    gpc_device_tile obs = gpc_place_tile(p->device, GPC_OBS, p->block->obs, t.rows, worker->own);
+    gpc_device_tile obs = gpc_place_tile(p->search, p->device, GPC_OBS, t.rows, worker->own, NULL);
     gpc_topk_use use = {.first = !restores_lists(p), .last = finishes_lists(p, &ref->tile)};
     if (use.last) obs.fields = fields_from(p, t.rows.first);
-    GPC_TRY(load_obs(p, worker, obs, err));
+    GPC_TRY(load_obs(p, worker, &obs, err));
     GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS ? gpc_collect_pairs(p->device, worker, obs, ref, deliver, &t, err)
                                                       : gpc_search_tile(p->device, worker, obs, ref, use, err));
     gpc_work_queue_measure(p->tiles, p->claimant, t.rows, gpc_now() - began);
@@ -142,13 +146,10 @@ static gpc_status search_obs_tile(gpc_worker *worker, uint64_t task, void *conte
     return GPC_OK;
 }
 
-static gpc_device_tile pinned_obs(const pass *p, const gpc_worker *worker) {
-    return gpc_place_tile(p->device, GPC_OBS, p->block->obs, p->obs_rows, worker->shared);
-}
-
 static gpc_status pin_obs(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
-    const pass *p = context;
-    GPC_TRY(load_obs(p, worker, pinned_obs(p, worker), err));
+    pass *p = context;
+    p->device->pinned_obs = gpc_place_tile(p->search, p->device, GPC_OBS, p->obs_rows, worker->shared, NULL);
+    GPC_TRY(load_obs(p, worker, &p->device->pinned_obs, err));
     p->device->has_obs = true;
     p->device->has_lists = restores_lists(p);
     return GPC_OK;
@@ -164,7 +165,7 @@ static bool can_save_lists(const pass *p) {
 static gpc_status save_lists(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
     const pass *p = context;
     gpc_saved_lists lists = {
-        .obs_rows = p->obs_rows, .ref_done = p->ref_done, .entries = pinned_obs(p, worker).kept, .worker = worker};
+        .obs_rows = p->obs_rows, .ref_done = p->ref_done, .entries = p->device->pinned_obs.kept, .worker = worker};
     return gpc_search_save(p->search, &lists, err);
 }
 
@@ -184,18 +185,18 @@ static gpc_status search_ref_tile(gpc_worker *worker, uint64_t task, void *conte
     pass *p = context;
     double began = gpc_now();
     gpc_ref_index ref;
-    gpc_device_tile obs = pinned_obs(p, worker),
-                    placed = gpc_place_tile(p->device, GPC_REF, p->block->ref, worker->rows, worker->own);
-    GPC_TRY(gpc_build_index(p->search, p->device, worker, p->block->ref, placed, &ref, err));
+    gpc_device_tile obs = p->device->pinned_obs,
+                    placed = gpc_place_tile(p->search, p->device, GPC_REF, worker->rows, worker->own, NULL);
+    GPC_TRY(gpc_build_index(p->search, p->device, worker, placed, &ref, err));
     GPC_TRY(gpc_worker_await_turn(worker, err));
     gpc_topk_use use = {.first = !p->device->has_lists, .last = finishes_lists(p, &ref.tile)};
     if (use.last) p->ref_done = 0;
     tile_results t = {.pass = p, .worker = worker};
     GPC_TRY(p->device->plan.problem.goal == GPC_PAIRS
-                ? gpc_collect_pairs(p->device, worker, obs, &ref, hold_pairs, &t, err)
+                ? gpc_collect_pairs(p->device, worker, obs, &ref, p->device->pair_runs ? hold_pairs : deliver, &t, err)
                 : gpc_search_tile(p->device, worker, obs, &ref, use, err));
     p->device->has_lists = true;
-    gpc_release_tile(p->device, p->block->ref, &ref.tile);
+    gpc_release_tile(p->search, p->device, GPC_REF, &ref.tile);
     gpc_work_queue_measure(p->tiles, p->claimant, worker->rows, gpc_now() - began);
     advance(p, obs.tile.rows, ref.tile.rows);
     return commit_ref(p, worker, use.last, err);
@@ -207,7 +208,7 @@ static gpc_status commit_pinned_obs(gpc_worker *worker, uint64_t task, void *con
     if (p->device->pair_runs)
         GPC_TRY(gpc_sorted_runs_drain(p->device->pair_runs, (gpc_pair_taker){put_merged_pairs, &t},
                                       (gpc_pair_taker){look_for_cancel, worker}, err));
-    return commit_obs(&t, pinned_obs(p, worker), err);
+    return commit_obs(&t, p->device->pinned_obs, err);
 }
 
 static gpc_status merge_lists_on_host(gpc_worker *worker, uint64_t task, void *context, gpc_error *err) {
@@ -215,8 +216,8 @@ static gpc_status merge_lists_on_host(gpc_worker *worker, uint64_t task, void *c
     uint32_t k = p->device->plan.problem.k;
     size_t entries = gpc_range_size(p->obs_rows) * k;
     gpc_topk_entry *merged = p->block->host_lists, *own = merged + entries;
-    gpc_device_tile obs = pinned_obs(p, worker);
-    gpc_release_tile(p->device, p->block->obs, &obs.tile);
+    gpc_device_tile obs = p->device->pinned_obs;
+    gpc_release_tile(p->search, p->device, GPC_OBS, &obs.tile);
     pthread_mutex_lock(&p->work->merge_lock);
     gpc_status status = gpc_worker_copy_out(worker, own, obs.kept, entries * sizeof *own, err);
     for (size_t at = 0; status == GPC_OK && at < entries; at += k) gpc_topk_merge(merged + at, own + at, k);
@@ -237,7 +238,7 @@ static gpc_status run_once(pass *p, gpc_worker_task *task, gpc_error *err) {
 static gpc_status pin_and_stream(pass *p, gpc_error *err) {
     gpc_search_device *device = p->device;
     bool pins_ref = device->plan.ref_resident;
-    if (pins_ref) GPC_TRY(gpc_obtain_index(p->search, device, p->block->ref, p->block->ref_rows, err));
+    if (pins_ref) GPC_TRY(gpc_obtain_index(p->search, device, p->block->ref_rows, err));
     if (!pins_ref && !device->has_obs) GPC_TRY(run_once(p, pin_obs, err));
     return gpc_pipeline_run_claims(device->run.pipeline, gpc_work_queue_max_claims(p->tiles), claim_tile,
                                    pins_ref ? search_obs_tile : search_ref_tile, p, err);

@@ -131,7 +131,8 @@ static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *
     *device_plan = (gpc_device_plan){.pipeline = plan->pipeline,
                                      .scratch_bytes = plan->scratch_bytes + (rereads_obs ? spool_bytes(s->obs) : 0) +
                                                       (gpc_search_rereads_ref(s, plan) ? spool_bytes(s->ref) : 0),
-                                     .spills_pairs = plan->problem.goal == GPC_PAIRS && !plan->ref_resident,
+                                     .spills_pairs = plan->problem.goal == GPC_PAIRS && !plan->ref_resident &&
+                                                     !s->request.joins_pairs,
                                      .stores_pairs = plan->problem.goal == GPC_PAIRS && plan->cell_levels};
     gpc_plan_index_cache(s, plan, device_plan);
     if (s->env->dry_run || s->env->verbose) describe_plan(s, plan, out);

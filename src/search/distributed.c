@@ -89,7 +89,7 @@ gpc_status gpc_distributed_begin_round(gpc_search *s, gpc_range left, gpc_round 
 
 gpc_status gpc_distributed_enter_round(gpc_search *s, gpc_round *round, gpc_error *err) {
     if (gpc_ranks_alone(s->ranks)) return GPC_OK;
-    if (s->split_side == GPC_OBS && gpc_range_size(round->all))
+    if (gpc_ranks_write_parts(s) && gpc_range_size(round->all))
         GPC_TRY(gpc_distributed_begin_part(s, round->own.first, err));
     round->items_before = s->results.items_done;
     round->began = gpc_now();
@@ -114,7 +114,10 @@ gpc_status gpc_distributed_end_round(gpc_search *s, const gpc_round *round, gpc_
 
     if (status == GPC_ECANCELLED) GPC_TRY(sync_parts(s, err)); /* Rank 0 saves a checkpoint next. */
     GPC_TRY(status);
-    GPC_TRY(gpc_distributed_join_parts(s, s->results.items_done - round->items_before, round->all.end, err));
+    if (s->forest)
+        s->results.sink.end_rows(&s->results.sink, round->all.end);
+    else
+        GPC_TRY(gpc_distributed_join_parts(s, s->results.items_done - round->items_before, round->all.end, err));
     return round->all.end == s->request.obs.rows
                ? GPC_OK
                : gpc_distributed_save(s, gpc_checkpoint_is_due(&s->checkpointer), err);
@@ -124,6 +127,7 @@ gpc_status gpc_distributed_save(gpc_search *s, bool is_wanted, gpc_error *err) {
     GPC_TRY(gpc_ranks_agree_on_status(s->ranks, GPC_OK, err));
     if (!gpc_ranks_any(s->ranks, is_wanted)) return GPC_OK;
     if (!gpc_ranks_alone(s->ranks)) GPC_TRY(sync_parts(s, err));
+    if (!gpc_ranks_alone(s->ranks) && s->forest) gpc_forest_gather(s->forest, s->ranks->comm);
     return gpc_search_save(s, NULL, err);
 }
 

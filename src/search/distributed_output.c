@@ -11,7 +11,7 @@ gpc_status gpc_distributed_join_outputs(gpc_search *s, gpc_status status, gpc_er
     if (gpc_ranks_alone(s->ranks)) return status;
     const gpc_comm *comm = s->ranks->comm;
     gpc_writer *writer = &s->io->writer;
-    bool writes_parts = s->split_side == GPC_OBS;
+    bool writes_parts = gpc_ranks_write_parts(s);
     writer->is_secondary = gpc_ranks_is_secondary(s->ranks);
     if (writes_parts && writer->is_secondary)
         status = gpc_io_prepare_outputs(s->io, s->env, &s->devices[0].plan.pipeline, true, err);

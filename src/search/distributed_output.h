@@ -5,6 +5,11 @@
 #include "search/state.h"
 #include "table/rank_parts.h"
 
+/* Whether each rank writes its own rows. Otherwise rank 0 writes all. */
+static inline bool gpc_ranks_write_parts(const gpc_search *search) {
+    return search->split_side == GPC_OBS && !search->request.joins_pairs;
+}
+
 /* The host memory in which a rank holds bytes whose place in the output is not yet known. */
 size_t gpc_distributed_held_bytes(const gpc_env *env);
 

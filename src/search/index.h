@@ -7,5 +7,4 @@
 void gpc_plan_index_cache(const gpc_search *search, const gpc_search_plan *plan, gpc_device_plan *device_plan);
 
 /* Makes device->index ready for these rows, in the workers' shared memory, unless another job has done that. */
-gpc_status gpc_obtain_index(gpc_search *search, gpc_search_device *device, gpc_rows *source, gpc_range rows,
-                            gpc_error *err);
+gpc_status gpc_obtain_index(gpc_search *search, gpc_search_device *device, gpc_range rows, gpc_error *err);

@@ -1,15 +1,25 @@
 /* The state of one search, which the files of this folder share. */
 #pragma once
 
+#include "plan/filter_spaces.h"
 #include "runtime/device.h"
 #include "search/checkpoint.h"
+#include "search/forest.h"
 #include "search/output_sink.h"
 #include "search/ranks.h"
 #include "search/results.h"
 #include "search/work_queue.h"
 #include "spill/sorted_runs.h"
+#include "table/row_attributes.h"
 
-typedef enum gpc_side { GPC_OBS, GPC_REF } gpc_side;
+/* A tile of one side, where the device's plan puts it. */
+typedef struct gpc_device_tile {
+    gpc_tile tile;
+    void *kept;             /* OBS's lists or pairs, or REF's index. */
+    void *work;             /* Space for the search or the indexing. */
+    gpc_list_fields fields; /* If given, OBS's finished lists go here instead. */
+    gpc_filter_space filter;
+} gpc_device_tile;
 
 typedef struct gpc_search_device {
     gpc_device_run run;
@@ -19,9 +29,10 @@ typedef struct gpc_search_device {
     const gpc_mapping *mappings[2]; /* By side: the mapped file whose rows it may search in place, or NULL. */
 
     /* What it holds of the present block. */
-    gpc_ref_index index; /* If its plan keeps REF on the device. */
-    bool has_obs;        /* Else, whether an OBS tile is loaded, */
-    bool has_lists;      /* and whether that tile's lists hold anything yet. */
+    gpc_ref_index index;        /* If its plan keeps REF on the device. */
+    gpc_device_tile pinned_obs; /* Otherwise an OBS tile, */
+    bool has_obs;               /* whether that is loaded, */
+    bool has_lists;             /* and whether its lists hold anything yet. */
 } gpc_search_device;
 
 /* What the progress callback is told. */
@@ -50,10 +61,11 @@ typedef struct gpc_search {
     gpc_io *io;
     gpc_stats *stats;
     gpc_ranks *ranks;
-    gpc_input *obs, *ref;       /* One and the same for --self. */
-    gpc_search_request request; /* As it was asked; a plan's problem may differ. */
-    int method;                 /* A gpc_method, or GPC_UNSET for the fastest. */
-    gpc_result_sink *scorer;    /* Takes the results in place of the outputs; or NULL. It may read both inputs. */
+    gpc_input *obs, *ref;             /* One and the same for --self. */
+    gpc_row_attributes attributes[2]; /* By side: what the filter reads. */
+    gpc_search_request request;       /* As it was asked; a plan's problem may differ. */
+    int method;                       /* A gpc_method, or GPC_UNSET for the fastest. */
+    gpc_result_sink *scorer;          /* Takes the results in place of the outputs; or NULL. It may read both inputs. */
 
     gpc_search_device *devices;
     size_t device_count;
@@ -62,6 +74,7 @@ typedef struct gpc_search {
     gpc_rank_speed rank_speed;
     bool needs_cells; /* Another device or rank has planned spatial cells, so all must. */
 
+    gpc_forest *forest; /* Takes the pairs if the request joins them; else NULL. */
     gpc_output_sink outputs;
     gpc_results results;
     gpc_checkpointer checkpointer;
@@ -70,6 +83,11 @@ typedef struct gpc_search {
     _Atomic bool output_failed;  /* The outputs are in no state to be saved in a checkpoint. */
     bool cancelled;
 } gpc_search;
+
+/* The valid rows of one side. */
+static inline gpc_rows *gpc_rows_of_side(const gpc_search *search, gpc_side side) {
+    return gpc_input_rows(side == GPC_OBS ? search->obs : search->ref);
+}
 
 /* Whether several devices or ranks take part. They read the inputs in any order. */
 static inline bool gpc_search_is_shared(const gpc_search *search) {

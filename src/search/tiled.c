@@ -64,9 +64,7 @@ gpc_status gpc_search_by_tiles(gpc_search *s, gpc_error *err) {
 
     uint64_t pinned = pinned_rows(s);
     size_t list_bytes = s->split_side == GPC_REF ? 2 * pinned * s->request.problem.k * sizeof(gpc_topk_entry) : 0;
-    gpc_block rest = {.obs = gpc_input_rows(s->obs),
-                      .ref = gpc_input_rows(s->ref),
-                      .obs_rows = {first + listed, obs_rows},
+    gpc_block rest = {.obs_rows = {first + listed, obs_rows},
                       .ref_rows = {0, ref_rows},
                       .host_lists = list_bytes ? gpc_pages_new(list_bytes) : NULL};
     if (list_bytes && !rest.host_lists) return GPC_NO_MEMORY(err);

@@ -3,36 +3,29 @@
 
 #include "search/state.h"
 
-/* A tile of one side, where the device's plan puts it. */
-typedef struct gpc_device_tile {
-    gpc_tile tile;
-    void *kept;             /* OBS's lists or pairs, or REF's index. */
-    void *work;             /* Space for the search or the indexing. */
-    gpc_list_fields fields; /* If given, OBS's finished lists go here instead. */
-} gpc_device_tile;
-
 /* The tile for some rows of `source`: in the arrays of `room`, or where the rows lie if the device can use them there.
  */
 gpc_tile gpc_tile_of_rows(const gpc_search_device *device, gpc_tile room, gpc_rows *source, gpc_range rows);
 
-/* Lays out a tile for some rows of `source`, from `memory` on. It moves no data. */
-gpc_device_tile gpc_place_tile(const gpc_search_device *device, gpc_side side, gpc_rows *source, gpc_range rows,
-                               char *memory);
+/* Lays out a tile for some rows of a side, from `memory` on. It moves no data. `work` replaces the work space that the
+ * plan gives it, unless that is NULL. */
+gpc_device_tile gpc_place_tile(const gpc_search *search, const gpc_search_device *device, gpc_side side, gpc_range rows,
+                               char *memory, void *work);
 
 /* Uploads a tile's rows, checks them and makes their points. */
-gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
-                         const gpc_tile *tile, gpc_error *err);
+gpc_status gpc_load_tile(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_side side,
+                         gpc_tile *tile, gpc_error *err);
 
 /* Ends the use of a loaded tile. If its rows lie in a mapped file, they leave the resident memory. */
-void gpc_release_tile(const gpc_search_device *device, gpc_rows *source, const gpc_tile *tile);
+void gpc_release_tile(const gpc_search *search, const gpc_search_device *device, gpc_side side, const gpc_tile *tile);
 
 /* Indexes a REF tile that has been loaded. */
 gpc_status gpc_index_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile ref,
                           gpc_ref_index *index, gpc_error *err);
 
 /* Loads a REF tile and indexes it. */
-gpc_status gpc_build_index(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_rows *source,
-                           gpc_device_tile ref, gpc_ref_index *index, gpc_error *err);
+gpc_status gpc_build_index(gpc_search *search, const gpc_search_device *device, gpc_worker *worker, gpc_device_tile ref,
+                           gpc_ref_index *index, gpc_error *err);
 
 /* Merges the nearest rows of a REF tile into an OBS tile's lists, or adds to its counts. */
 gpc_status gpc_search_tile(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile obs,

@@ -126,7 +126,8 @@ gpc_status gpc_try_tree(gpc_search *s, gpc_error *err) {
         !gpc_method_is_candidate(GPC_TREE, GPC_UNSET, &problem))
         return GPC_OK;
     problem.k += problem.self; /* A row may be in both samples, and would be its own nearest. */
-    problem.self = false;
+    problem.self = problem.once = false;
+    problem.filter = (gpc_filter){0};
     if (problem.goal == GPC_PAIRS) problem.goal = GPC_COUNTS;
     trial t = {.search = s,
                .threads = s->env->threads,

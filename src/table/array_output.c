@@ -1,6 +1,6 @@
 #include "table/array_output.h"
 
-const char *const gpc_field_names[] = {"obs", "ref", "distance", "count", NULL};
+const char *const gpc_field_names[] = {"obs", "ref", "distance", "count", "component", NULL};
 
 GPC_INLINE char *encode_field(char *to, gpc_items items, size_t index) {
     const char *from = (const char *)items.values + index * sizeof(uint64_t);
@@ -15,9 +15,9 @@ static char *encode_third(char *to, gpc_items items) { return encode_field(to, i
 
 gpc_status gpc_encoder_keep_field(gpc_encoder *encoder, const gpc_table *table, const char *field, int *index,
                                   gpc_error *err) {
-    static const char *const fields[][4] = {[GPC_NEIGHBOUR_LISTS] = {"ref", "distance"},
-                                            [GPC_PAIR_LIST] = {"obs", "ref", "distance"},
-                                            [GPC_ROW_COUNTS] = {"count"}};
+    const char *const fields[][4] = {[GPC_NEIGHBOUR_LISTS] = {"ref", "distance"},
+                                     [GPC_PAIR_LIST] = {"obs", "ref", "distance"},
+                                     [GPC_ROW_COUNTS] = {gpc_count_name(table)}};
     gpc_encode_function *const encoders[] = {encode_first, encode_second, encode_third};
     for (*index = 0; fields[table->content][*index]; ++*index) {
         if (strcmp(field, fields[table->content][*index]) != 0) continue;

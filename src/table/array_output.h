@@ -3,7 +3,7 @@
 
 #include "formats/encoder.h"
 
-enum { GPC_FIELD_COUNT = 4 };
+enum { GPC_FIELD_COUNT = 5 };
 
 /* The fields that any result has, ended by NULL. */
 extern const char *const gpc_field_names[];

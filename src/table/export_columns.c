@@ -38,7 +38,7 @@ static void add_results(const builder *b) {
                            .units = *b->keeping->unit ? b->keeping->unit : NULL};
     if (layout == GPC_EXPORT_LINES) add(b, GPC_FROM_OBS_NUMBER, 0, (gpc_column){"obs", GPC_COLUMN_I64});
     if (b->table->content == GPC_ROW_COUNTS) {
-        add(b, GPC_FROM_COUNT, 0, (gpc_column){"count", GPC_COLUMN_I64});
+        add(b, GPC_FROM_COUNT, 0, (gpc_column){gpc_count_name(b->table), GPC_COLUMN_I64});
         return;
     }
     if (layout == GPC_EXPORT_LINES && b->table->content == GPC_NEIGHBOUR_LISTS)

@@ -1,9 +1,9 @@
 #include "table/input.h"
 
 #include "table/many_files.h"
-#include "table/skip_invalid.h"
 #include "table/slice.h"
 #include "table/spooled.h"
+#include "table/unskipped.h"
 
 #include <stdlib.h>
 
@@ -19,11 +19,40 @@ static gpc_input *new_input(const char *name, const gpc_read_options *options) {
 void gpc_input_close(gpc_input **input) {
     if (!*input) return;
     gpc_rows_close(&(*input)->source);
+    for (size_t i = 0; i < GPC_MAX_OWN_ATTRIBUTES; i++) gpc_rows_close(&(*input)->own_attributes[i]);
     gpc_spill_buffer_close(&(*input)->skipped.list);
     gpc_metadata_free(&(*input)->metadata);
     gpc_file_set_free(&(*input)->files);
     free(*input);
     *input = NULL;
+}
+
+gpc_status gpc_input_skip_rows(gpc_input *input, gpc_selection selection, gpc_error *err) {
+    GPC_TRY(gpc_find_skipped(input->source, selection, &input->metadata, &input->options, &input->skipped,
+                             &input->invalid_rows, err));
+    /* The first release gave empty rows no number, so its checkpoints of such a file must not be resumed. */
+    if (input->skipped.count && !input->options.skip_invalid)
+        gpc_metadata_hash(&input->metadata, &input->skipped.count, sizeof input->skipped.count);
+    input->rows -= input->skipped.count;
+    return gpc_leave_out_skipped(&input->source, &input->skipped, err);
+}
+
+gpc_status gpc_input_check_length(const char *name, uint64_t rows, const gpc_input *input, gpc_error *err) {
+    if (rows == input->rows_before_slicing) return GPC_OK;
+    return GPC_FAIL(err, GPC_EINPUT,
+                    "%s: it has %" PRIu64 " rows, but %s has %" PRIu64 "; it needs one for each of those", name, rows,
+                    input->name, input->rows_before_slicing);
+}
+
+gpc_status gpc_input_keep_attribute(gpc_input *input, gpc_spill_buffer *buffer, size_t value_bytes, bool has_skipped,
+                                    gpc_rows **rows, gpc_error *err) {
+    gpc_rows **own = input->own_attributes;
+    while (*own) own++;
+    input->attribute_bytes += gpc_spill_buffer_held_bytes(buffer);
+    GPC_TRY(gpc_attribute_rows(buffer, value_bytes, input->source, own, err));
+    if (has_skipped) GPC_TRY(gpc_leave_out_skipped(own, &input->skipped, err));
+    *rows = *own;
+    return GPC_OK;
 }
 
 /* The steps that follow once a file or an array has become a row source. */
@@ -35,18 +64,14 @@ static gpc_status finish_opening(gpc_input *input, const gpc_read_options *optio
     GPC_TRY(gpc_slice_rows(&input->source, options->rows, &input->first_row, err));
     const uint64_t slice[] = {input->first_row, input->source->count};
     if (input->source->count < input->rows_before_slicing) gpc_metadata_hash(&input->metadata, slice, sizeof slice);
-    GPC_TRY(gpc_skip_invalid(&input->source, &input->skipped, &input->metadata, options, err));
-    /* The first release gave empty rows no number, so its checkpoints of such a file must not be resumed. */
-    if (input->skipped.count && !options->skip_invalid)
-        gpc_metadata_hash(&input->metadata, &input->skipped.count, sizeof input->skipped.count);
     input->name = input->source->name;
     input->rows = input->source->count;
     input->columns = input->source->columns;
     input->dtype = input->source->dtype;
-    return GPC_OK;
+    return options->defers_skipping ? GPC_OK : gpc_input_skip_rows(input, (gpc_selection){0}, err);
 }
 
-static gpc_status open_files(gpc_input *input, const char *name, gpc_error *err) {
+static gpc_status open_files(gpc_input *input, const char *name, const gpc_source *same, gpc_error *err) {
     gpc_open_request request = {
         .options = &input->options, .metadata = &input->metadata, .bytes_read = &input->bytes_read};
     gpc_file_set *files = &input->files;
@@ -55,7 +80,7 @@ static gpc_status open_files(gpc_input *input, const char *name, gpc_error *err)
         return gpc_many_files_rows(name, files, request, &input->source, err);
     }
     GPC_TRY(gpc_file_set_add(files, name, err));
-    GPC_TRY(gpc_file_rows(name, NULL, request, &input->source, err));
+    GPC_TRY(gpc_file_rows(name, same, request, &input->source, err));
     files->first_rows = calloc(2, sizeof *files->first_rows);
     if (!files->first_rows) return GPC_NO_MEMORY(err);
     files->first_rows[1] = input->source->count;
@@ -69,13 +94,26 @@ gpc_status gpc_input_open_columns(gpc_input *input, size_t number, gpc_open_file
     return gpc_open_file_open(file, input->metadata.file, &input->bytes_read, err);
 }
 
-gpc_status gpc_input_open(gpc_input **input, const char *path, const gpc_read_options *options, gpc_error *err) {
+/* `same` is as for gpc_file_rows. */
+static gpc_status open_path(gpc_input **input, const char *path, const gpc_source *same,
+                            const gpc_read_options *options, gpc_error *err) {
     gpc_input *in = *input = new_input(path, options);
     if (!in) return GPC_NO_MEMORY(err);
-    gpc_status status = open_files(in, path, err);
+    in->path = path;
+    gpc_status status = open_files(in, path, same, err);
     if (status == GPC_OK) status = finish_opening(in, options, err);
     if (status != GPC_OK) gpc_input_close(input);
     return status;
+}
+
+gpc_status gpc_input_open(gpc_input **input, const char *path, const gpc_read_options *options, gpc_error *err) {
+    return open_path(input, path, NULL, options, err);
+}
+
+gpc_status gpc_input_open_again(const gpc_input *input, const gpc_read_options *options, gpc_input **other,
+                                gpc_error *err) {
+    return input->path ? open_path(other, input->path, input->metadata.file, options, err)
+                       : gpc_input_of_array(other, input->name, &input->view, input->copier, options, err);
 }
 
 gpc_status gpc_input_of_array(gpc_input **input, const char *name, const gpc_view *view, gpc_copier copier,
@@ -83,6 +121,8 @@ gpc_status gpc_input_of_array(gpc_input **input, const char *name, const gpc_vie
     gpc_input *in = *input = new_input(name, options);
     if (!in) return GPC_NO_MEMORY(err);
     gpc_open_request request = {.options = options, .metadata = &in->metadata, .bytes_read = &in->bytes_read};
+    in->view = *view;
+    in->copier = copier;
     gpc_status status = gpc_array_rows(name, view, copier, request, &in->source, err);
     if (status == GPC_OK) status = finish_opening(in, options, err);
     if (status != GPC_OK) gpc_input_close(input);
@@ -117,9 +157,12 @@ static uint64_t sum_buffers(const gpc_input *input, uint64_t (*size)(const gpc_s
 }
 
 size_t gpc_input_held_bytes(const gpc_input *input) {
-    return gpc_rows_held_bytes(input->source) + sum_buffers(input, gpc_spill_buffer_held_bytes);
+    return gpc_rows_held_bytes(input->source) + input->attribute_bytes +
+           sum_buffers(input, gpc_spill_buffer_held_bytes);
 }
 
 uint64_t gpc_input_scratch_bytes(const gpc_input *input) {
-    return gpc_rows_scratch_bytes(input->source) + sum_buffers(input, gpc_spill_buffer_scratch_bytes);
+    uint64_t bytes = gpc_rows_scratch_bytes(input->source) + sum_buffers(input, gpc_spill_buffer_scratch_bytes);
+    for (size_t i = 0; i < GPC_MAX_OWN_ATTRIBUTES; i++) bytes += gpc_rows_scratch_bytes(input->own_attributes[i]);
+    return bytes;
 }

@@ -77,3 +77,23 @@ gpc_status gpc_skipped_rows_kept_before(const gpc_skipped_rows *s, uint64_t row,
     *count = row - skipped;
     return GPC_OK;
 }
+
+gpc_status gpc_skipped_cursor_begin(gpc_skipped_cursor *c, const gpc_skipped_rows *s, uint64_t row, gpc_error *err) {
+    uint64_t kept;
+    GPC_TRY(gpc_skipped_rows_kept_before(s, row, &kept, err));
+    c->skipped = s;
+    c->position = c->first_read = row - kept;
+    return gpc_skipped_cursor_advance(c, err);
+}
+
+gpc_status gpc_skipped_cursor_advance(gpc_skipped_cursor *c, gpc_error *err) {
+    uint64_t left = c->skipped->count - c->position, place = (c->position - c->first_read) % GPC_COUNT(c->entries);
+    c->row = GPC_SKIPPED;
+    if (!left) return GPC_OK;
+    if (!place)
+        GPC_TRY(gpc_source_read(&c->skipped->list.source, c->entries,
+                                gpc_min(left * sizeof *c->entries, sizeof c->entries), c->position * sizeof *c->entries,
+                                err));
+    c->row = c->entries[place] + c->position++;
+    return GPC_OK;
+}

@@ -96,6 +96,26 @@ def test_labels_and_skipped_rows(gpucomp, ranks, command):
     assert take_outputs() == right
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "knn few.npy many.npy -k 3 --obs-group-file few.csv --ref-group-file many.csv --box 1",
+        "knn many.npy --self -k 3 --group-file many.csv --match different --metric l1 --where '1 < 0.5'",
+        "radius many.npy --self -r 0.06 --once --group-file many.csv",
+        "radius many.npy --self -r 0.06 --components",
+        "radius many.npy --self -r 0.1 --components --group-file many.csv --where '2 > 0.2'",
+    ],
+)
+def test_filters_and_components(gpucomp, ranks, question):
+    for name, rows in ("few", 70), ("many", 3000):
+        Path(f"{name}.csv").write_text("kind\n" + "".join(f"k{row * row % 7}\n" for row in range(rows)))
+    gpucomp(f"{question} -q -o o.csv -o o.npy")
+    right = take_outputs()
+    for count, tiles in (2, ""), (3, "--obs-tile 200 --ref-tile 700 --checkpoint 0"):
+        ranks(count, f"{question} -q -o o.csv -o o.npy {tiles}")
+        assert take_outputs() == right
+
+
 def test_only_the_last_rank_has_pairs(ranks):
     Path("b.csv").write_text("".join(f"{i}\n" for i in [*range(1, 11), 10]))
     assert ranks(3, "radius b.csv --self -r 0 -q").stdout == "obs,ref,distance\n9,10,0\n10,9,0\n"
@@ -229,8 +249,11 @@ def test_spatial_cells_outlive_a_lost_rank(gpucomp, ranks, mpi_program, points_f
     gpucomp(words)
     right = take_outputs()
     words += f" {IN_CELLS} --scratch . --resume"
+    ranks(2, f"{words} --stats s.json")
+    assert take_outputs() == right
+    interval = stat("seconds") / 10  # so that work is left after three losses, on a machine of any speed
     for count, how in (3, signal.SIGKILL), (2, signal.SIGTERM), (3, signal.SIGTERM):
-        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", "0.2"], how)
+        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", f"{interval:.3f}"], how)
     assert "made again" not in ranks(2, f"{words} --stats s.json").stderr
     assert take_outputs() == right
     assert 0 < stat("resumed_fraction") < 1

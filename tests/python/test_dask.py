@@ -43,7 +43,8 @@ def test_errors_come_early_or_with_the_row_of_the_whole_array():
         (np.ones((3, 2)), {}),
         (rows[:0], {}),
         (rows[rows > 1], {}),
-        (rows, {"metric": "l1"}),
+        (rows, {"metric": "l3"}),
+        (rows, {"groups": np.arange(5)}),
         (rows, {"output": "o.npy"}),
     ]:
         with pytest.raises(gpucomp.InputError):

@@ -39,6 +39,17 @@ def test_results_stay_on_the_gpu(program, same, rng, xp, columns, metric, dtype)
     same(gpucomp.knn(place(xp, obs), "ref.npy", 5, metric), wanted)
 
 
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4"])
+def test_groups_on_the_gpu(program, same, rng, xp, dtype):
+    rows, groups = rng.random((3000, 3)), rng.integers(-3, 40, 3000).astype(dtype)
+    np.save("groups.npy", groups)
+    for match in "same", "different":
+        wanted = program("knn", rows, None, "-k", 5, "--group-file", "groups.npy", "--match", match)
+        same(gpucomp.knn(place(xp, rows), k=5, groups=place(xp, groups), match=match), wanted)
+    components = gpucomp.radius(place(xp, rows), None, 0.05, components=True)
+    assert components.tolist() == program("radius", rows, None, "-r", 0.05, "--components").tolist()
+
+
 @pytest.mark.parametrize("method", ["tree", "scan", "screen"])
 def test_rows_are_read_where_they_lie_and_left_alone(program, same, rng, xp, method):
     rows = rng.standard_normal((3000, 7)).astype("f4")

@@ -16,7 +16,7 @@ import gpucomp
 PAIR = ("obs", "ref", "distance")
 
 
-@pytest.mark.parametrize("metric", ["l2", "sqeuclidean", "cosine", "ip", "haversine"])
+@pytest.mark.parametrize("metric", ["l2", "sqeuclidean", "cosine", "ip", "haversine", "l1", "chebyshev"])
 @pytest.mark.parametrize("k", [1, 7, 300])
 def test_values_are_the_programs(program, same, rng, metric, k):
     obs, ref = rng.normal(0, 20, (500, 2)), rng.normal(0, 20, (200, 2)).astype("f4")
@@ -39,6 +39,39 @@ def test_radius(program, same, rng, r):
     same(gpucomp.radius(obs, ref, r, obs_tile=50), program("radius", obs, ref, "-r", float(r)), PAIR)
     counts = gpucomp.radius(obs, None, r, count=True)
     assert counts.tolist() == program("radius", obs, None, "-r", float(r), "--count").tolist()
+
+
+@pytest.mark.parametrize(("metric", "p"), [("l2", 2), ("l1", 1), ("chebyshev", np.inf)])
+def test_a_box_is_scipys(rng, metric, p):
+    obs, ref = rng.random((50, 3)), rng.random((90, 3))
+    wanted = KDTree(ref, boxsize=[1, 1, 0]).query(obs, 4, p=p)
+    for ours, theirs in zip(gpucomp.knn(obs, ref, 4, metric, box=(1, 1, 0)), wanted, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        np.array([7, -1, 7, -1, 9]),
+        np.array([7, 0, 1, 0, 7, 0, 1, 0, 9, 0], "i4")[::2],
+        np.array([2**60, 2**60 + 1, 2**60, 2**60 + 1, 0]),
+        [1, 2, 1, 2, np.nan],
+        ["a", "b", "a", "b", None],
+    ],
+)
+def test_groups(groups):
+    rows = np.array([0.0, 1, 3, 7, 12])
+    assert gpucomp.knn(rows, groups=groups, quiet=True)[1].ravel().tolist() == [2, 3, 0, 1, -1]
+    found = gpucomp.knn(rows[:2], rows, groups=(groups[:2], groups), match="different", quiet=True)
+    assert found[1].ravel().tolist() == [1, 0]
+    assert gpucomp.radius(rows, None, 5, groups=groups, components=True, quiet=True).tolist() == [0, 1, 0, 3, 4]
+    with pytest.raises(gpucomp.InputError, match="4 rows"):
+        gpucomp.knn(rows, groups=groups[:4])
+
+
+def test_conditions_may_be_a_list():
+    rows = np.arange(6.0)
+    assert gpucomp.knn(rows[:1], rows, 3, ref_where=["1 > 1", "1 != 3"])[1].tolist() == [[2, 4, 5]]
 
 
 LAYOUTS = {

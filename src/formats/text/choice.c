@@ -29,7 +29,7 @@ static gpc_status choose_labels(gpc_dialect *dialect, gpc_heading heading, const
     return GPC_OK;
 }
 
-/* Chooses every column except the labels and an index. */
+/* Chooses every column except the labels, the groups and an index. */
 static gpc_status choose_the_rest(gpc_dialect *dialect, gpc_heading heading, const gpc_read_options *options,
                                   gpc_error *err) {
     gpc_column_selection *selection = &dialect->selection;
@@ -39,7 +39,7 @@ static gpc_status choose_the_rest(gpc_dialect *dialect, gpc_heading heading, con
     for (uint32_t i = 0; i < selection->count; i++)
         if (!is_label(dialect, selection->columns[i])) selection->columns[kept++] = selection->columns[i];
     selection->count = kept;
-    if (kept) return GPC_OK;
+    if (kept) return gpc_column_selection_remove(selection, options->group_columns, heading, err);
     return GPC_FAIL(err, GPC_EINPUT, "%s: it has no column but the label; choose the values with --columns",
                     heading.file);
 }
@@ -94,9 +94,11 @@ static void warn_of_swapped_lat_lon(const gpc_column_selection *selection, gpc_h
 /* Coordinates are a few axes, or a series such as v1, v2 and so on. */
 static bool names_more_than_coordinates(const gpc_dialect *dialect, gpc_heading heading) {
     uint32_t axes = 0, numbered = 0, others = 0;
-    for (uint32_t c = gpc_has_index_column(heading); c < heading.width; c++) {
+    uint32_t count = dialect->selects_all ? dialect->selection.count : heading.width;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t c = dialect->selects_all ? dialect->selection.columns[i] : i;
         gpc_span name = heading.names[c];
-        if (is_label(dialect, c)) continue;
+        if (is_label(dialect, c) || (c == 0 && gpc_has_index_column(heading))) continue;
         if (name.begin < name.end && isdigit((unsigned char)name.end[-1]))
             numbered++;
         else if (gpc_name_is_coordinate(name))

@@ -47,6 +47,14 @@ gpc_column_type gpc_typing_result(gpc_typing typing) {
     return typing.has_fraction ? GPC_COLUMN_F64 : GPC_COLUMN_I64;
 }
 
+bool gpc_typing_number(gpc_span field, bool decimal_comma, long double *value) {
+    int64_t integer = 0;
+    double number = NAN;
+    kind found = parse(field, decimal_comma, &integer, &number);
+    *value = found == INTEGER ? (long double)integer : number;
+    return found == INTEGER || found == FRACTION;
+}
+
 bool gpc_typing_parse(gpc_span field, bool decimal_comma, gpc_column_type type, void *to) {
     int64_t integer = 0;
     double number = NAN;

@@ -80,13 +80,14 @@ static void set_up_results(gpc_encoder *encoder, const gpc_table *table) {
         size_t usual_bytes;
     } kinds[] = {[GPC_NEIGHBOUR_LISTS] = {"obs,rank,ref,distance", encode_neighbour_lines, 36},
                  [GPC_PAIR_LIST] = {"obs,ref,distance", encode_pair_lines, 0},
-                 [GPC_ROW_COUNTS] = {"obs,count", encode_count_lines, 12}};
+                 [GPC_ROW_COUNTS] = {"obs,", encode_count_lines, 12}};
     size_t label_bytes = 0;
     for (size_t role = 0; role < GPC_COUNT(table->labels); role++)
         if (table->labels[role]) label_bytes += table->labels[role]->longest_in_csv + 1;
     encoder->text = true;
     encoder->header_bytes =
-        (size_t)snprintf(encoder->header, sizeof encoder->header, "%s%s%s\n", kinds[table->content].names,
+        (size_t)snprintf(encoder->header, sizeof encoder->header, "%s%s%s%s\n", kinds[table->content].names,
+                         table->content == GPC_ROW_COUNTS ? gpc_count_name(table) : "",
                          table->labels[0] ? ",obs_label" : "", table->labels[1] ? ",ref_label" : "");
     gpc_encoder_add_section(encoder, kinds[table->content].encode, 4 * (GPC_NUMBER_CHARS + (size_t)1) + label_bytes,
                             table->rows * table->filled * (kinds[table->content].usual_bytes + label_bytes / 2));

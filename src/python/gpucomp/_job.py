@@ -12,8 +12,10 @@ from numpy.typing import DTypeLike, NDArray
 from . import _engine
 from ._arrays import Array, adopt, place_of, view_of
 from ._errors import BY_STATUS, Error, Note
+from ._groups import group_arrays
 
 FRAMES_TO_CALLER = 4
+REPEATED = ("output", "where", "obs_where", "ref_where")
 
 shared_context = _engine.new_context()
 
@@ -44,7 +46,11 @@ class Job:
         self.options = options
         self.borrowed: list[object] = []
         for name, value in options.items():
-            for each in value if name == "output" and isinstance(value, list | tuple) else [value]:
+            if name == "groups":
+                if value is not None:
+                    self.set_groups(value)
+                continue
+            for each in value if name in REPEATED and isinstance(value, list | tuple) else [value]:
                 if each is not None:
                     self.check(_engine.set(self.handle, name.replace("_", "-"), as_text(each)))
 
@@ -59,6 +65,13 @@ class Job:
         view = view_of(operand, role)
         self.borrowed.append(view.owner)
         self.check(_engine.add_view(self.handle, view.address, view.type, view.shape, view.strides, view.gpu))
+
+    def set_groups(self, groups: object) -> None:
+        for side, array in zip(("obs", "ref"), group_arrays(groups, bool(self.options.get("self"))), strict=True):
+            view = view_of(array, "groups")
+            self.borrowed.append(view.owner)
+            place = view.address, view.type, view.shape[0], view.strides[0], view.gpu
+            self.check(_engine.set_groups(self.handle, side, *place))
 
     def fill(self, field: str, gpu_array: Array) -> None:
         address, gpu = place_of(gpu_array)

@@ -11,7 +11,7 @@ from ._job import Job
 Path = str | os.PathLike[str]
 Operand = Path | Array
 
-TYPES = {"obs": "int64", "ref": "int64", "distance": "float64", "count": "int64"}
+TYPES = {"obs": "int64", "ref": "int64", "distance": "float64", "count": "int64", "component": "int64"}
 
 
 def begin(command: str, ref: Operand | None, options: dict[str, object]) -> Job:
@@ -77,6 +77,7 @@ def knn(
 
     Gives (distances, indices), both of shape (rows, k); a missing neighbour has the index -1. They lie where `obs`
     does. Options are the flags of `gpucomp knn`, with _ for -. With `output` or `dry_run`, it gives None.
+    `groups=(obs_groups, ref_groups)` takes arrays in place of files of groups.
     """
     k = operator.index(k)
     job = begin("knn", ref, {"k": k, "metric": metric, **options})
@@ -98,6 +99,18 @@ def radius(
     progress: bool = False,
     **options: object,
 ) -> None: ...
+@overload
+def radius(
+    obs: Operand,
+    ref: Operand | None,
+    r: float | str,
+    metric: str = "l2",
+    *,
+    output: None = None,
+    components: Literal[True],
+    progress: bool = False,
+    **options: object,
+) -> Array: ...
 @overload
 def radius(
     obs: Operand,
@@ -135,18 +148,19 @@ def radius(
     """Every pair of rows within the distance `r`; with None for `ref`, every pair of two rows of `obs`.
 
     Gives (obs_indices, ref_indices, distances), in order of obs and then ref; or with `count`, each row's number of
-    pairs. The rest is as for `knn`.
+    pairs; or with `components`, the lowest row that each is joined to. The rest is as for `knn`.
     """
     job = begin("radius", ref, {"radius": r, "metric": metric, "count": count, **options})
-    fields = fields_wanted(options, "count") if count else fields_wanted(options, "obs", "ref", "distance")
+    for_row = "component" if options.get("components") else "count" if count else None
+    fields = fields_wanted(options, for_row) if for_row else fields_wanted(options, "obs", "ref", "distance")
     if fields and is_on_gpu(obs):
         # The caller's library makes the arrays, so the pairs must be counted first.
         size = (
             rows_of(obs, "OBS")
-            if count
+            if for_row
             else int(radius(obs, ref, r, metric, count=True, **{**options, "quiet": True}).sum())
         )
         arrays = search_into_gpu(job, obs, ref, fields, progress, (size,))
     else:
         arrays = search_into_host(job, obs, ref, fields, progress)
-    return arrays[0] if count and arrays else tuple(arrays) or None
+    return arrays[0] if for_row and arrays else tuple(arrays) or None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _engine
 from ._arrays import Array, address_of, as_table
 from ._errors import InputError
+from ._groups import is_sequence
 from ._job import Job
 
 __all__ = ["knn"]
@@ -20,9 +21,11 @@ Lists = NDArray[np.void]  # of CELL, in the shape (rows, REF's chunks, k)
 
 CELL = np.dtype([("ref", "<i8"), ("key", "<f8")])
 MERGED_AT_ONCE = 4
+CONDITIONS = ("where", "obs_where", "ref_where")
 UNSERVED = (
     *("output", "output_format", "resume", "checkpoint", "stats", "dry_run"),
     *("obs_label", "ref_label", "obs_rows", "ref_rows", "obs_keep", "ref_keep", "keep_unmatched"),
+    *("groups", "group_file", "obs_group_file", "ref_group_file", "obs_tags", "ref_tags"),
 )
 
 
@@ -86,13 +89,13 @@ def knn(obs: Array, ref: Array | None = None, k: int = 1, metric: str = "l2", **
     if bool(options.pop("self", is_self)) != is_self:
         raise InputError("self=True takes one array for both OBS and REF")
     for name in UNSERVED:
-        if options.get(name):
+        if is_sequence(options.get(name)) or options.get(name):
             raise InputError(f"gpucomp.dask has no option {name}; use gpucomp.knn, or Dask's own means")
     options = {"threads": 1, **options, "k": k, "metric": metric, "quiet": True}
     obs, obs_firsts = in_whole_rows(obs, "OBS")
     ref, ref_firsts = (obs, obs_firsts) if is_self else in_whole_rows(ref, "REF")
     # A search of no rows refuses at once what every task would.
-    trial = Job("knn", {**options, "device": "cpu", "skip_invalid": False})
+    trial = Job("knn", {**options, "device": "cpu", "skip_invalid": False, **dict.fromkeys(CONDITIONS)})
     trial.add(np.ones((0, obs.shape[1]), obs.dtype), "OBS")
     trial.add(np.ones((min(len(ref), 1), ref.shape[1]), ref.dtype), "REF")
     trial.collect(None)

@@ -1,5 +1,5 @@
 # The build folder gets the whole package, so that the tests can import it. Only a wheel installs it.
-package = files('__init__.py', '_arrays.py', '_engine.pyi', '_errors.py', '_job.py', '_search.py', 'dask.py', 'py.typed')
+package = files('__init__.py', '_arrays.py', '_engine.pyi', '_errors.py', '_groups.py', '_job.py', '_search.py', 'dask.py', 'py.typed')
 foreach file : package
   configure_file(input: file, output: '@PLAINNAME@', copy: true)
 endforeach

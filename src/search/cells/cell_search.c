@@ -36,7 +36,7 @@ static gpc_status load_tile(const gpc_task *task, side *s, uint64_t first, gpc_e
     size_t last_run = gpc_min(gpc_extent_at(&s->cell, first) + s->space.max_runs, s->cell.extent_count) - 1;
     s->tile = s->cell;
     s->tile.items = (gpc_range){first, gpc_min(first + rows, s->cell.extents[last_run].end)};
-    return gpc_task_load_tile(task, &s->space.tile, s->tile, err);
+    return gpc_task_load_tile(task, &s->space.tile, s->tile, s->runs.areas.groups, err);
 }
 
 static gpc_status give_starts(void *context, gpc_threads threads, uint64_t first, size_t count, void *to,
@@ -73,10 +73,10 @@ static gpc_status store_results(cell_search *cs, gpc_error *err) {
     uint32_t k = problem->goal == GPC_NEAREST ? problem->k : 0;
     GPC_TRY(gpc_search_tile(task->device, task->worker, obs, &cs->index, (gpc_topk_use){.first = true}, err));
     gpc_task_op(task,
-                (gpc_cell_op){GPC_OP_NUMBER_LISTS, obs.tile.rows * k, .number_lists = {obs.kept, cs->ref.numbers}});
+                (gpc_tile_op){GPC_OP_NUMBER_LISTS, obs.tile.rows * k, .number_lists = {obs.kept, cs->ref.numbers}});
     if (cs->ref.tile.items.first) {
         GPC_TRY(gpc_upload_stored(task->worker, cs->earlier, results, err));
-        gpc_task_op(task, (gpc_cell_op){GPC_OP_FOLD, obs.tile.rows, .fold = {cs->earlier, obs.kept, obs.tile.rows, k}});
+        gpc_task_op(task, (gpc_tile_op){GPC_OP_FOLD, obs.tile.rows, .fold = {cs->earlier, obs.kept, obs.tile.rows, k}});
     }
     bool is_final = cs->ref.tile.items.end == cs->ref.cell.items.end;
     return gpc_download_stored(task->worker, results, obs.kept, is_final ? task->hash : NULL, err);
@@ -120,7 +120,7 @@ static gpc_status append_pairs(void *context, gpc_threads threads, const void *i
 
 static gpc_status store_pairs(void *context, gpc_worker *worker, const void *pairs, size_t count, gpc_error *err) {
     cell_search *cs = context;
-    gpc_task_op(cs->task, (gpc_cell_op){GPC_OP_NUMBER_PAIRS, (uint32_t)count,
+    gpc_task_op(cs->task, (gpc_tile_op){GPC_OP_NUMBER_PAIRS, (uint32_t)count,
                                         .number_pairs = {(gpc_pair *)pairs, cs->obs.numbers, cs->ref.numbers}});
     return gpc_worker_download(worker, pairs, count, sizeof(gpc_pair), append_pairs, cs, err);
 }

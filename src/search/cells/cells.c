@@ -16,7 +16,7 @@ static void lay_out_tables(gpc_cells_search *c, char *memory) {
     gpc_cell_tables *t = &c->tables;
     uint64_t cells = c->shape.cells, runs = c->shape.round_runs;
     gpc_arena arena = gpc_arena_at(memory);
-    *t = (gpc_cell_tables){memory, .map = {(uint32_t)cells, gpc_key_ceiling(c->search->request.problem.metric.id)}};
+    *t = (gpc_cell_tables){memory, .map = gpc_cell_map_for(&c->search->request.problem, (uint32_t)cells)};
     t->map.planes = GPC_TAKE(&arena, gpc_plane, cells);
     t->map.boxes = GPC_TAKE(&arena, gpc_cell_box, 2 * cells);
     t->ref_starts = GPC_TAKE(&arena, uint32_t, gpc_max_tasks(c, GPC_SPLIT_REF) * (cells + 1));
@@ -43,7 +43,7 @@ void gpc_cells_close(gpc_cells_search *c) {
     gpc_pair_log_free(&c->pairs);
     free(c->tables.memory);
     free(c->cell_tasks);
-    c->search->checkpointer.cells = (gpc_checkpoint_body){0};
+    c->search->checkpointer.body = (gpc_checkpoint_body){0};
     *c = gpc_cells_new(c->search);
 }
 

@@ -81,10 +81,12 @@ gpc_status gpc_make_cell_map(gpc_cells_search *c, gpc_error *err) {
     uint64_t samples = gpc_min(SAMPLES_IN_CELL * c->shape.cells, gpc_cells_first_plan(c)->spill_bytes / SAMPLE_BYTES);
     samples = gpc_clamp(samples, 1, gpc_min(request->ref.rows, GPC_MAX_TILE_ROWS));
     c->position.rows_in_sample = request->ref.rows / samples;
-    sampling s = {
-        .cells = c,
-        .problem = {
-            .metric = request->problem.metric, .columns = request->problem.columns, .k = 1, .even_splits = true}};
+    sampling s = {.cells = c,
+                  .problem = {.metric = request->problem.metric,
+                              .columns = request->problem.columns,
+                              .k = 1,
+                              .even_splits = true,
+                              .periods = request->problem.periods}};
     s.tree = gpc_choose_variant(&gpc_cpu_variants, GPC_TREE, (gpc_device_traits){0}, &s.problem);
     size_t bytes = lay_out_sample(&s, (uint32_t)samples, NULL);
     void *memory = gpc_pages_new(bytes);

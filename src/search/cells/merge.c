@@ -8,17 +8,17 @@ static gpc_status fold(const gpc_task *task, const gpc_fold_space *space, gpc_st
     if (k || c->position.wave)
         GPC_TRY(gpc_upload_stored(task->worker, space->results, results, err));
     else
-        gpc_task_op(task, (gpc_cell_op){GPC_OP_CLEAR_COUNTS, rows, .clear_counts = {space->results}});
+        gpc_task_op(task, (gpc_tile_op){GPC_OP_CLEAR_COUNTS, rows, .clear_counts = {space->results}});
 
     gpc_runs visits = gpc_runs_of(c, GPC_SEARCH_VISITS);
     gpc_extent extent = gpc_extent_of_run(&visits, task->number);
     uint32_t count = (uint32_t)extent.end;
     GPC_TRY(gpc_upload_stored(task->worker, space->places, gpc_stored_extent(c, visits.areas.places, &extent), err));
     GPC_TRY(gpc_upload_stored(task->worker, space->finds, gpc_stored_extent(c, visits.areas.results, &extent), err));
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_KEY_VISITS, count, .key_visits = {space->places, space->sort.from}});
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_KEY_VISITS, count, .key_visits = {space->places, space->sort.from}});
     gpc_task_sort(task, space->sort, count, rows - 1);
     gpc_task_op(task,
-                (gpc_cell_op){GPC_OP_FOLD, count, .fold = {space->finds, space->results, count, k, space->sort.to}});
+                (gpc_tile_op){GPC_OP_FOLD, count, .fold = {space->finds, space->results, count, k, space->sort.to}});
     return GPC_OK;
 }
 
@@ -48,12 +48,12 @@ gpc_status gpc_merge_results(const gpc_task *task, gpc_error *err) {
     uint64_t written = gpc_rows_written(task, range);
     if (run.problem.goal == GPC_COUNTS) {
         if (run.problem.self)
-            gpc_task_op(task, (gpc_cell_op){GPC_OP_FINISH_COUNTS, rows, .finish_counts = {run, space.results}});
+            gpc_task_op(task, (gpc_tile_op){GPC_OP_FINISH_COUNTS, rows, .finish_counts = {run, space.results}});
         return gpc_task_deliver(task, range.first + written, (uint64_t *)space.results + written, rows - written, err);
     }
     GPC_TRY(gpc_upload_stored(task->worker, space.places, gpc_stored_extent(task->cells, homes.areas.places, &extent),
                               err));
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_FINISH_LISTS, rows * k,
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_FINISH_LISTS, rows * k,
                                     .finish_lists = {run, space.results, space.places, space.finds}});
     return gpc_task_deliver(task, range.first + written, (gpc_topk_entry *)space.finds + written * k,
                             (rows - written) * k, err);

@@ -47,15 +47,15 @@ static gpc_status deliver_window(const pair_merge *m, gpc_range keys, gpc_error 
     GPC_TRY(gpc_upload_stored(
         task->worker, space.found,
         (gpc_stored){task->cells->store, task->cells->areas.pairs, m->window, m->slice_count, {0, count}}, err));
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_KEY_PAIRS, count,
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_KEY_PAIRS, count,
                                     .key_pairs = {m->run, space.found, keys.first, keys.end, space.sort.from}});
     gpc_task_sort(task, space.sort, count, gpc_range_size(keys));
-    if (m->run.problem.self) {
-        gpc_task_op(task, (gpc_cell_op){GPC_OP_FIND_STARTS, 1,
+    if (m->run.problem.self || m->run.problem.once) {
+        gpc_task_op(task, (gpc_tile_op){GPC_OP_FIND_STARTS, 1,
                                         .find_starts = {space.sort.to.keys, count, gpc_range_size(keys), space.count}});
         GPC_TRY(gpc_worker_copy_out(task->worker, &count, space.count, sizeof count, err));
     }
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_GATHER, count,
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_GATHER, count,
                                     .gather = {space.found, space.sorted, space.sort.to.places,
                                                sizeof(gpc_pair) / sizeof(uint64_t), sizeof(uint64_t)}});
     return gpc_task_deliver(task, 0, space.sorted, count, err);

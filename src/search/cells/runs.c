@@ -9,10 +9,10 @@ static gpc_status upload_map(const gpc_task *task, const gpc_run_space *space, b
                               with_boxes ? 2 * sizeof *map->boxes * map->cells : 0, err);
 }
 
-static gpc_status load_input(const gpc_task *task, gpc_run_space *space, gpc_input *input, gpc_range rows,
+static gpc_status load_input(const gpc_task *task, gpc_run_space *space, gpc_side side, gpc_range rows,
                              gpc_error *err) {
-    space->tile = gpc_tile_of_rows(task->device, space->tile, gpc_input_rows(input), rows);
-    return gpc_load_tile(task->cells->search, task->device, task->worker, gpc_input_rows(input), &space->tile, err);
+    space->tile = gpc_tile_of_rows(task->device, space->tile, gpc_rows_of_side(task->cells->search, side), rows);
+    return gpc_load_tile(task->cells->search, task->device, task->worker, side, &space->tile, err);
 }
 
 static gpc_points points_of(const gpc_task *task, const gpc_run_space *space) {
@@ -25,9 +25,9 @@ static gpc_status write_run(const gpc_task *task, const gpc_run_space *space, co
                             gpc_error *err) {
     gpc_keyed sorted = space->sort.to;
     gpc_task_sort(task, space->sort, count, runs->cells - 1);
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_FIND_STARTS, runs->cells + 1,
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_FIND_STARTS, runs->cells + 1,
                                     .find_starts = {sorted.keys, count, 0, space->starts}});
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_GATHER, count,
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_GATHER, count,
                                     .gather = {space->tile.stored, space->rows, sorted.places,
                                                task->device->plan.problem.columns,
                                                (uint32_t)gpc_dtype_size(space->tile.dtype)}});
@@ -36,16 +36,21 @@ static gpc_status write_run(const gpc_task *task, const gpc_run_space *space, co
     gpc_extent extent = gpc_extent_of_run(runs, task->number);
     gpc_stored rows = gpc_stored_extent(task->cells, runs->areas.rows, &extent);
     GPC_TRY(gpc_download_stored(task->worker, rows, space->rows, task->hash, err));
-    return gpc_download_stored(task->worker, gpc_stored_in(rows, runs->areas.places), sorted.places, task->hash, err);
+    GPC_TRY(gpc_download_stored(task->worker, gpc_stored_in(rows, runs->areas.places), sorted.places, task->hash, err));
+    if (!space->tile.attributes.groups) return GPC_OK;
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_GATHER, count,
+                                    .gather = {space->tile.attributes.groups, space->groups, sorted.places, 1,
+                                               sizeof(uint32_t)}});
+    return gpc_download_stored(task->worker, gpc_stored_in(rows, runs->areas.groups), space->groups, task->hash, err);
 }
 
 /* Gives each row of the task's tile one cell. */
-static gpc_status split(const gpc_task *task, gpc_run_space *space, const gpc_runs *runs, gpc_input *input,
+static gpc_status split(const gpc_task *task, gpc_run_space *space, const gpc_runs *runs, gpc_side side,
                         uint64_t rows_in_sample, gpc_error *err) {
     gpc_range rows = gpc_rows_of_run(runs, task->number);
     GPC_TRY(upload_map(task, space, !rows_in_sample, err));
-    GPC_TRY(load_input(task, space, input, rows, err));
-    gpc_task_op(task, (gpc_cell_op){GPC_OP_ASSIGN, space->tile.rows,
+    GPC_TRY(load_input(task, space, side, rows, err));
+    gpc_task_op(task, (gpc_tile_op){GPC_OP_ASSIGN, space->tile.rows,
                                     .assign = {space->map, points_of(task, space), rows.first, rows_in_sample,
                                                space->sort.from}});
     return write_run(task, space, runs, space->tile.rows, err);
@@ -81,11 +86,11 @@ gpc_status gpc_split_ref(const gpc_task *task, gpc_error *err) {
     gpc_arena arena = gpc_task_arena(task);
     gpc_run_space space = gpc_ref_run_space(&arena, &task->device->plan, &c->shape);
     gpc_runs runs = gpc_runs_of(c, GPC_SPLIT_REF);
-    GPC_TRY(split(task, &space, &runs, c->search->ref, c->position.rows_in_sample, err));
+    GPC_TRY(split(task, &space, &runs, GPC_REF, c->position.rows_in_sample, err));
 
     uint32_t pieces = (uint32_t)gpc_ceil_div(space.tile.rows, GPC_BOX_PIECE_ROWS);
     gpc_task_op(
-        task, (gpc_cell_op){GPC_OP_FIT_BOXES, pieces,
+        task, (gpc_tile_op){GPC_OP_FIT_BOXES, pieces,
                             .fit_boxes = {points_of(task, &space), space.tile.first_row, space.sort.to, space.boxes}});
     return gpc_worker_download(task->worker, space.boxes, pieces + runs.cells - 1, sizeof *space.boxes, grow_boxes,
                                &(fitting){c, gpc_starts_of_run(&runs, task->number)}, err);
@@ -98,7 +103,7 @@ gpc_status gpc_split_obs(const gpc_task *task, gpc_error *err) {
     gpc_arena arena = gpc_task_arena(task);
     gpc_run_space space = gpc_home_run_space(&arena, &task->device->plan, &c->shape);
     gpc_runs runs = gpc_runs_of(c, GPC_SPLIT_OBS);
-    return split(task, &space, &runs, c->search->obs, 0, err);
+    return split(task, &space, &runs, GPC_OBS, 0, err);
 }
 
 /* Loads a run of homes, with its lists and its table. */
@@ -109,7 +114,7 @@ static gpc_status load_homes(const gpc_task *task, gpc_run_space *space, gpc_err
     GPC_TRY(gpc_worker_copy_in(task->worker, space->home_starts, gpc_starts_of_run(&homes, task->number),
                                gpc_starts_bytes(&homes), err));
     GPC_TRY(gpc_upload_stored(task->worker, space->lists, gpc_stored_in(rows, homes.areas.results), err));
-    return gpc_task_load_tile(task, &space->tile, rows, err);
+    return gpc_task_load_tile(task, &space->tile, rows, homes.areas.groups, err);
 }
 
 /* Lists the visits of the rows from `listed->rows` on, until the room is full. */
@@ -119,6 +124,7 @@ static gpc_status fill_wave(const gpc_task *task, const gpc_run_space *space, gp
     gpc_op_visits op = {.map = space->map,
                         .problem = task->device->plan.problem,
                         .points = points_of(task, space),
+                        .groups = space->tile.attributes.groups,
                         .lists = space->lists,
                         .home_starts = space->home_starts,
                         .counts = space->counts,
@@ -129,9 +135,9 @@ static gpc_status fill_wave(const gpc_task *task, const gpc_run_space *space, gp
         op.first = listed->rows;
         op.rows = (uint32_t)gpc_min(gpc_rows_counted_together(shape), space->tile.rows - op.first);
         op.listed = listed->visits;
-        gpc_task_op(task, (gpc_cell_op){GPC_OP_COUNT_VISITS, op.rows, .count_visits = op});
+        gpc_task_op(task, (gpc_tile_op){GPC_OP_COUNT_VISITS, op.rows, .count_visits = op});
         worker->ops->running_sum(worker->stream, &(gpc_running_sum){op.counts, op.rows, space->sort.work});
-        gpc_task_op(task, (gpc_cell_op){GPC_OP_LIST_VISITS, op.rows, .list_visits = op});
+        gpc_task_op(task, (gpc_tile_op){GPC_OP_LIST_VISITS, op.rows, .list_visits = op});
         GPC_TRY(gpc_worker_copy_out(worker, &tally, op.tally, sizeof tally, err));
         *listed = (gpc_visit_tally){listed->rows + tally.rows, tally.visits};
     }
@@ -150,7 +156,7 @@ gpc_status gpc_list_visits(const gpc_task *task, gpc_error *err) {
     gpc_arena arena = gpc_task_arena(task);
     gpc_run_space space = gpc_visit_run_space(&arena, &task->device->plan, &c->shape);
     GPC_TRY(upload_map(task, &space, true, err));
-    GPC_TRY(space.lists ? load_homes(task, &space, err) : load_input(task, &space, c->search->obs, rows, err));
+    GPC_TRY(space.lists ? load_homes(task, &space, err) : load_input(task, &space, GPC_OBS, rows, err));
     GPC_TRY(fill_wave(task, &space, &listed, err));
     GPC_TRY(write_run(task, &space, &runs, listed.visits, err));
     c->tables.listed_rows[task->number] = listed.rows;

@@ -26,7 +26,7 @@ static gpc_status put_cells(void *context, gpc_error *err) {
 }
 
 void gpc_cells_enter_checkpoints(gpc_cells_search *c) {
-    c->search->checkpointer.cells = (gpc_checkpoint_body){put_cells, c};
+    c->search->checkpointer.body = (gpc_checkpoint_body){put_cells, c};
 }
 
 gpc_status gpc_cells_take_shape(gpc_cells_search *c, gpc_error *err) {
@@ -76,7 +76,8 @@ static gpc_status hash_task(verifying *v, gpc_step step, uint64_t task, gpc_erro
     gpc_extent extent = step == GPC_FOLD_FINDS ? gpc_extent_of_rows(&runs, task) : gpc_extent_of_run(&runs, task);
     if (step == GPC_FOLD_FINDS) return hash_stored(v, gpc_stored_extent(c, runs.areas.results, &extent), err);
     GPC_TRY(hash_stored(v, gpc_stored_extent(c, runs.areas.rows, &extent), err));
-    return hash_stored(v, gpc_stored_extent(c, runs.areas.places, &extent), err);
+    GPC_TRY(hash_stored(v, gpc_stored_extent(c, runs.areas.places, &extent), err));
+    return hash_stored(v, gpc_stored_extent(c, runs.areas.groups, &extent), err);
 }
 
 /* A search's tasks can be listed only if its runs are whole, which a mark shows. */

@@ -29,11 +29,13 @@ typedef struct claimant {
 
 /* ---- One task ---- */
 
-gpc_status gpc_task_load_tile(const gpc_task *task, gpc_tile *tile, gpc_stored rows, gpc_error *err) {
+gpc_status gpc_task_load_tile(const gpc_task *task, gpc_tile *tile, gpc_stored rows, gpc_area groups, gpc_error *err) {
     gpc_worker *worker = task->worker;
     uint64_t bad_row;
     tile->rows = (uint32_t)gpc_range_size(rows.items);
     GPC_TRY(gpc_upload_stored(worker, tile->stored, rows, err));
+    if (tile->attributes.groups)
+        GPC_TRY(gpc_upload_stored(worker, tile->attributes.groups, gpc_stored_in(rows, groups), err));
     worker->ops->load(worker->stream, &task->device->plan.problem, tile);
     GPC_TRY(gpc_worker_synchronize(worker, &bad_row, err));
     if (bad_row == GPC_NO_ROW) return GPC_OK;

@@ -33,8 +33,8 @@ gpc_status gpc_task_deliver(const gpc_task *task, uint64_t first_row, const void
 static inline gpc_arena gpc_task_arena(const gpc_task *task) { return gpc_arena_at(task->worker->own); }
 
 /* Queues an op on the task's device. */
-static inline void gpc_task_op(const gpc_task *task, gpc_cell_op op) {
-    task->worker->ops->cell_op(task->worker->stream, &op);
+static inline void gpc_task_op(const gpc_task *task, gpc_tile_op op) {
+    task->worker->ops->tile_op(task->worker->stream, &op);
 }
 
 /* Queues a sort of `count` keys, none of which is above `highest`. */
@@ -45,4 +45,4 @@ static inline void gpc_task_sort(const gpc_task *task, gpc_sort_space space, uin
 }
 
 /* Fills a tile with rows from the store, and makes their points. */
-gpc_status gpc_task_load_tile(const gpc_task *task, gpc_tile *tile, gpc_stored rows, gpc_error *err);
+gpc_status gpc_task_load_tile(const gpc_task *task, gpc_tile *tile, gpc_stored rows, gpc_area groups, gpc_error *err);

@@ -1,4 +1,4 @@
-// Computes: the ops of core/cell_op.h, and the sorts and running sums between them.
+// Computes: the ops of core/tile_op.h, and the sorts and running sums between them.
 // Layout:   a thread an item; CUB for the rest.
 // Bound:    memory bandwidth. Each row passes the bus at least once too, which takes far longer.
 #include "common/launch.cuh"
@@ -14,23 +14,23 @@ constexpr unsigned BLOCK = 256;
 
 #define POINT_KERNEL(id, name)                                                                                         \
     template <int COLUMNS>                                                                                             \
-    __global__ void cell_##name##_kernel(const __grid_constant__ gpc_op_##name op, uint32_t items) {                   \
+    __global__ void op_##name##_kernel(const __grid_constant__ gpc_op_##name op, uint32_t items) {                     \
         if (size_t item = thread_index(); item < items) gpc_do_##name(&op, (uint32_t)item, COLUMNS);                   \
     }                                                                                                                  \
     auto kernel_of_##name(uint32_t columns) {                                                                          \
-        const std::array kernels = {cell_##name##_kernel<1>, cell_##name##_kernel<2>, cell_##name##_kernel<3>,         \
-                                    cell_##name##_kernel<4>, cell_##name##_kernel<5>, cell_##name##_kernel<6>,         \
-                                    cell_##name##_kernel<7>, cell_##name##_kernel<8>};                                 \
+        const std::array kernels = {op_##name##_kernel<1>, op_##name##_kernel<2>, op_##name##_kernel<3>,               \
+                                    op_##name##_kernel<4>, op_##name##_kernel<5>, op_##name##_kernel<6>,               \
+                                    op_##name##_kernel<7>, op_##name##_kernel<8>};                                     \
         static_assert(kernels.size() == GPC_NARROW_COLUMNS);                                                           \
         return kernels[columns - 1];                                                                                   \
     }
-GPC_CELL_POINT_OPS(POINT_KERNEL)
+GPC_POINT_OPS(POINT_KERNEL)
 
 #define PLAIN_KERNEL(id, name)                                                                                         \
-    __global__ void cell_##name##_kernel(const __grid_constant__ gpc_op_##name op, uint32_t items) {                   \
+    __global__ void op_##name##_kernel(const __grid_constant__ gpc_op_##name op, uint32_t items) {                     \
         if (size_t item = thread_index(); item < items) gpc_do_##name(&op, (uint32_t)item);                            \
     }
-GPC_CELL_PLAIN_OPS(PLAIN_KERNEL)
+GPC_PLAIN_OPS(PLAIN_KERNEL)
 
 template <typename Op> void launch(Stream &stream, void (*kernel)(Op, uint32_t), const Op &op, uint32_t items) {
     kernel<<<blocks_for(items, BLOCK), BLOCK, 0, stream.handle>>>(op, items);
@@ -42,16 +42,16 @@ template <typename T> void copy_unless_there(Stream &stream, T *to, const T *fro
 
 } // namespace
 
-void cell_op(Stream &stream, const gpc_cell_op &op) {
+void tile_op(Stream &stream, const gpc_tile_op &op) {
     if (!op.items) return;
 #define POINT_CASE(id, name)                                                                                           \
     case GPC_OP_##id:                                                                                                  \
         return launch(stream, kernel_of_##name(op.name.points.columns), op.name, op.items);
 #define PLAIN_CASE(id, name)                                                                                           \
-    case GPC_OP_##id: return launch(stream, cell_##name##_kernel, op.name, op.items);
+    case GPC_OP_##id: return launch(stream, op_##name##_kernel, op.name, op.items);
     switch (op.id) {
-        GPC_CELL_POINT_OPS(POINT_CASE)
-        GPC_CELL_PLAIN_OPS(PLAIN_CASE)
+        GPC_POINT_OPS(POINT_CASE)
+        GPC_PLAIN_OPS(PLAIN_CASE)
     }
 }
 

@@ -1,34 +1,36 @@
-/* The work that spatial cells ask of a device, beside searching. An op is a loop over items that do not depend on one
- * another, so both back ends run the same function for an item. To add one, write gpc_op_NAME and gpc_do_NAME, and list
- * it here. */
+/* The work that spatial cells and filters ask of a device, beside searching. An op is a loop over items that do not
+ * depend on one another, so both back ends run the same function for an item. To add one, write gpc_op_NAME and
+ * gpc_do_NAME, and list it here. */
 #pragma once
 
 #include "core/cell_results.h"
+#include "core/filter_ops.h"
 
 // clang-format off
 /* The ops that read points, and take the number of columns. */
-#define GPC_CELL_POINT_OPS(X) \
+#define GPC_POINT_OPS(X) \
     X(ASSIGN, assign) X(FIT_BOXES, fit_boxes) X(COUNT_VISITS, count_visits) X(LIST_VISITS, list_visits)
 
 /* The others. */
-#define GPC_CELL_PLAIN_OPS(X) \
+#define GPC_PLAIN_OPS(X) \
     X(FIND_STARTS, find_starts) X(GATHER, gather) X(NUMBER_LISTS, number_lists) X(NUMBER_PAIRS, number_pairs) \
     X(KEY_VISITS, key_visits) X(CLEAR_COUNTS, clear_counts) X(FOLD, fold) X(FINISH_LISTS, finish_lists) \
-    X(FINISH_COUNTS, finish_counts) X(KEY_PAIRS, key_pairs)
+    X(FINISH_COUNTS, finish_counts) X(KEY_PAIRS, key_pairs) \
+    X(LIST_POSTINGS, list_postings) X(KEY_REF_ROWS, key_ref_rows) X(KEY_OBS_ROWS, key_obs_rows)
 // clang-format on
 
-#define GPC_CELL_OP_ID(id, name) GPC_OP_##id,
-typedef enum gpc_cell_op_id { GPC_CELL_POINT_OPS(GPC_CELL_OP_ID) GPC_CELL_PLAIN_OPS(GPC_CELL_OP_ID) } gpc_cell_op_id;
+#define GPC_TILE_OP_ID(id, name) GPC_OP_##id,
+typedef enum gpc_tile_op_id { GPC_POINT_OPS(GPC_TILE_OP_ID) GPC_PLAIN_OPS(GPC_TILE_OP_ID) } gpc_tile_op_id;
 
-#define GPC_CELL_OP_MEMBER(id, name) gpc_op_##name name;
-typedef struct gpc_cell_op {
-    gpc_cell_op_id id;
+#define GPC_TILE_OP_MEMBER(id, name) gpc_op_##name name;
+typedef struct gpc_tile_op {
+    gpc_tile_op_id id;
     uint32_t items;
     union {
-        GPC_CELL_POINT_OPS(GPC_CELL_OP_MEMBER)
-        GPC_CELL_PLAIN_OPS(GPC_CELL_OP_MEMBER)
+        GPC_POINT_OPS(GPC_TILE_OP_MEMBER)
+        GPC_PLAIN_OPS(GPC_TILE_OP_MEMBER)
     };
-} gpc_cell_op;
+} gpc_tile_op;
 
 /* A stable sort by the lowest bits of keys, whose other bits must be 0. It may overwrite `from`. */
 typedef struct gpc_key_sort {
