@@ -116,7 +116,7 @@ def time_questions(name: str, args: argparse.Namespace, folder: Path) -> None:
     obs, ref = (np.load(path) for path in make_inputs(workload, args.program, folder))
     placed, stats = [holder.place(obs), holder.place(ref)], folder / "stats.json"
     for question in questions_for([len(obs), len(ref)], is_cloud, folder):
-        options = question.options | {"device": args.device, "quiet": True}
+        options: dict[str, Any] = question.options | {"device": args.device, "quiet": True}
         if "groups" in options:
             options["groups"] = tuple(map(holder.place, options["groups"]))
         if not is_right(question, obs, ref, gpucomp.knn(*placed, workload.k, **options)[0]):

@@ -13,7 +13,7 @@ INT32 = np.iinfo(np.int32)
 
 def is_missing(value: object) -> bool:
     """None, NaN, NaT and pandas' NA. All but the first are unequal to themselves, or undecided about it."""
-    equal = value == value  # noqa: PLR0124
+    equal = value == value
     return value is None or not (isinstance(equal, bool | np.bool_) and equal)
 
 

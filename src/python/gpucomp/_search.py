@@ -107,6 +107,7 @@ def radius(
     metric: str = "l2",
     *,
     output: None = None,
+    count: Literal[False] = False,
     components: Literal[True],
     progress: bool = False,
     **options: object,
