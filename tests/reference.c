@@ -85,7 +85,17 @@ static double *points_of(array rows, gpc_metric_params metric, const pair_rules 
     return points;
 }
 
+static double distance_of_bits(gpc_metric metric, const double *a, const double *b, size_t columns) {
+    int differing = 0, either = 0;
+    for (size_t c = 0; c < columns; c++) {
+        differing += __builtin_popcount((unsigned)a[c] ^ (unsigned)b[c]);
+        either += __builtin_popcount((unsigned)a[c] | (unsigned)b[c]);
+    }
+    return metric == GPC_JACCARD && either ? (double)differing / either : differing;
+}
+
 static double key_of(gpc_metric metric, const pair_rules *rules, const double *a, const double *b, size_t columns) {
+    if (metric == GPC_HAMMING || metric == GPC_JACCARD) return distance_of_bits(metric, a, b, columns);
     if (metric == GPC_IP) return 0 - dot_product(a, b, columns);
     double key = total_of_gaps(metric, rules, a, b, columns);
     return (metric == GPC_COSINE || metric == GPC_HAVERSINE) && key > 4 ? 4 : key;
@@ -94,6 +104,7 @@ static double key_of(gpc_metric metric, const pair_rules *rules, const double *a
 static double distance_of(gpc_metric_params metric, double key) {
     if (metric.id == GPC_L2) return sqrt(key);
     if (metric.id == GPC_SQEUCLIDEAN || metric.id == GPC_L1 || metric.id == GPC_CHEBYSHEV) return key;
+    if (metric.id == GPC_HAMMING || metric.id == GPC_JACCARD) return key;
     if (metric.id == GPC_COSINE) return key / 2;
     if (metric.id == GPC_IP) return 0 - key;
     if (metric.id != GPC_HAVERSINE) cr_assert_fail("the reference lacks this metric");

@@ -31,12 +31,25 @@ static void store(array rows, size_t index, double value) {
     }
 }
 
+/* Among bits, the flavours are: half set; few set, so that many rows are empty; a few rows, with copies; each row with
+ * fewer than the last; all set. */
+static uint8_t draw_bits(rng *r, flavour kind, uint32_t row, uint32_t rows, uint32_t column) {
+    double shares[FLAVOUR_COUNT] = {
+        [EVEN] = 0.5, [GRID] = 0.01, [WORST_FIRST] = 1 - (double)row / rows, [IDENTICAL] = 1};
+    uint8_t bits = kind == CLUSTERS ? (uint8_t)gpc_scramble(row % 5 * 10000 + column) : 0;
+    for (int i = 0; i < 8 && (kind != CLUSTERS || row % 3 == 0); i++)
+        bits ^= (uniform(r) < (shares[kind] ? shares[kind] : 0.1)) << i;
+    return bits;
+}
+
 array make_rows(rng *r, flavour kind, gpc_metric_params metric, gpc_dtype dtype, uint32_t rows, uint32_t columns) {
+    bool has_bits = gpc_metric_takes_bits(metric.id);
+    if (has_bits) dtype = GPC_U8;
     size_t row_bytes = columns * gpc_dtype_size(dtype);
     array result = {must_allocate(rows * row_bytes), dtype, rows, columns};
     for (uint32_t row = 0; row < rows; row++) {
         for (uint32_t c = 0; c < columns; c++) {
-            double value = draw(r, kind, dtype, row, rows, c);
+            double value = has_bits ? draw_bits(r, kind, row, rows, c) : draw(r, kind, dtype, row, rows, c);
             if (metric.id == GPC_HAVERSINE) { /* a grid's points include a pole and the date line */
                 double limit = (metric.radians ? GPC_PI / 2 : 90) * (c ? 4 : 1);
                 value = kind == GRID ? (value - 2) * limit / 2 : fmod(value * (c ? 4 : 1), limit);
@@ -95,7 +108,7 @@ void add_tags(rng *r, search_case *p) {
 }
 
 void add_random_rules(rng *r, search_case *p) {
-    bool takes_box = p->metric.id != GPC_COSINE && p->metric.id != GPC_IP && p->metric.id != GPC_HAVERSINE;
+    bool takes_box = gpc_metric_can_wrap(p->metric.id);
     if (takes_box && between(r, 0, 1)) add_box(r, p);
     if (between(r, 0, 2)) add_groups(r, p, between(r, GPC_SAME_GROUP, GPC_DIFFERENT_GROUP), 1 << between(r, 0, 9));
     if (between(r, 0, 3) == 0) add_tags(r, p);

@@ -29,7 +29,7 @@ typedef struct search_case {
     pair_rules rules;
 } search_case;
 
-/* Of float32 rows. */
+/* Of float32 rows, or of bits. */
 search_case make_case(rng *r, flavour kind, gpc_metric metric, uint32_t obs, uint32_t ref, uint32_t columns,
                       uint32_t k);
 

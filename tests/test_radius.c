@@ -119,17 +119,18 @@ static void expect_reach(const search_case *p, const gpc_neighbour *all, double 
 
 /* The limit is some pair's own distance, or just under it. */
 static void random_limits_match_the_reference(const char *device) {
-    const gpc_metric metrics[] = {GPC_L2, GPC_SQEUCLIDEAN, GPC_COSINE, GPC_HAVERSINE, GPC_L1, GPC_CHEBYSHEV};
+    const gpc_metric metrics[] = {GPC_L2, GPC_SQEUCLIDEAN, GPC_COSINE,  GPC_HAVERSINE,
+                                  GPC_L1, GPC_CHEBYSHEV,   GPC_HAMMING, GPC_JACCARD};
     rng r = {5};
-    for (uint32_t trial = 0; trial < 180; trial++) {
-        search_case p = {.metric = {metrics[trial / FLAVOUR_COUNT % 6]}, .self = trial % 3 == 0};
+    for (uint32_t trial = 0; trial < 240; trial++) {
+        search_case p = {.metric = {metrics[trial / FLAVOUR_COUNT % GPC_COUNT(metrics)]}, .self = trial % 3 == 0};
         uint32_t columns = p.metric.id == GPC_HAVERSINE ? 2 : between(&r, 1, trial % 2 ? 8 : 40);
         p.obs =
             make_rows(&r, trial % FLAVOUR_COUNT, p.metric, between(&r, GPC_F32, GPC_F64), between(&r, 1, 90), columns);
         p.ref = make_rows(&r, trial % FLAVOUR_COUNT, p.metric, between(&r, 0, trial % 7 ? GPC_F64 : GPC_I32),
                           between(&r, 2, 300), columns);
         p.k = p.ref.rows;
-        if (trial >= 60) add_random_rules(&r, &p);
+        if (trial >= 80) add_random_rules(&r, &p);
         gpc_neighbour *all = solve_by_reference(&p);
         size_t rank = between(&r, 0, (p.ref.rows - 2) >> between(&r, 0, 5));
         while (rank && all[rank].ref < 0) rank--;
@@ -137,6 +138,7 @@ static void random_limits_match_the_reference(const char *device) {
         char tiling[96] = "";
         if (trial % 4)
             snprintf(tiling, sizeof tiling, "--obs-tile %u --ref-tile %u", between(&r, 20, 120), between(&r, 30, 500));
+        context->int8_use = trial % 3 == 1 ? GPC_INT8_WHERE_IT_PAYS : GPC_INT8_ALWAYS;
         context->always_cells = trial % 4 == 1 || trial % 8 == 3;
         expect_reach(&p, all, trial % 5 ? reach : nextafter(reach, 0), device, tiling);
         free(all);
@@ -161,6 +163,25 @@ static void crowds_of_pairs_lose_none(const char *device) {
     }
 }
 ON_BOTH_DEVICES(crowds_of_pairs_lose_none)
+
+/* Some rows have more pairs than a stage of the screen holds, and others few. The last of these is mirrored. */
+static void crowded_and_lonely_rows_share_a_tile(const char *device) {
+    rng r = {7};
+    context->int8_use = GPC_INT8_ALWAYS;
+    for (int trial = 0; trial < 3; trial++) {
+        search_case p = make_case(&r, EVEN, trial ? GPC_L2 : GPC_HAMMING, 12, trial < 2 ? 20000 : 1700, 20, 1);
+        size_t row_bytes = p.ref.columns * gpc_dtype_size(p.ref.dtype);
+        p.self = trial == 2;
+        p.k = p.ref.rows;
+        for (size_t row = 1; row < p.ref.rows && !p.self; row++)
+            if (row % 4) memcpy((char *)p.ref.values + row * row_bytes, p.obs.values, row_bytes);
+        gpc_neighbour *all = solve_by_reference(&p);
+        expect_reach(&p, all, all[p.k + 20].distance, device, "");
+        free(all);
+        free_case(&p);
+    }
+}
+ON_BOTH_DEVICES(crowded_and_lonely_rows_share_a_tile)
 
 /* Enough rows for packets. */
 Test(gpu, many_rows_give_the_pairs_of_the_cpu) {

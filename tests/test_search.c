@@ -13,7 +13,7 @@ TestSuite(gpu, .init = set_up_gpu, .fini = tear_down);
 static gpc_dtype random_dtype(rng *r) { return (gpc_dtype)between(r, 0, between(r, 0, 1) ? GPC_F64 : GPC_I32); }
 
 static search_case random_problem(rng *r) {
-    search_case p = {.metric = {(gpc_metric)between(r, GPC_L2, GPC_CHEBYSHEV)}, .self = between(r, 0, 4) == 0};
+    search_case p = {.metric = {(gpc_metric)between(r, GPC_L2, GPC_JACCARD)}, .self = between(r, 0, 4) == 0};
     bool places = p.metric.id == GPC_HAVERSINE;
     p.metric.radians = places && between(r, 0, 1);
     uint32_t columns = places ? 2 : between(r, 1, between(r, 0, 2) ? 8 : 70);
@@ -56,6 +56,7 @@ static void try_random_problems(const char *device, uint64_t seed, int count) {
         uint32_t obs_tile = obs_rows / between(&r, 1, 3) + 1, ref_tile = p.ref.rows / between(&r, 1, 4) + 1;
         snprintf(tiling, sizeof tiling, "--obs-tile %u --ref-tile %u --streams %u --threads %u", obs_tile, ref_tile,
                  1 + i % 4, 1 + i % 5);
+        context->int8_use = i % 2 ? GPC_INT8_ALWAYS : GPC_INT8_WHERE_IT_PAYS;
         expect_exact(p, device, i % 3 ? tiling : "");
     }
 }
@@ -85,7 +86,7 @@ static void try_cells(const char *device, int count) {
         char flags[128];
         snprintf(flags, sizeof flags, "--device %s --method tree --ref-tile %u --obs-tile %u --threads %d", device,
                  p.ref.rows / between(&r, 1, 30) + 1, between(&r, 10, 100), 1 + done % 3);
-        if (p.metric.id != GPC_IP && p.ref.columns <= GPC_NARROW_COLUMNS) {
+        if (p.metric.id != GPC_IP && !gpc_metric_takes_bits(p.metric.id) && p.ref.columns <= GPC_NARROW_COLUMNS) {
             gpc_neighbour *wanted = solve_by_reference(&p);
             expect_result(&p, flags, wanted);
             free(wanted);
@@ -198,6 +199,37 @@ Test(gpu, large_searches_match_the_cpu) {
         expect_result(&p, "--device gpu --method tree --device-memory 24M --memory 32M", wanted);
         p.obs.rows = 3000;
         expect_by_every_method(p, "gpu", "", wanted);
+    }
+}
+
+/* Enough rows for many stages, with ties by the thousand, and each width of the kernels' ring. */
+static void bits_in_many_rows(const char *device) {
+    const uint32_t widths[] = {1, 3, 32, 111, 128, 300, 800, GPC_MAX_BIT_BYTES};
+    const flavour kinds[] = {EVEN, GRID, CLUSTERS, WORST_FIRST, IDENTICAL};
+    rng r = {16};
+    for (uint32_t trial = 0; trial < 20; trial++) {
+        uint32_t columns = widths[trial % GPC_COUNT(widths)];
+        search_case p = make_case(&r, kinds[trial % GPC_COUNT(kinds)], trial / 3 % 2 ? GPC_HAMMING : GPC_JACCARD, 24,
+                                  (uint32_t)gpc_min(20000, 1000000 / columns), columns, trial % 7 ? 10 : 700);
+        if (trial >= 12) add_random_rules(&r, &p);
+        gpc_neighbour *wanted = solve_by_reference(&p), *found = must_allocate(sizeof *found * p.obs.rows * p.k);
+        char flags[64];
+        snprintf(flags, sizeof flags, "--device %s --threads 1", device);
+        double keys = stat_of(succeed(knn_job(&p, flags, found)), "exact_pairs");
+        if (trial < 12 && kinds[trial % GPC_COUNT(kinds)] != WORST_FIRST)
+            cr_expect_lt(keys, p.obs.rows * (20 * p.k + 1000), "trial %u: %g keys", trial, keys);
+        free(found);
+        expect_by_every_method(p, device, trial % 4 ? "" : "--ref-tile 7000", wanted);
+    }
+}
+Test(gpu, bits_in_many_rows) { bits_in_many_rows("gpu"); }
+
+Test(cpu, bits_in_many_rows_on_every_instruction_set) {
+    for (size_t i = 0; gpc_cpu_kernels_at(i); i++) {
+        gpc_context_free(context);
+        context = gpc_context_new();
+        context->kernels = gpc_cpu_kernels_at(i);
+        bits_in_many_rows("cpu");
     }
 }
 

@@ -198,6 +198,8 @@ struct Variant {
 
 // The rows, from scan/scan.cu, tree/search.cu and screen/screen.cu.
 extern const Variant scan_variant, tree_variant, screen_wgmma_variant, screen_mma_variant;
+// And those for packed bits.
+extern const Variant bits_wgmma_variant, bits_mma_variant, bits_popcount_screen_variant, bits_popcount_scan_variant;
 
 // The index_work_bytes of a variant that needs no work space to build its index.
 inline size_t no_work(const gpc_problem *, uint32_t, unsigned) { return 0; }

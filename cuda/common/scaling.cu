@@ -21,7 +21,7 @@ __global__ void scaling_kernel(gpc_points ref, bool centred, gpc_scaling scaling
         if (threadIdx.x % WARP == 0) radii[sample] = radius;
     }
     __syncthreads();
-    if (threadIdx.x == 0) *scaling.scale = gpc_scaling_scale(radii);
+    if (threadIdx.x == 0) gpc_scaling_set_scales(scaling, radii);
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/pair_buffer.cuh"
+#include "common/ptx.cuh"
 #include "core/scaling.h"
 
 namespace gpc {
@@ -21,7 +22,7 @@ struct Shuffle {
 };
 
 // Whether REF's strata are sorted by group, and OBS's order too.
-inline bool is_by_group(const gpc_tile_pair &tile_pair) {
+__host__ __device__ inline bool is_by_group(const gpc_tile_pair &tile_pair) {
     return tile_pair.problem.filter.match == GPC_SAME_GROUP && tile_pair.ref.order.keys;
 }
 
@@ -30,15 +31,18 @@ inline uint64_t stage_limit(const gpc_tile_pair &tile_pair, uint32_t begin) {
     return is_by_group(tile_pair) ? gpc_stratum_at(begin).end : UINT64_MAX;
 }
 
-// Some rows of a tile: those listed or, without a list, a consecutive range.
+// Some rows of a tile: those listed or, without a list, a range. It takes every `stride`-th of those.
 struct RowSubset {
     const uint32_t *listed;
-    uint32_t count, first = 0;
+    uint32_t count, first = 0, stride = 1;
 
     // The subset's i-th row.
-    __device__ uint32_t row_at(uint32_t i) const { return listed ? listed[first + i] : first + i; }
+    __device__ uint32_t row_at(uint32_t i) const {
+        uint32_t at = first + i * stride;
+        return listed ? listed[at] : at;
+    }
     // `size` rows of the subset, starting at its row `from`.
-    RowSubset part(uint32_t from, uint32_t size) const { return {listed, size, first + from}; }
+    RowSubset part(uint32_t from, uint32_t size) const { return {listed, size, first + from * stride, stride}; }
 };
 
 // The OBS rows that a method searches for, in their order.
@@ -94,6 +98,14 @@ struct Batch {
     static size_t bytes(unsigned threads) { return threads * (2 * sizeof(gpc_topk_entry) + sizeof(uint32_t)); }
 };
 
+// Memory gives a row faster when all its lines are asked for at once. Eight neighbouring lanes call this.
+__device__ inline void prefetch_row(const gpc_points &ref, uint32_t row) {
+    constexpr uint32_t LINE = 128, MOST_AHEAD = 4096;
+    uint32_t bytes = ref.columns * (uint32_t)gpc_dtype_size(ref.dtype);
+    for (uint32_t at = threadIdx.x % GPC_KEY_SUMS * LINE; at < min(bytes, MOST_AHEAD); at += GPC_KEY_SUMS * LINE)
+        ptx::prefetch_far((const char *)ref.values + (size_t)row * bytes + at);
+}
+
 // One lane's partial result of a key: every eighth column. Rows under GPC_KEY_DOT are never scaled.
 template <gpc_dtype DTYPE, gpc_key_kind KIND>
 __device__ double partial_sum(const double *point, const gpc_points &ref, uint32_t row) {
@@ -105,6 +117,53 @@ __device__ double partial_sum(const double *point, const gpc_points &ref, uint32
         sum = gpc_key_step(KIND, sum, point[c], KIND == GPC_KEY_DOT ? value : value * scale);
     }
     return sum;
+}
+
+// Whether partial_sum_of_vectors serves these rows.
+__device__ inline bool are_float_vectors(const gpc_points &ref) {
+    return ref.dtype == GPC_F32 && ref.columns >= WARP && ref.columns % 4 == 0 &&
+           (uintptr_t)ref.values % sizeof(float4) == 0;
+}
+
+// Transposes the 4 x 4 values of the even lanes among eight, and those of the odd ones.
+__device__ __forceinline__ void transpose_in_lanes(float4 &own, uint32_t lanes) {
+    auto exchange = [&](float &low, float &high, uint32_t bit) {
+        float received = __shfl_xor_sync(lanes, threadIdx.x & bit ? low : high, (int)bit);
+        low = threadIdx.x & bit ? received : low;
+        high = threadIdx.x & bit ? high : received;
+    };
+    exchange(own.x, own.y, 2), exchange(own.z, own.w, 2);
+    exchange(own.x, own.z, 4), exchange(own.y, own.w, 4);
+}
+
+// The same as partial_sum, with loads of whole lines. A lane loads four neighbouring columns, and trades them for every
+// eighth.
+template <gpc_key_kind KIND>
+__device__ double partial_sum_of_vectors(const double *point, const gpc_points &ref, uint32_t row) {
+    constexpr uint32_t LINES = 4, LINE_COLUMNS = 4 * GPC_KEY_SUMS;
+    uint32_t lane = threadIdx.x % GPC_KEY_SUMS, lanes = 0xFFU << (threadIdx.x % WARP - lane),
+             part = lane % 2 * 4 + lane / 2;
+    const float *values = (const float *)ref.values + (size_t)row * ref.columns;
+    double sum = 0, scale = gpc_point_scale(&ref, row);
+#pragma unroll 1
+    for (uint32_t base = 0; base < ref.columns; base += LINES * LINE_COLUMNS) {
+        float4 loaded[LINES];
+#pragma unroll
+        for (uint32_t line = 0, c = base + 4 * lane; line < LINES; line++, c += LINE_COLUMNS)
+            loaded[line] = c < ref.columns ? __ldg((const float4 *)(values + c)) : float4{};
+#pragma unroll
+        for (uint32_t line = 0, c = base + part; line < LINES; line++) {
+            transpose_in_lanes(loaded[line], lanes);
+            const float own[] = {loaded[line].x, loaded[line].y, loaded[line].z, loaded[line].w};
+#pragma unroll
+            for (uint32_t i = 0; i < 4; i++, c += GPC_KEY_SUMS) {
+                double next = gpc_key_step(KIND, sum, point[min(c, ref.columns - 1)],
+                                           KIND == GPC_KEY_DOT ? own[i] : own[i] * scale);
+                sum = c < ref.columns ? next : sum;
+            }
+        }
+    }
+    return __shfl_sync(lanes, sum, (int)(lane / 4 + lane % 4 * 2), GPC_KEY_SUMS);
 }
 
 // The same in periodic space, whose points are float64.
@@ -124,12 +183,25 @@ template <gpc_key_kind KIND>
 __device__ __forceinline__ double key_of_lanes(const RefineArgs &args, const double *point, uint32_t row, bool active) {
     double sum = 0;
 #define SUM(dtype) sum = partial_sum<dtype, KIND>(point, args.ref, row)
+    if (active) prefetch_row(args.ref, row);
     if (active && KIND != GPC_KEY_DOT && args.tile_pair.problem.periods.count)
         sum = periodic_partial_sum<KIND>(args, point, row);
+    else if (active && are_float_vectors(args.ref))
+        sum = partial_sum_of_vectors<KIND>(point, args.ref, row);
     else if (active)
         GPC_WITH_DTYPE(args.ref.dtype, SUM)
 #undef SUM
     return gpc_key_finish(KIND, key_total_of_lanes<KIND>(sum), gpc_key_ceiling(args.tile_pair.problem.metric.id));
+}
+
+// The same for packed bits.
+__device__ inline double bit_key_of_lanes(const RefineArgs &args, const double *point, uint32_t row, bool active) {
+    const uint8_t *bytes = (const uint8_t *)args.ref.values + (size_t)row * args.ref.columns;
+    gpc_bit_counts own = {};
+    for (uint32_t c = threadIdx.x % GPC_KEY_SUMS; active && c < args.ref.columns; c += GPC_KEY_SUMS)
+        gpc_bit_counts_add(&own, (uint32_t)point[c], bytes[c]);
+    return gpc_key_of_counts(args.tile_pair.problem.metric.id,
+                             {sum_lanes(own.either, GPC_KEY_SUMS), sum_lanes(own.both, GPC_KEY_SUMS)});
 }
 
 // Computes a batch of keys. Each of the first `count` threads passes an index of the shuffled order, and gets its key
@@ -144,7 +216,10 @@ __device__ inline double compute_keys(const RefineArgs &args, Batch batch, const
         uint32_t i = base + threadIdx.x / GPC_KEY_SUMS, row = i < count ? batch.indices[i] : 0;
         gpc_topk_entry entry = {args.tile_pair.ref.first_row + row};
 #define KEY(constant) entry.key = key_of_lanes<constant>(args, point, row, i < count)
-        GPC_WITH_KEY_KIND(kind, KEY)
+        if (gpc_metric_takes_bits(args.tile_pair.problem.metric.id))
+            entry.key = bit_key_of_lanes(args, point, row, i < count);
+        else
+            GPC_WITH_KEY_KIND(kind, KEY)
 #undef KEY
         if (i < count && threadIdx.x % GPC_KEY_SUMS == 0) batch.found[i] = entry;
     }
@@ -183,11 +258,20 @@ __device__ inline gpc_topk_entry merge(Batch batch, uint32_t size, gpc_topk_entr
     if (gpc_entry_precedes(own, threshold))
         index = count_leading(k, [&](uint32_t i) { return gpc_entry_precedes(read_entry(list + i), own); });
     bool fresh = index < k && read_entry(list + index).row != own.row;
-    if (!fresh) batch.found[threadIdx.x] = gpc_missing_entry();
+    // Each warp sorts its own entries, and then each entry finds its place among those of the other warps.
+    uint32_t first = threadIdx.x / WARP * WARP, fresh_lanes = __ballot_sync(ALL_LANES, fresh), rank = 0;
+    __syncwarp();
+    for (uint32_t rest = fresh_lanes; rest; rest &= rest - 1)
+        rank += gpc_entry_precedes(batch.found[first + gpc_lowest_bit(rest)], own);
+    __syncwarp();
+    if (threadIdx.x % WARP >= (uint32_t)__popc(fresh_lanes)) batch.found[threadIdx.x] = gpc_missing_entry();
+    if (fresh) batch.found[first + rank] = own;
     uint32_t count = __syncthreads_count(fresh);
     if (fresh) {
-        uint32_t rank = 0;
-        for (uint32_t i = 0; i < size; i++) rank += gpc_entry_precedes(batch.found[i], own);
+        for (uint32_t other = 0; other < size; other += WARP)
+            if (other != first)
+                rank +=
+                    count_leading(WARP, [&](uint32_t i) { return gpc_entry_precedes(batch.found[other + i], own); });
         batch.sorted[rank] = own;
         batch.indices[rank] = index;
     }

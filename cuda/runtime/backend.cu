@@ -81,7 +81,15 @@ gpc_status to_status(cudaError_t error, const char *name, gpc_error *err) {
 
 // The planner takes a method's first usable row.
 const gpc_variant *const variant_rows[] = {
-    &screen_wgmma_variant.base, &screen_mma_variant.base, &scan_variant.base, &tree_variant.base, nullptr,
+    &bits_wgmma_variant.base,
+    &bits_mma_variant.base,
+    &bits_popcount_screen_variant.base,
+    &bits_popcount_scan_variant.base,
+    &screen_wgmma_variant.base,
+    &screen_mma_variant.base,
+    &scan_variant.base,
+    &tree_variant.base,
+    nullptr,
 };
 
 size_t pair_buffer_bytes(const gpc_problem *problem, uint32_t obs_rows, uint32_t capacity) {

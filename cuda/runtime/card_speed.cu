@@ -48,7 +48,8 @@ __global__ void __launch_bounds__(BLOCK) card_speed_kernel(Times *times, uint2 h
     Times own = {};
     own.float32 = time_chains<float, 1>(own.unused, [](float *x) { *x = fmaf(*x, *x, 1); });
     own.float64 = time_chains<double, 1>(own.unused, [](double *x) { *x = fma(*x, *x, 1.0); });
-    own.tensor = time_chains<float, 4>(own.unused, [=](float *x) { ptx::multiply_16x8(x, halves, halves, halves); });
+    own.tensor = time_chains<float, 4>(own.unused,
+                                       [=](float *x) { ptx::multiply_16x8<Operand::HALF>(x, halves, halves, halves); });
     if (threadIdx.x == 0 || own.unused < 0) *times = own;
 }
 

@@ -1,48 +1,43 @@
-// Computes: a REF tile's search by the screen: stages of scores, a refinement after each, and scan for the rows that
-//           the bound cannot help.
-// Layout:   a block refines an OBS row. It tightens the limit and prunes the candidates; then, if they are many or
-//           the tile is done, it gives them keys.
-// Bound:    the scoring kernels.
-// Why:      most candidates are beaten later. Their scores bound their keys, so those are never computed.
+// Searches a pair of tiles of vectors with the screen. A pass in int8 goes first, where a trial shows that it pays. A
+// pass in fp16 takes the rows that it leaves, and the scan those that fp16 cannot help either.
 #include "scan/scan.cuh"
-#include "screen/screen.cuh"
+#include "screen/copies.cuh"
+#include "screen/refine.cuh"
 
 namespace gpc {
 namespace {
 
-constexpr uint32_t GROWTH = 2, RADIUS_STAGES = 8, CACHED_IN_THREAD = 16, SCANNED_AT_ONCE = 1 << 15;
-constexpr uint64_t STAGE_STEPS = (uint64_t)1 << 38; // pairs x steps of 16 columns: well under a second on a small card
+constexpr uint32_t BLOCK = 256, SCANNED_AT_ONCE = 1 << 15, MIN_ROWS_FOR_INT8 = 1 << 15, TRIAL_ROWS = OBS_PADDING;
+// A mirrored pass first takes all rows through this share of REF in the usual way, which gives them their limits.
+constexpr uint32_t HEAD_DIVISOR = 24, HEAD_UNIT = 2 * OBS_PADDING;
+static_assert(HEAD_UNIT % REF_PANEL == 0, "the rows of a step are whole panels on both sides");
 
-// The launcher of a scoring kernel, which is all that the screen's variants differ in.
-using Scorer = void(Stream &stream, const ScoringArgs &job);
+struct Index {
+    gpc_scaling scaling;
+    TagBloom bloom;
+    bool has_bytes;
+    RefPanels halves, bytes;
 
-struct Outcome {
-    uint32_t overflowed_rows, breached;
+    Index(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
+        : scaling(gpc_scaling_layout(&arena, &problem)), bloom(arena, problem, gpc_round_up(rows, REF_PANEL)),
+          has_bytes(gpc_screen_tries_int8(&problem, rows, MIN_ROWS_FOR_INT8)),
+          halves(arena, problem, Operand::HALF, rows), bytes(arena, problem, Operand::INT8, has_bytes ? rows : 0) {}
 };
 
 struct Work {
-    Outcome *outcome;
-    uint32_t *overflowed_rows;
+    uint32_t *left_by_int8, *left_by_half;
     gpc_arena spare; // from here on, scan takes the memory over
-    ObsPanels obs;
-    Candidates candidates;
+    PassSpace space;
     double *points, *thresholds;
-    gpc_interval *groups;
     uint32_t scan_ref_rows;
     void *scan_index, *scan_work;
 
     Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
-        : outcome(GPC_TAKE(&arena, Outcome, 1)), overflowed_rows(GPC_TAKE(&arena, uint32_t, rows)), spare(arena),
-          obs(arena, problem, rows) {
+        : left_by_int8(GPC_TAKE(&arena, uint32_t, rows)), left_by_half(GPC_TAKE(&arena, uint32_t, rows)), spare(arena),
+          space(arena, problem, rows) {
         size_t columns = gpc_point_columns(&problem);
-        // A stage brings about GROWTH * k candidates. The rest is for a cluster that fp16 cannot resolve.
-        candidates.capacity = (uint32_t)gpc_round_up((GROWTH + 3) * (uint64_t)problem.k + 1400, WARP);
-        candidates.counts = GPC_TAKE(&arena, uint32_t, rows);
-        candidates.lists = GPC_TAKE(&arena, Candidate, (size_t)rows * candidates.capacity);
         points = GPC_TAKE(&arena, double, rows *columns);
         thresholds = GPC_TAKE(&arena, double, rows);
-        groups = GPC_TAKE(&arena, gpc_interval,
-                          problem.filter.match == GPC_SAME_GROUP ? gpc_round_up(rows, OBS_PADDING) : 0);
 
         uint64_t scan_bytes = gpc_clamp((uint64_t)rows * 64 * GPC_KIB, GPC_MIB, 128 * GPC_MIB);
         scan_ref_rows = (uint32_t)gpc_ceil_div(scan_bytes, columns * sizeof(float));
@@ -53,227 +48,123 @@ struct Work {
     }
 };
 
-// The work space's arrays have an item for each position within `rows`.
-struct ScreenRefineArgs {
-    RefineArgs args;
-    RowSubset rows;
+void build_index(Stream &stream, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *work) {
+    gpc_arena arena = gpc_arena_at(memory), work_arena = gpc_arena_at(work);
+    Index index(arena, problem, tile.rows);
+    Copies copies(work_arena, problem, tile.rows);
+    choose_scaling(stream, gpc_tile_points(&problem, &tile), true, index.scaling);
+    pack_ref(stream, problem, tile, index.scaling, index.halves, copies.count ? copies.hashes.keys : nullptr);
+    if (index.has_bytes) pack_ref(stream, problem, tile, index.scaling, index.bytes, nullptr);
+    if (problem.filter.has_tags)
+        build_tag_bloom(stream, tile, (uint32_t)gpc_round_up(tile.rows, REF_PANEL), index.bloom);
+    if (copies.count)
+        hide_copies(stream, problem, tile, copies, index.halves, index.has_bytes ? &index.bytes : nullptr);
+}
+
+__global__ void screen_list_shuffle_kernel(Shuffle shuffle, uint32_t *rows) {
+    if (size_t index = thread_index(); index < shuffle.rows) rows[index] = shuffle.row_at((uint32_t)index);
+}
+
+// One search of a pair of tiles.
+struct Screening {
+    Stream &stream;
+    Scorer *score;
+    const gpc_tile_pair &tile_pair;
+    Index index;
     Work work;
-    const float *widths;
-    gpc_rounding rounding;
-    Counters *counters;
-};
 
-__global__ void screen_begin_kernel(const __grid_constant__ ScreenRefineArgs r) {
-    size_t position = thread_index();
-    if (position == 0) *r.work.outcome = {};
-    if (position >= r.rows.count) return;
-    double key = r.work.thresholds[position] = threshold_of(r.args.tile_pair, r.rows.row_at((uint32_t)position));
-    r.work.obs.limits[position] = gpc_score_limit(&r.rounding, &r.work.obs.bounds[position], key);
-    r.work.candidates.counts[position] = 0;
-}
-
-// Floats as integers of the same order.
-__device__ uint32_t to_ordered(float x) { return __float_as_uint(x) ^ (uint32_t)(__float_as_int(x) >> 31 | INT32_MIN); }
-__device__ float from_ordered(uint32_t x) { return __uint_as_float(x >> 31 ? x ^ 1U << 31 : ~x); }
-
-// Combines the values of a block's threads; all of them get the result.
-template <class InWarp> __device__ uint32_t across_block(uint32_t value, uint32_t neutral, InWarp in_warp) {
-    __shared__ uint32_t of_warps[Batch::MAX_THREADS / WARP];
-    value = in_warp(value);
-    if (blockDim.x == WARP) return value;
-    __syncthreads();
-    if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = value;
-    __syncthreads();
-    return in_warp(threadIdx.x % WARP < blockDim.x / WARP ? of_warps[threadIdx.x % WARP] : neutral);
-}
-
-__device__ uint32_t lowest_in_block(uint32_t value) {
-    return across_block(value, UINT32_MAX, [](uint32_t own) { return min_warp(own); });
-}
-
-// A value that k of the `count` reach, and not many more. Needs k <= count.
-template <class ValueAt> __device__ uint32_t near_kth_largest(uint32_t count, uint32_t k, ValueAt value_at) {
-    uint32_t low = UINT32_MAX, high = 0;
-    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
-        low = min(low, value_at(i)), high = max(high, value_at(i));
-    low = lowest_in_block(low);
-    high = ~lowest_in_block(~high);
-    while (low < high) {
-        uint32_t middle = high - (high - low) / 2, reached = 0, lowest = UINT32_MAX;
-        for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
-            if (uint32_t value = value_at(i); value >= middle) reached++, lowest = min(lowest, value);
-        reached = across_block(reached, 0, [](uint32_t own) { return sum_warp(own); });
-        if (reached < k) {
-            high = middle - 1;
-            continue;
+    // Takes some rows through REF's panels from `first` to `end`. Where stages are cut short to keep launches brief,
+    // limits are worth tightening only after several.
+    void run_stages(Refinement &r, gpc_interval positions, uint32_t first, uint32_t end) const {
+        uint64_t refined = first;
+        r.pass.job.positions = positions;
+        for (r.pass.start_at(first); r.pass.advance(stream, end);) {
+            score(stream, r.pass.job);
+            uint32_t reached = r.pass.job.first_panel + r.pass.job.panels;
+            if (r.guesses && reached < end && reached < refined * 3 / 2) continue;
+            refine_rows(stream, r, positions, r.pass.stage().end);
+            refined = reached;
         }
-        low = lowest_in_block(lowest);
-        if (reached <= k + k / 32) break;
     }
-    return low;
-}
 
-// Gives the candidates that lack a tag a score that no limit lets stay.
-__device__ void strike_out_by_tags(const ScreenRefineArgs &r, uint32_t position, Candidate *list, uint32_t count) {
-    const gpc_tile_pair &tile_pair = r.args.tile_pair;
-    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
-        if (!gpc_tags_match(&tile_pair.obs.attributes, r.rows.row_at(position), &tile_pair.ref.attributes,
-                            r.args.shuffle.row_at(list[i].index)))
-            list[i].score = -INFINITY;
-    __syncthreads();
-}
-
-// Tightens a row's limit, since any k candidates' pessimistic scores bound the k-th key, and drops the candidates below
-// it. Returns how many remain.
-__device__ uint32_t prune(const ScreenRefineArgs &r, uint32_t position, Candidate *list, uint32_t count,
-                          uint32_t *cache) {
-    __shared__ uint32_t kept;
-    uint32_t lane = threadIdx.x % WARP, cached = CACHED_IN_THREAD * blockDim.x;
-    gpc_admission admission = gpc_admission_of(&r.args.tile_pair, r.rows.row_at(position));
-    auto pessimistic = [&](uint32_t i) {
-        Candidate c = list[i];
-        bool refused = !gpc_admits_all(admission) && !gpc_admits_row(admission, r.args.shuffle.row_at(c.index));
-        return to_ordered(refused ? -INFINITY : __fsub_rd(c.score, r.widths[c.index]));
-    };
-    if (threadIdx.x == 0) kept = 0;
-    if (r.args.tile_pair.problem.filter.has_tags) strike_out_by_tags(r, position, list, count);
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
-    uint32_t kth = near_kth_largest(count, r.args.tile_pair.problem.k,
-                                    [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); });
-    const gpc_obs_bound *bound = &r.work.obs.bounds[position];
-    double threshold = gpc_lesser(gpc_key_limit(&r.rounding, bound, from_ordered(kth)), r.work.thresholds[position]);
-    float limit = gpc_score_limit(&r.rounding, bound, threshold);
-    for (uint32_t base = 0; base < count; base += blockDim.x) {
-        bool listed = base + threadIdx.x < count;
-        Candidate c = listed ? list[base + threadIdx.x] : Candidate{};
-        __syncthreads();
-        uint32_t stay = __ballot_sync(ALL_LANES, listed && c.score >= limit);
-        uint32_t first = __shfl_sync(ALL_LANES, lane == 0 && stay ? atomicAdd(&kept, __popc(stay)) : 0, 0);
-        if (stay >> lane & 1) list[first + __popc(stay & ((1U << lane) - 1))] = c;
+    // int8 saves each row about the time of so many keys. Long lists gain from the guesses too.
+    double keys_saved() const {
+        constexpr double PAIRS_FOR_KEY = 2500;
+        return tile_pair.ref.rows / PAIRS_FOR_KEY + 2.0 * tile_pair.problem.k;
     }
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        r.work.thresholds[position] = threshold;
-        r.work.obs.limits[position] = limit;
-        r.work.candidates.counts[position] = kept;
-    }
-    return kept;
-}
 
-// Computes the candidates' keys, and merges or emits them. The tensor cores' error is measured behaviour, not a
-// promise, so each key is also checked against its score.
-__device__ void refine(const ScreenRefineArgs &r, Batch batch, uint32_t position, const Candidate *candidates,
-                       uint32_t count) {
-    const gpc_obs_bound *bound = &r.work.obs.bounds[position];
-    uint32_t k = r.args.tile_pair.problem.k, row = r.rows.row_at(position);
-    gpc_topk_entry *list = r.args.tile_pair.lists + (size_t)row * k,
-                   threshold = r.args.nearest() ? list[k - 1] : gpc_missing_entry();
-    for (uint32_t base = 0; base < count; base += blockDim.x) {
-        uint32_t size = min(blockDim.x, count - base);
-        Candidate own = candidates[base + min(threadIdx.x, size - 1)];
-        double key =
-            compute_keys(r.args, batch, r.work.points + (size_t)position * r.args.ref.columns, size, own.index);
-        if (threadIdx.x < size && (own.score < gpc_score_limit(&r.rounding, bound, key) ||
-                                   key > gpc_key_limit(&r.rounding, bound, __fsub_rd(own.score, r.widths[own.index]))))
-            r.work.outcome->breached = 1;
-        if (!r.args.nearest())
-            emit_found(r.args, batch, row, size);
-        else if (any_better(r.args, batch, row, size, threshold))
-            threshold = merge(batch, size, list, k, threshold);
+    // After the head, growing steps of rows meet all that come after them, and so are met by those.
+    void run_mirrored(Refinement &r) const {
+        uint32_t rows = r.pass.rows.count, head = (uint32_t)gpc_round_up(rows / HEAD_DIVISOR, HEAD_UNIT),
+                 all = r.pass.all_panels();
+        run_stages(r, {0, rows}, 0, head / REF_PANEL);
+        run_stages(r, {0, head}, head / REF_PANEL, all);
+        r.pass.job.is_mirrored = true;
+        for (uint32_t first = head, end; first < rows; first = end) {
+            end = (uint32_t)gpc_min((GROWTH + 1) * (uint64_t)first, rows);
+            run_stages(r, {first, end}, first / REF_PANEL, all);
+            if (end < rows) refine_rows(stream, r, {end, rows}, end);
+        }
     }
-    if (threadIdx.x != 0) return;
-    r.counters->count_pairs(count);
-    r.work.candidates.counts[position] = 0;
-    r.work.thresholds[position] = gpc_lesser(threshold.key, r.work.thresholds[position]);
-    r.work.obs.limits[position] = gpc_score_limit(&r.rounding, bound, r.work.thresholds[position]);
-}
 
-__global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
-    screen_refine_kernel(const __grid_constant__ ScreenRefineArgs r, bool last) {
-    extern __shared__ __align__(16) char memory[];
-    const Candidates &candidates = r.work.candidates;
-    uint32_t position = blockIdx.x, count = candidates.counts[position], k = r.args.tile_pair.problem.k;
-    Candidate *list = candidates.lists + (size_t)position * candidates.capacity;
-    __syncthreads();
-    if (count > candidates.capacity) {
-        if (threadIdx.x != 0) return;
-        r.work.overflowed_rows[atomicAdd(&r.work.outcome->overflowed_rows, 1)] = r.rows.row_at(position);
-        r.work.obs.limits[position] = INFINITY;
-        candidates.counts[position] = 0;
-        return;
+    Refinement prepare(const RefPanels &ref, RowSubset rows, uint32_t *left_rows, bool mirrors) const {
+        const gpc_problem &problem = tile_pair.problem;
+        gpc_points obs = gpc_tile_points(&problem, &tile_pair.obs);
+        Refinement r = {
+            .pass = Pass(stream, tile_pair, work.space, ref, index.bloom, rows, is_by_group(tile_pair), left_rows),
+            .rounding = rounding_for(problem, ref.operand),
+            .points = work.points,
+            .thresholds = work.thresholds,
+            .guesses = ref.operand == Operand::INT8 && problem.goal == GPC_NEAREST,
+            .mirrors = mirrors,
+            .most_keys = (uint32_t)(1.5 * keys_saved()) + 256};
+        widen(stream, obs, rows, work.points);
+        pack_obs(stream, problem, obs, rows, index.scaling, ref, work.space.obs);
+        set_first_limits(stream, r);
+        return r;
     }
-    if (count >= k && r.args.nearest()) count = prune(r, position, list, count, (uint32_t *)memory);
-    if (count > (last || !r.args.nearest() ? 0 : k + k / 2 + 128)) refine(r, Batch(memory), position, list, count);
-}
 
-void build_index(Stream &stream, const gpc_problem &problem, const gpc_tile &tile, void *memory, void *) {
-    gpc_arena arena = gpc_arena_at(memory);
-    RefPanels ref(arena, problem, tile.rows);
-    gpc_points points = gpc_tile_points(&problem, &tile);
-    choose_scaling(stream, points, true, ref.scaling);
-    pack_ref(stream, problem, tile, ref);
-}
-
-// Stages start small in every tile: in a sorted file, earlier tiles' thresholds may be of no use.
-Outcome run_stages(Stream &stream, Scorer *score, const ScreenRefineArgs &r, ScoringArgs job) {
-    const gpc_problem &problem = r.args.tile_pair.problem;
-    uint32_t panels = blocks_for(r.args.ref.rows, REF_PANEL), threads = Batch::threads_for(problem.k);
-    uint64_t longest =
-        gpc_max(STAGE_STEPS / (gpc_round_up(job.obs_rows, OBS_PADDING) * REF_PANEL * (job.steps + 2)), 1);
-    for (; job.first_panel < panels && !stream.cancelled(); job.first_panel += job.panels) {
-        uint64_t preferred =
-            job.first_panel ? (uint64_t)GROWTH * job.first_panel : gpc_ceil_div(2 * problem.k, REF_PANEL);
-        if (!r.args.nearest()) preferred = gpc_max(panels / RADIUS_STAGES, r.work.candidates.capacity / REF_PANEL);
-        uint32_t begin = job.first_panel * REF_PANEL;
-        uint64_t end = gpc_min(stage_limit(r.args.tile_pair, begin) / REF_PANEL, panels);
-        job.panels = (uint32_t)gpc_min(gpc_min(preferred, longest), end - job.first_panel);
-        if (job.filter.groups)
-            find_groups(stream, r.args.tile_pair, r.rows,
-                        {begin, (uint32_t)gpc_min(begin + job.panels * REF_PANEL, r.args.ref.rows)},
-                        (uint32_t)gpc_round_up(job.obs_rows, OBS_PADDING), r.work.groups);
-        score(stream, job);
-        screen_refine_kernel<<<job.obs_rows, threads,
-                               gpc_max(Batch::bytes(threads), threads * CACHED_IN_THREAD * sizeof(uint32_t)),
-                               stream.handle>>>(r, job.first_panel + job.panels == panels);
+    Outcome run(Refinement &r) const {
+        return r.pass.run(stream, [&] {
+            r.pass.job.is_mirrored = false;
+            if (r.mirrors) return run_mirrored(r);
+            run_stages(r, {0, r.pass.rows.count}, 0, r.pass.all_panels());
+        });
     }
-    Outcome outcome = {};
-    stream.fetch(&outcome, r.work.outcome, sizeof outcome);
-    return outcome;
-}
 
-Outcome screen_tile(Stream &stream, Scorer *score, const gpc_tile_pair &tile_pair, const Work &work) {
-    const gpc_problem &problem = tile_pair.problem;
-    gpc_arena arena = gpc_arena_at(tile_pair.index);
-    gpc_points obs = gpc_tile_points(&problem, &tile_pair.obs);
-    RowSubset rows = method_rows(tile_pair);
-    ScoringArgs job = {.obs = work.obs,
-                       .ref = RefPanels(arena, problem, tile_pair.ref.rows),
-                       .candidates = work.candidates,
-                       .obs_rows = rows.count,
-                       .steps = steps_of(problem),
-                       .filter = {problem.filter, tile_pair.obs.attributes, tile_pair.ref.attributes, rows,
-                                  tile_pair.ref.order.places, is_by_group(tile_pair) ? work.groups : nullptr}};
-    ScreenRefineArgs r = {.args = RefineArgs(tile_pair),
-                          .rows = rows,
-                          .work = work,
-                          .widths = job.ref.widths,
-                          .rounding = gpc_rounding_for(&problem, true),
-                          .counters = stream.counters};
-    widen(stream, obs, rows, work.points);
-    pack_obs(stream, problem, obs, rows, job.ref.scaling, work.obs);
-    if (problem.filter.has_tags) make_tag_probes(stream, tile_pair.obs.attributes, rows, work.obs.tag_probes);
-    screen_begin_kernel<<<blocks_for(rows.count, 256), 256, 0, stream.handle>>>(r);
-    Outcome outcome = run_stages(stream, score, r, job);
-    // A list ignores a row that it already has, but the pair buffer would hold it twice. So that is emptied, and
-    // the stages are run without the rows that overflowed.
-    if (!r.args.nearest() && outcome.overflowed_rows && !outcome.breached) {
-        reset_pair_buffer(stream, tile_pair);
-        if (outcome.overflowed_rows < rows.count) outcome = run_stages(stream, score, r, job);
+    // Tries a sample of the rows. One that is left has cost its whole time in int8 in vain.
+    bool int8_pays(RowSubset rows) const {
+        if (rows.count < 4 * TRIAL_ROWS) return true;
+        Refinement r = prepare(index.bytes, {rows.listed, TRIAL_ROWS, rows.first, rows.count / TRIAL_ROWS},
+                               work.left_by_int8, false);
+        r.only_counts = true;
+        Outcome outcome = run(r);
+        return tile_pair.problem.int8_use == GPC_INT8_ALWAYS ||
+               (double)outcome.keys < keys_saved() * (TRIAL_ROWS - 2.5 * outcome.left_rows);
     }
-    if (!r.args.nearest() && outcome.breached) reset_pair_buffer(stream, tile_pair);
-    return outcome;
-}
+
+    // Returns the rows that are left.
+    RowSubset search_in_int8(RowSubset rows) const {
+        bool mirrors = gpc_screen_can_mirror(&tile_pair.problem) &&
+                       tile_pair.obs.first_row == tile_pair.ref.first_row && rows.count == tile_pair.ref.rows &&
+                       rows.count > 2 * HEAD_UNIT;
+        if (mirrors) {
+            screen_list_shuffle_kernel<<<blocks_for(rows.count, BLOCK), BLOCK, 0, stream.handle>>>(
+                Shuffle::of(tile_pair.ref), work.left_by_half);
+            rows.listed = work.left_by_half; // which is not yet in use
+        }
+        Refinement r = prepare(index.bytes, rows, work.left_by_int8, mirrors);
+        return {work.left_by_int8, run(r).left_rows};
+    }
+
+    // Returns the rows that are left, which after a breach of the bound are all.
+    RowSubset search_in_fp16(RowSubset rows) const {
+        Refinement r = prepare(index.halves, rows, work.left_by_half, false);
+        Outcome outcome = run(r);
+        stream.breached = outcome.breached;
+        return stream.breached ? rows : RowSubset{work.left_by_half, outcome.left_rows};
+    }
+};
 
 // Searches by the scan for the rows that have left the screen. That is rare, so REF is indexed a part at a time, and no
 // float32 copy of the tile is kept.
@@ -292,43 +183,33 @@ void scan_rows(Stream &stream, const gpc_tile_pair &whole, const Work &work, Row
 }
 
 template <Scorer *SCORE> void search(Stream &stream, const gpc_tile_pair &tile_pair) {
-    gpc_arena arena = gpc_arena_at(tile_pair.work);
-    Work work(arena, tile_pair.problem, tile_pair.obs.rows);
+    gpc_arena index = gpc_arena_at(tile_pair.index), work = gpc_arena_at(tile_pair.work);
+    Screening s = {stream, SCORE, tile_pair, Index(index, tile_pair.problem, tile_pair.ref.rows),
+                   Work(work, tile_pair.problem, tile_pair.obs.rows)};
     begin_lists(stream, tile_pair);
-    Outcome outcome =
-        stream.breached || !gpc_method_rows(&tile_pair) ? Outcome{} : screen_tile(stream, SCORE, tile_pair, work);
-    stream.breached |= outcome.breached != 0;
-    scan_rows(stream, tile_pair, work,
-              stream.breached ? method_rows(tile_pair) : RowSubset{work.overflowed_rows, outcome.overflowed_rows});
+    RowSubset rows = method_rows(tile_pair);
+    if (rows.count && s.index.has_bytes && s.int8_pays(rows)) rows = s.search_in_int8(rows);
+    if (rows.count && !stream.breached) rows = s.search_in_fp16(rows);
+    scan_rows(stream, tile_pair, s.work, rows);
     end_lists(stream, tile_pair);
 }
 
-// wgmma is in compute capability 9.0 alone.
-bool has_wgmma(gpc_device_traits device, const gpc_problem *) {
-    return device.capability == 90 && !device.portable_kernels;
+template <Scorer *SCORE> constexpr Variant variant_with(decltype(gpc_variant::usable) usable) {
+    return {.base = {.method = GPC_SCREEN,
+                     .usable = usable,
+                     .index_bytes = layout_bytes<Index>,
+                     .index_work_bytes = work_bytes<Copies>,
+                     .search_work_bytes = work_bytes<Work>,
+                     .drops_copies = true,
+                     .row_order = GPC_IN_STRATA},
+            .index = build_index,
+            .search = search<SCORE>};
 }
 
 } // namespace
 
-const Variant screen_wgmma_variant = {
-    .base = {.method = GPC_SCREEN,
-             .usable = has_wgmma,
-             .index_bytes = layout_bytes<RefPanels>,
-             .index_work_bytes = no_work,
-             .search_work_bytes = work_bytes<Work>,
-             .row_order = GPC_IN_STRATA},
-    .index = build_index,
-    .search = search<screen_by_wgmma>,
-};
-
-const Variant screen_mma_variant = {
-    .base = {.method = GPC_SCREEN,
-             .index_bytes = layout_bytes<RefPanels>,
-             .index_work_bytes = no_work,
-             .search_work_bytes = work_bytes<Work>,
-             .row_order = GPC_IN_STRATA},
-    .index = build_index,
-    .search = search<screen_by_mma>,
-};
+const Variant screen_wgmma_variant =
+    variant_with<screen_by_wgmma>([](gpc_device_traits device, const gpc_problem *) { return has_wgmma(device); });
+const Variant screen_mma_variant = variant_with<screen_by_mma>(nullptr);
 
 } // namespace gpc

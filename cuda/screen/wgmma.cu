@@ -1,16 +1,15 @@
 // Computes: the scores of a stage on Hopper's tensor cores, and lists the pairs that reach their limits.
 // Layout:   three warpgroups hold 64 OBS rows each, and REF panels pass them through a ring in shared memory.
-//           Up to 256 columns the OBS rows stay there; beyond, they pass through the ring too.
+//           Up to 768 bytes a row, the OBS rows stay there; beyond, they pass through the ring too.
 // Bound:    the tensor cores; under about 48 columns, the comparisons.
 // Why:      while one warpgroup compares, the other two keep the tensor cores busy. That leaves no registers for
 //           a warp that only feeds the ring, so the last warp does it between its products.
-#include "common/ptx.cuh"
 #include "screen/scoring.cuh"
 
 namespace gpc {
 namespace {
 
-constexpr uint32_t GROUPS = 3, GROUP_THREADS = 128, MAX_RESIDENT_STEPS = 16, MAX_SLOTS = 16;
+constexpr uint32_t GROUPS = 3, GROUP_THREADS = 128, MAX_RESIDENT_STEPS = 24, MAX_SLOTS = 16;
 constexpr uint32_t WARPS = GROUPS * GROUP_THREADS / WARP, LAG = 2; // a slot is refilled this many slots after its use
 constexpr uint32_t BIAS_BYTES = REF_PANEL * sizeof(float), SHARED_BYTES = 227 * GPC_KIB;
 static_assert(OBS_PADDING % (GROUPS * OBS_PANEL) == 0, "a block reads whole panels");
@@ -48,12 +47,12 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
     uint32_t panel = tile.first_panel, step = 0, slot = 0, phase = 1;
 
     __device__ const char *obs(uint32_t group) const {
-        return job.obs.values + (size_t)(tile.group * GROUPS + group) * job.steps * OBS_STEP_BYTES;
+        return job.obs.values + (size_t)(tile.group * GROUPS + group) * job.ref.steps * OBS_STEP_BYTES;
     }
 
     __device__ void start() {
         if (RESIDENT && threadIdx.x % WARP == 0) {
-            uint32_t bytes = GROUPS * job.steps * OBS_STEP_BYTES;
+            uint32_t bytes = GROUPS * job.ref.steps * OBS_STEP_BYTES;
             ptx::barrier_expect(resident_full_at(base), bytes);
             ptx::bulk_copy(base + sizeof(Header), obs(0), bytes, resident_full_at(base));
         }
@@ -67,7 +66,7 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
         if (threadIdx.x % WARP == 0) {
             uint32_t to = base + ring.offset(slot), full = full_at(base, slot);
             ptx::barrier_expect(full, ring.SLOT_BYTES - (step ? BIAS_BYTES : 0));
-            ptx::bulk_copy(to, job.ref.values + ((size_t)panel * job.steps + step) * REF_STEP_BYTES, ring.REF_BYTES,
+            ptx::bulk_copy(to, job.ref.values + ((size_t)panel * job.ref.steps + step) * REF_STEP_BYTES, ring.REF_BYTES,
                            full);
             if (step == 0) ptx::bulk_copy(to + ring.REF_BYTES, job.ref.biases + panel * REF_PANEL, BIAS_BYTES, full);
 #pragma unroll
@@ -77,11 +76,11 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
         }
         __syncwarp();
         ring.advance(slot, phase);
-        if ((step += STEPS) == job.steps) step = 0, panel++;
+        if ((step += STEPS) == job.ref.steps) step = 0, panel++;
     }
 };
 
-template <uint32_t STEPS, bool RESIDENT, bool FILTERED>
+template <uint32_t STEPS, bool RESIDENT, Operand OPERAND, Mode MODE>
 __global__ void __launch_bounds__(WARPS *WARP, 1)
     screen_wgmma_kernel(const __grid_constant__ ScoringArgs job, const __grid_constant__ Ring<STEPS, RESIDENT> ring,
                         TileScheduler scheduler) {
@@ -93,25 +92,26 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     }
     if (threadIdx.x == 0) ptx::barrier_init(resident_full_at(base), 1);
     __syncthreads();
-    TileScheduler::WorkTile tile = scheduler.tile<FILTERED>(job);
-    if (FILTERED && !tile.panels) return;
+    TileScheduler::WorkTile tile = scheduler.tile<MODE>(job);
+    if (MODE != Mode::PLAIN && !tile.panels) return;
     Feeder<STEPS, RESIDENT> feeder = {.job = job, .ring = ring, .tile = tile, .base = base};
     // From a shuffle, the compiler knows that these are the same for the whole warp.
     uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), group = warp / 4;
     uint32_t row = tile.group * GROUPS * OBS_PANEL + warp * 16 + lane / 4, slot = 0, phase = 0;
     if (warp == WARPS - 1) feeder.start();
-    const float limits[2] = {job.obs.limits[row], job.obs.limits[row + 8]};
-    CandidateBuffer<FILTERED> buffer(((Header *)memory)->buffers[warp]);
-    float sums[128];
+    CandidateBuffer<OPERAND, MODE> buffer(((Header *)memory)->buffers[warp]);
+    using Sum = SumOf<OPERAND>;
+    const Sum limits[2] = {buffer.limit_of(job, row), buffer.limit_of(job, row + 8)};
+    Sum sums[128];
 
     auto multiply = [&](uint32_t step) {
         uint32_t ref = base + ring.offset(slot);
-        uint32_t obs = RESIDENT ? base + sizeof(Header) + (group * job.steps + step) * OBS_STEP_BYTES
+        uint32_t obs = RESIDENT ? base + sizeof(Header) + (group * job.ref.steps + step) * OBS_STEP_BYTES
                                 : ref + ring.REF_BYTES + BIAS_BYTES + group * ring.OBS_BYTES;
         ptx::products_begin();
 #pragma unroll
         for (uint32_t i = 0; i < STEPS; i++)
-            ptx::multiply_64x256(sums, obs + i * OBS_STEP_BYTES, ref + i * REF_STEP_BYTES);
+            ptx::multiply_64x256<OPERAND>(sums, obs + i * OBS_STEP_BYTES, ref + i * REF_STEP_BYTES);
         ptx::products_commit();
         if (warp == WARPS - 1) feeder.fill_next();
     };
@@ -122,17 +122,17 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     if (RESIDENT) ptx::barrier_await(resident_full_at(base), 0);
     for (uint32_t panel = tile.first_panel; panel < tile.first_panel + tile.panels; panel++) {
         ptx::barrier_await(full_at(base, slot), phase);
-        const float2 *biases = (const float2 *)(memory + ring.offset(slot) + ring.REF_BYTES) + lane % 4;
+        const uint2 *biases = (const uint2 *)(memory + ring.offset(slot) + ring.REF_BYTES) + lane % 4;
 #pragma unroll
         for (int i = 0; i < 128; i += 4) {
-            float2 pair = biases[i];
-            sums[i] = sums[i + 2] = pair.x;
-            sums[i + 1] = sums[i + 3] = pair.y;
+            uint2 pair = biases[i];
+            sums[i] = sums[i + 2] = sum_of<Sum>(pair.x);
+            sums[i + 1] = sums[i + 3] = sum_of<Sum>(pair.y);
         }
         ptx::pin(sums);
         multiply(0);
 #pragma unroll 1
-        for (uint32_t step = STEPS; step < job.steps; step += STEPS) {
+        for (uint32_t step = STEPS; step < job.ref.steps; step += STEPS) {
             uint32_t used = slot;
             ring.advance(slot, phase);
             ptx::barrier_await(full_at(base, slot), phase);
@@ -145,29 +145,31 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
         release(slot);
         ring.advance(slot, phase);
         buffer.filter_scores(
-            job, [&](int run, int i) { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
+            job, [&](int run, int i) -> Sum & { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
             [&](int run) { return limits[run % 2]; }, [&](int run) { return row + run % 2 * 8; },
             [&](int run) { return panel * REF_PANEL + run / 2 * 64; });
     }
     buffer.flush(job);
 }
 
-template <uint32_t STEPS, bool RESIDENT> void launch(Stream &stream, const ScoringArgs &job) {
-    TileScheduler scheduler(stream, job, GROUPS * OBS_PANEL);
-    auto kernel =
-        job.is_filtered() ? screen_wgmma_kernel<STEPS, RESIDENT, true> : screen_wgmma_kernel<STEPS, RESIDENT, false>;
-    stream.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES));
-    kernel<<<scheduler.blocks(), WARPS * WARP, SHARED_BYTES, stream.handle>>>(job, Ring<STEPS, RESIDENT>(job.steps),
-                                                                              scheduler);
-}
+template <uint32_t STEPS, bool RESIDENT> struct Launch {
+    template <Operand OPERAND, Mode MODE> static void launch(Stream &stream, const ScoringArgs &job) {
+        TileScheduler scheduler(stream, job, GROUPS * OBS_PANEL);
+        auto kernel = screen_wgmma_kernel<STEPS, RESIDENT, OPERAND, MODE>;
+        stream.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES));
+        kernel<<<scheduler.blocks(), WARPS * WARP, SHARED_BYTES, stream.handle>>>(
+            job, Ring<STEPS, RESIDENT>(job.ref.steps), scheduler);
+    }
+};
 
 } // namespace
 
 void screen_by_wgmma(Stream &stream, const ScoringArgs &job) {
-    if (job.steps > MAX_RESIDENT_STEPS) return launch<2, false>(stream, job);
-    if (job.steps % 4 == 0 && job.steps <= 8) return launch<4, true>(stream, job);
-    if (job.steps % 2 == 0) return launch<2, true>(stream, job);
-    launch<1, true>(stream, job);
+    uint32_t steps = job.ref.steps;
+    if (steps > MAX_RESIDENT_STEPS) return launch_for_job<Launch<2, false>>(stream, job);
+    if (steps % 4 == 0 && steps <= 8) return launch_for_job<Launch<4, true>>(stream, job);
+    if (steps % 2 == 0) return launch_for_job<Launch<2, true>>(stream, job);
+    launch_for_job<Launch<1, true>>(stream, job);
 }
 
 } // namespace gpc

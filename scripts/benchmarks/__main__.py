@@ -28,11 +28,13 @@ from .peers import PEERS
 from .processes import time_devices, time_ranks, time_text
 from .sweep import sweep
 from .timing import show, show_line, skip, time_process, time_program
+from .vectors import VECTORS, time_vectors
 from .workloads import FEW_COLUMNS, REAL_FILES, WORKLOADS, Array, Workload, make_inputs, on_host
 
 PATIENCE_SECONDS = 5  # a slower peer runs once, unless that may have gone into compiling
 ON_DISK = ("geo-files", "geo-files-capped", "jobs", "beyond-ram")
 OTHERS = {
+    **dict.fromkeys(VECTORS, time_vectors),
     "jobs": time_jobs,
     "few-normals": time_few_normals,
     "normals": time_normals,
@@ -112,7 +114,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="for up to 45 GB of files; default: $TMPDIR")
     parser.add_argument("--disk", type=Path, help=f"for the files of {', '.join(ON_DISK)}, and the scratch of cells")
-    parser.add_argument("--data", type=Path, default=Path(), help="the folder with geo-cities' and survey's real data")
+    parser.add_argument("--data", type=Path, default=Path(), help="the folder with the real data of some workloads")
     parser.add_argument("--chart", action="store_true", help="time nothing; turn a run's table on stdin into an SVG")
     args = parser.parse_args()
     if unknown := set(args.names) - set(WORKLOADS) - set(OTHERS):

@@ -355,9 +355,9 @@ static bool parse_periods(const char *text, gpc_periods *periods) {
 
 /* Other libraries have other names for some. */
 static gpc_status set_metric(const char *flag, const char *text, int *field, gpc_error *err) {
-    static const char *const aliases[][2] = {{"euclidean", "l2"},    {"manhattan", "l1"}, {"cityblock", "l1"},
-                                             {"linf", "chebyshev"},  {"dot", "ip"},       {"mips", "ip"},
-                                             {"inner_product", "ip"}};
+    static const char *const aliases[][2] = {{"euclidean", "l2"},     {"manhattan", "l1"},    {"cityblock", "l1"},
+                                             {"linf", "chebyshev"},   {"dot", "ip"},          {"mips", "ip"},
+                                             {"inner_product", "ip"}, {"tanimoto", "jaccard"}};
     for (size_t i = 0; i < GPC_COUNT(aliases); i++)
         if (strcasecmp(text, aliases[i][0]) == 0) text = aliases[i][1];
     return gpc_parse_word(flag, text, gpc_metric_names, field, err);

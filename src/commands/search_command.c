@@ -60,6 +60,18 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
     return gpc_check_filter(job, err);
 }
 
+static gpc_status check_bits(const gpc_input *input, gpc_metric metric, gpc_error *err) {
+    if (!gpc_metric_takes_bits(metric) || !input->rows) return GPC_OK;
+    if (input->dtype != GPC_U8)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s: it holds %s, but %s needs bits that are packed into u8, as by numpy.packbits", input->name,
+                        gpc_dtype_names[input->dtype], gpc_metric_names[metric]);
+    if (input->columns > GPC_MAX_BIT_BYTES)
+        return GPC_FAIL(err, GPC_EINPUT, "%s: its rows have %u bytes, but %s serves at most %d", input->name,
+                        input->columns, gpc_metric_names[metric], GPC_MAX_BIT_BYTES);
+    return GPC_OK;
+}
+
 static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_metric metric, gpc_error *err) {
     if (ref->rows == 0 && ref->skipped.count > ref->invalid_rows)
         return GPC_FAIL(err, GPC_EINPUT, "%s: it has no rows to search, as none meets the conditions and has a group",
@@ -142,6 +154,7 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
                              .self = settings->self,
                              .once = settings->once && !settings->components,
                              .without_slack = c->run.job->context->without_slack,
+                             .int8_use = c->run.job->context->int8_use,
                              .keeps_keys = c->run.job->keeps_keys,
                              .goal = goal};
     if (settings->reach.distance >= 0)
@@ -156,6 +169,8 @@ static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *e
     note_skipped(c->run.job, obs);
     if (!shared) note_skipped(c->run.job, ref);
     if (settings->self && !shared) GPC_TRY(align_slices(obs, ref, problem, err));
+    GPC_TRY(check_bits(obs, problem->metric.id, err));
+    GPC_TRY(check_bits(ref, problem->metric.id, err));
     GPC_TRY(check_shapes(obs, ref, problem->metric.id, err));
     if (!settings->self) GPC_TRY(gpc_metadata_compare(&obs->metadata, &ref->metadata, c->run.env.callbacks, err));
     problem->columns = ref->columns;

@@ -23,19 +23,28 @@ GPC_INLINE void gpc_do_list_postings(const gpc_op_list_postings *op, uint32_t ro
     }
 }
 
-/* Gives REF's rows the keys that put them in a method's order. An item is a place of the shuffled order. */
+/* How a variant wants a tile's rows arranged. */
+typedef enum gpc_row_order {
+    GPC_OWN_ORDER, /* It sorts them itself. */
+    GPC_BY_GROUP,
+    GPC_IN_STRATA,       /* See core/shuffle.h. */
+    GPC_IN_RISING_STRATA /* The same with or without a filter, and a stratum's rows of one group rise. */
+} gpc_row_order;
+
+/* Gives REF's rows the keys that put them in a method's order, by a stable sort. An item is a row, or for GPC_IN_STRATA
+ * a place of the shuffled order. */
 typedef struct gpc_op_key_ref_rows {
     const uint32_t *groups; /* Or NULL, where the order needs none. */
-    uint32_t rows, step;
-    bool in_strata;
+    uint32_t rows, step;    /* The step is from an item to its row, or to its place. */
+    gpc_row_order order;
     gpc_keyed to;
 } gpc_op_key_ref_rows;
 
-GPC_INLINE void gpc_do_key_ref_rows(const gpc_op_key_ref_rows *op, uint32_t place) {
-    uint32_t row = op->in_strata ? gpc_shuffled_row(place, op->step, op->rows) : place;
-    uint64_t stratum = op->in_strata ? gpc_stratum_at(place).number : 0;
-    op->to.keys[place] = stratum << 32 | (op->groups ? op->groups[row] : 0);
-    op->to.places[place] = row;
+GPC_INLINE void gpc_do_key_ref_rows(const gpc_op_key_ref_rows *op, uint32_t item) {
+    uint32_t other = gpc_shuffled_row(item, op->step, op->rows), row = op->order == GPC_IN_STRATA ? other : item;
+    uint64_t stratum = op->order == GPC_BY_GROUP ? 0 : gpc_stratum_at(op->order == GPC_IN_STRATA ? item : other).number;
+    op->to.keys[item] = stratum << 32 | (op->groups ? op->groups[row] : 0);
+    op->to.places[item] = row;
 }
 
 /* Gives OBS's rows the keys that put them in order: those of the method by their group, and then those that go through

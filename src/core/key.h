@@ -2,6 +2,7 @@
  * comes first. Changing its arithmetic changes users' results, and it must be compiled with contraction off. */
 #pragma once
 
+#include "core/keys/bit_counts.h"
 #include "core/keys/dot.h"
 #include "core/keys/largest_gap.h"
 #include "core/keys/sum_gaps.h"
@@ -13,7 +14,8 @@ enum { GPC_MAX_COLUMNS = 1 << 20 };
 typedef enum gpc_key_form {
     GPC_EUCLIDEAN,     /* The squared Euclidean distance: the tree and the screen serve it. */
     GPC_INNER_PRODUCT, /* No distance: the screen serves it, and no limit applies. */
-    GPC_OTHER_NORM     /* Another norm of the differences: the tree serves it. */
+    GPC_OTHER_NORM,    /* Another norm of the differences: the tree serves it. */
+    GPC_BIT_COUNTS     /* Of packed bits: the screen serves it. */
 } gpc_key_form;
 
 /* The table of key kinds. A kind is a header in core/keys/ that defines PREFIX_step, PREFIX_combine and PREFIX_finish,
@@ -29,11 +31,15 @@ typedef enum gpc_key_form {
 /* clang-format on */
 
 #define GPC_KEY_ID(A, id, ...) GPC_KEY_##id,
-typedef enum gpc_key_kind { GPC_KEY_KINDS(GPC_KEY_ID, ) } gpc_key_kind;
+/* The two kinds for bits are not gathered column by column, so none of the functions below takes them. */
+typedef enum gpc_key_kind { GPC_KEY_KINDS(GPC_KEY_ID, ) GPC_KEY_DIFFERING_BITS, GPC_KEY_DIFFERING_SHARE } gpc_key_kind;
 
 /* GPC_FORM_OF_DOT and so on: each kind's form, as a constant. */
 #define GPC_KEY_FORM(A, id, prefix, form) GPC_FORM_OF_##id = GPC_##form,
-enum { GPC_KEY_KINDS(GPC_KEY_FORM, ) };
+enum {
+    GPC_KEY_KINDS(GPC_KEY_FORM, ) GPC_FORM_OF_DIFFERING_BITS = GPC_BIT_COUNTS,
+    GPC_FORM_OF_DIFFERING_SHARE = GPC_BIT_COUNTS
+};
 
 /* Runs `ACTION(kind)` with the key kind as a constant, so that a loop or a kernel is specialised for it. */
 #define GPC_WITH_KEY_KIND(kind, ACTION)                                                                                \
@@ -50,7 +56,7 @@ enum { GPC_KEY_KINDS(GPC_KEY_FORM, ) };
 GPC_INLINE double gpc_key_step(gpc_key_kind kind, double partial, double a, double b) {
 #define GPC_KEY_STEP(A, id, prefix, ...)                                                                               \
     case GPC_KEY_##id: return prefix##_step(partial, a, b);
-    switch (kind) { GPC_KEY_KINDS(GPC_KEY_STEP, ) }
+    switch ((int)kind) { GPC_KEY_KINDS(GPC_KEY_STEP, ) }
     __builtin_unreachable();
 }
 
@@ -58,7 +64,7 @@ GPC_INLINE double gpc_key_step(gpc_key_kind kind, double partial, double a, doub
 GPC_INLINE double gpc_key_combine(gpc_key_kind kind, double a, double b) {
 #define GPC_KEY_COMBINE(A, id, prefix, ...)                                                                            \
     case GPC_KEY_##id: return prefix##_combine(a, b);
-    switch (kind) { GPC_KEY_KINDS(GPC_KEY_COMBINE, ) }
+    switch ((int)kind) { GPC_KEY_KINDS(GPC_KEY_COMBINE, ) }
     __builtin_unreachable();
 }
 
@@ -75,7 +81,7 @@ GPC_INLINE double gpc_key_total(gpc_key_kind kind, const double sums[GPC_KEY_SUM
 GPC_INLINE double gpc_key_finish(gpc_key_kind kind, double total, double ceiling) {
 #define GPC_KEY_FINISH(A, id, prefix, ...)                                                                             \
     case GPC_KEY_##id: return prefix##_finish(total, ceiling);
-    switch (kind) { GPC_KEY_KINDS(GPC_KEY_FINISH, ) }
+    switch ((int)kind) { GPC_KEY_KINDS(GPC_KEY_FINISH, ) }
     __builtin_unreachable();
 }
 

@@ -27,15 +27,17 @@ typedef enum gpc_distance_rule {
 
 /* Users also read of each row in GPC_METRICS_HELP, below, and in the man page. */
 /* clang-format off */
-#define GPC_METRICS(X)                                                        \
-    /* id          name           key          rows become  distance       */ \
-    X(L2,          "l2",          SUM_SQUARES, AS_STORED,   SQRT_OF_KEY)      \
-    X(SQEUCLIDEAN, "sqeuclidean", SUM_SQUARES, AS_STORED,   KEY_ITSELF)       \
-    X(COSINE,      "cosine",      SUM_SQUARES, UNIT_LENGTH, HALF_OF_KEY)      \
-    X(IP,          "ip",          DOT,         AS_STORED,   NEGATED_KEY)      \
-    X(HAVERSINE,   "haversine",   SUM_SQUARES, ON_SPHERE,   GREAT_CIRCLE)     \
-    X(L1,          "l1",          SUM_GAPS,    AS_STORED,   KEY_ITSELF)       \
-    X(CHEBYSHEV,   "chebyshev",   LARGEST_GAP, AS_STORED,   KEY_ITSELF)       \
+#define GPC_METRICS(X)                                                            \
+    /* id          name           key              rows become  distance       */ \
+    X(L2,          "l2",          SUM_SQUARES,     AS_STORED,   SQRT_OF_KEY)      \
+    X(SQEUCLIDEAN, "sqeuclidean", SUM_SQUARES,     AS_STORED,   KEY_ITSELF)       \
+    X(COSINE,      "cosine",      SUM_SQUARES,     UNIT_LENGTH, HALF_OF_KEY)      \
+    X(IP,          "ip",          DOT,             AS_STORED,   NEGATED_KEY)      \
+    X(HAVERSINE,   "haversine",   SUM_SQUARES,     ON_SPHERE,   GREAT_CIRCLE)     \
+    X(L1,          "l1",          SUM_GAPS,        AS_STORED,   KEY_ITSELF)       \
+    X(CHEBYSHEV,   "chebyshev",   LARGEST_GAP,     AS_STORED,   KEY_ITSELF)       \
+    X(HAMMING,     "hamming",     DIFFERING_BITS,  AS_STORED,   KEY_ITSELF)       \
+    X(JACCARD,     "jaccard",     DIFFERING_SHARE, AS_STORED,   KEY_ITSELF)       \
     /* A new row goes above this line. */
 /* clang-format on */
 
@@ -43,7 +45,7 @@ typedef enum gpc_distance_rule {
 typedef enum gpc_metric { GPC_METRICS(GPC_METRIC_ID) } gpc_metric;
 
 #define GPC_DEFAULT_METRIC GPC_L2
-#define GPC_METRICS_HELP "l2 (default), sqeuclidean, cosine, ip, haversine, l1 or chebyshev"
+#define GPC_METRICS_HELP "l2 (default), sqeuclidean, cosine, ip, haversine, l1, chebyshev, hamming or jaccard"
 
 /* The metrics' names, in the table's order and ended by NULL. */
 extern const char *const gpc_metric_names[];
@@ -112,6 +114,14 @@ GPC_INLINE gpc_distance_rule gpc_metric_distance_rule(gpc_metric metric) {
 /* Whether users see a distance, where less is nearer. Otherwise they see an inner product, where more is nearer. */
 GPC_INLINE bool gpc_metric_is_distance(gpc_metric metric) { return gpc_metric_form(metric) != GPC_INNER_PRODUCT; }
 
+/* Whether a row is bytes of packed bits. */
+GPC_INLINE bool gpc_metric_takes_bits(gpc_metric metric) { return gpc_metric_form(metric) == GPC_BIT_COUNTS; }
+
+/* The key of two rows of packed bits, from their counts. */
+GPC_INLINE double gpc_key_of_counts(gpc_metric metric, gpc_bit_counts counts) {
+    return gpc_bit_key(gpc_metric_key_kind(metric) == GPC_KEY_DIFFERING_SHARE, counts);
+}
+
 /* Whether a row is a latitude and a longitude. */
 GPC_INLINE bool gpc_metric_takes_lat_lon(gpc_metric metric) { return gpc_metric_transform(metric) == GPC_ON_SPHERE; }
 
@@ -120,7 +130,8 @@ GPC_INLINE bool gpc_metric_restricts_rows(gpc_metric metric) { return gpc_metric
 
 /* Whether its space can be periodic. */
 GPC_INLINE bool gpc_metric_can_wrap(gpc_metric metric) {
-    return gpc_metric_is_distance(metric) && gpc_metric_transform(metric) == GPC_AS_STORED;
+    return gpc_metric_is_distance(metric) && !gpc_metric_takes_bits(metric) &&
+           gpc_metric_transform(metric) == GPC_AS_STORED;
 }
 
 /* The largest key. Rounding can put two unit vectors a little more than 2 apart, so their keys are clamped to 4. */

@@ -52,6 +52,11 @@ GPC_INLINE double gpc_wall_key(gpc_key_kind kind, const gpc_periods *periods, co
 /* The key of two points. This is its definition; the kernels give the same bits faster. */
 GPC_INLINE double gpc_key(gpc_metric metric, const gpc_periods *periods, const double *a, const double *b,
                           uint32_t columns) {
+    if (gpc_metric_takes_bits(metric)) {
+        gpc_bit_counts counts = {0, 0};
+        for (uint32_t c = 0; c < columns; c++) gpc_bit_counts_add(&counts, (uint32_t)a[c], (uint32_t)b[c]);
+        return gpc_key_of_counts(metric, counts);
+    }
     gpc_key_kind kind = gpc_metric_key_kind(metric);
     double sums[GPC_KEY_SUMS] = {0};
     for (uint32_t c = 0; c < columns; c++) {

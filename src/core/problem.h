@@ -20,6 +20,9 @@ typedef enum gpc_goal {
     GPC_COUNTS   /* The number of those pairs for each OBS row. */
 } gpc_goal;
 
+/* Whether the screen uses int8. Only tests ask for anything but the first. */
+typedef enum gpc_int8_use { GPC_INT8_WHERE_IT_PAYS, GPC_INT8_ALWAYS, GPC_INT8_NEVER } gpc_int8_use;
+
 typedef struct gpc_problem {
     gpc_metric_params metric;
     uint32_t columns; /* Of the rows as they are stored. */
@@ -29,6 +32,8 @@ typedef struct gpc_problem {
     bool without_slack; /* Only for tests: the screen and the tree ignore rounding errors. */
     bool keeps_keys;    /* Finished lists hold keys, not distances. */
     bool even_splits;   /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
+    bool has_few_obs_rows; /* The planner sets it where preparing REF takes longer than the search. */
+    gpc_int8_use int8_use;
     gpc_goal goal;
     gpc_distance_limit limit;
     int64_t self_shift; /* With `self`, OBS's row i is REF's row i + self_shift, as they may be different slices. */

@@ -22,6 +22,19 @@ GPC_INLINE uint32_t gpc_shuffled_row(uint32_t place, uint32_t step, uint32_t row
     return (uint32_t)((uint64_t)place * step % rows);
 }
 
+/* The step that undoes that one: with it, gpc_shuffled_row gives the place of a row. This is Euclid's algorithm. */
+static inline uint32_t gpc_unshuffle_step(uint32_t rows) {
+    int64_t rest = rows, next_rest = gpc_shuffle_step(rows), factor = 0, next_factor = 1;
+    while (next_rest) {
+        int64_t times = rest / next_rest, new_rest = rest % next_rest, new_factor = factor - times * next_factor;
+        rest = next_rest;
+        next_rest = new_rest;
+        factor = next_factor;
+        next_factor = new_factor;
+    }
+    return (uint32_t)(factor < 0 ? factor + rows : factor);
+}
+
 typedef struct gpc_stratum {
     uint32_t number;
     uint64_t end;

@@ -21,7 +21,7 @@ typedef struct gpc_tile {
     uint32_t rows;
     uint64_t first_row;
     gpc_attributes attributes;
-    gpc_keyed order; /* Its rows as a method takes them under a filter, or NULLs: see core/filter_ops.h. */
+    gpc_keyed order; /* Its rows as a method takes them, or NULLs: see core/filter_ops.h. */
 } gpc_tile;
 
 /* The row at a place of the tile's order. */

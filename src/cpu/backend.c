@@ -6,6 +6,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 enum { SPAN_VALUES = 1 << 15 };
 
@@ -19,16 +22,28 @@ typedef struct cpu_stream {
     gpc_counters counters;
 } cpu_stream;
 
-extern const gpc_kernels gpc_kernels_c, gpc_kernels_avx2, gpc_kernels_avx512;
+extern const gpc_kernels gpc_kernels_c[], gpc_kernels_avx2[], gpc_kernels_avx512[];
+
+#ifdef __x86_64__
+/* Older compilers have no name for it in __builtin_cpu_supports. */
+static bool has_avx_vnni(void) {
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax & bit_AVXVNNI;
+}
+#endif
 
 const gpc_kernels *gpc_cpu_kernels_at(size_t index) {
-    if (index == 0) return &gpc_kernels_c;
+    if (index == 0) return gpc_kernels_c;
 #ifdef __x86_64__
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return NULL;
-    if (index == 1) return &gpc_kernels_avx2;
-    if (index == 2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw"))
-        return &gpc_kernels_avx512;
+    bool avx512 =
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
+    const gpc_kernels *usable[] = {gpc_kernels_avx2, has_avx_vnni() ? gpc_kernels_avx2 + 1 : NULL,
+                                   avx512 ? gpc_kernels_avx512 : NULL, vnni ? gpc_kernels_avx512 + 1 : NULL,
+                                   vnni && __builtin_cpu_supports("avx512vpopcntdq") ? gpc_kernels_avx512 + 2 : NULL};
+    for (size_t i = 0; i < GPC_COUNT(usable); i++)
+        if (usable[i] && --index == 0) return usable[i];
 #endif
     return NULL;
 }
@@ -41,7 +56,8 @@ const gpc_kernels *gpc_cpu_best_kernels(void) {
 
 const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
 
-static const gpc_variant *const variant_rows[] = {&gpc_cpu_scan.base, &gpc_cpu_tree.base, &gpc_cpu_screen.base, NULL};
+static const gpc_variant *const variant_rows[] = {&gpc_cpu_bit_scan.base, &gpc_cpu_bit_screen.base, &gpc_cpu_scan.base,
+                                                  &gpc_cpu_tree.base,     &gpc_cpu_screen.base,     NULL};
 const gpc_variant_table gpc_cpu_variants = {.rows = variant_rows,
                                             .pair_buffer_bytes = gpc_cpu_pair_buffer_bytes,
                                             .sort_work_bytes = gpc_cpu_sort_work_bytes,

@@ -1,4 +1,4 @@
-/* Compiled once for each instruction set, as the table GPC_KERNELS. The operations and their order are the same in
+/* Compiled once for each instruction set, as the tables GPC_KERNELS. The operations and their order are the same in
  * each, so the bits are too; only the width of the vectors differs. */
 #include "cpu/kernels.h"
 
@@ -146,6 +146,12 @@ GPC_INLINE double key_of_kind(gpc_key_kind kind, double ceiling, const double *p
 
 static double key(const gpc_problem *problem, const double *point, const gpc_points *ref, uint32_t row) {
     gpc_metric metric = problem->metric.id;
+    if (gpc_metric_takes_bits(metric)) {
+        const uint8_t *bytes = (const uint8_t *)ref->values + (size_t)row * ref->columns;
+        gpc_bit_counts counts = {0, 0};
+        for (uint32_t c = 0; c < ref->columns; c++) gpc_bit_counts_add(&counts, (uint32_t)point[c], bytes[c]);
+        return gpc_key_of_counts(metric, counts);
+    }
     if (problem->periods.count)
         return gpc_key(metric, &problem->periods, point, (const double *)ref->values + (size_t)row * ref->columns,
                        ref->columns);
@@ -155,29 +161,62 @@ static double key(const gpc_problem *problem, const double *point, const gpc_poi
     return result;
 }
 
+/* Rounds a batch of values to float32. */
+GPC_INLINE void round_to_floats(const gpc_rounding *rounding, const float *values, size_t count, float *to,
+                                size_t stride, gpc_rounded *row) {
+    const float least = rounding->least;
+    float narrow[BATCH], squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (size_t c = 0; c < count; c++) {
+        narrow[c] = fabsf(values[c]) < least ? 0 : values[c];
+        squares += narrow[c] * narrow[c];
+    }
+    for (size_t c = 0; c < count; c++) to[c * stride] = narrow[c];
+    row->squares += squares;
+}
+
+/* Rounds a batch of values to int8. Adding 1.5 * 2^23 leaves a float32 no bits for a fraction. */
+GPC_INLINE void round_to_bytes(const float *values, size_t count, uint32_t *to, size_t stride, gpc_rounded *row) {
+    int8_t narrow[BATCH] = {0};
+    float squares = 0, removed = 0;
+#pragma omp simd reduction(+ : squares, removed)
+    for (size_t c = 0; c < count; c++) {
+        float whole = values[c] + 0x1.8p23F - 0x1.8p23F;
+        narrow[c] = (int8_t)whole;
+        squares += whole * whole;
+        removed += (values[c] - whole) * (values[c] - whole);
+    }
+    for (size_t c = 0; c < count; c += sizeof *to) memcpy(to + c / sizeof *to * stride, narrow + c, sizeof *to);
+    row->squares += squares;
+    row->removed += removed;
+}
+
 static gpc_rounded round_row(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
-                             double scale, float *to, size_t stride) {
-    const float least = rounding->least, most = rounding->most;
+                             double scale, void *to, size_t stride) {
+    const float most = rounding->most;
     double unit = gpc_point_scale(points, row);
-    float squares = 0, largest = 0;
+    gpc_rounded total = {0};
     for (size_t base = 0; base < points->columns; base += BATCH) {
         size_t count = gpc_min(BATCH, points->columns - base), first = (size_t)row * points->columns + base;
         double wide[BATCH];
-        float narrow[BATCH];
+        float clamped[BATCH], cut = 0;
 #define WIDEN(dtype)                                                                                                   \
     for (size_t c = 0; c < count; c++) wide[c] = gpc_value(points->values, dtype, first + c)
         GPC_WITH_DTYPE(points->dtype, WIDEN)
         for (size_t c = 0; c < count; c++) wide[c] = wide[c] * unit - (centre ? centre[base + c] : 0);
-#pragma omp simd reduction(+ : squares) reduction(max : largest)
+#pragma omp simd reduction(+ : cut)
         for (size_t c = 0; c < count; c++) {
-            float value = (float)(wide[c] * scale), size = fabsf(value);
-            largest = size > largest ? size : largest;
-            narrow[c] = size < least ? 0 : gpc_clamp_magnitude(value, most);
-            squares += narrow[c] * narrow[c];
+            float value = (float)(wide[c] * scale);
+            clamped[c] = gpc_clamp_magnitude(value, most);
+            cut += (value - clamped[c]) * (value - clamped[c]);
         }
-        for (size_t c = 0; c < count; c++) to[(base + c) * stride] = narrow[c];
+        total.cut += cut;
+        if (rounding->type == GPC_NARROW_I8)
+            round_to_bytes(clamped, count, (uint32_t *)to + base / sizeof(uint32_t) * stride, stride, &total);
+        else
+            round_to_floats(rounding, clamped, count, (float *)to + base * stride, stride, &total);
     }
-    return (gpc_rounded){squares, 0, largest > most};
+    return total;
 }
 
 /* Several rows go down together, since each one's steps wait on one another. */
@@ -264,16 +303,23 @@ static uint64_t walk_radius(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pai
 extern const gpc_op_kernels GPC_OP_KERNELS;
 gpc_screen_kernel GPC_SCREEN_KERNEL;
 
-const gpc_kernels GPC_KERNELS = {
-    .name = GPC_KERNELS_NAME,
-    .load = load,
-    .panel_keys = panel_keys,
-    .key = key,
-    .round_row = round_row,
-    .screen = GPC_SCREEN_KERNEL,
-    .descend = descend,
-    .walk = walk,
-    .walk_radius = walk_radius,
-    .general_walk = GPC_GENERAL_WALK,
-    .ops = &GPC_OP_KERNELS,
-};
+extern const gpc_integer_kernels gpc_integer_kernels_c, gpc_integer_kernels_avx2, gpc_integer_kernels_avx_vnni,
+    gpc_integer_kernels_avx512, gpc_integer_kernels_avx512_vnni, gpc_integer_kernels_avx512_popcount;
+
+#define TABLE(more_name, integer_set)                                                                                  \
+    {                                                                                                                  \
+        .name = GPC_KERNELS_NAME more_name, .load = load, .panel_keys = panel_keys, .key = key,                        \
+        .round_row = round_row, .screen = GPC_SCREEN_KERNEL, .descend = descend, .walk = walk,                         \
+        .walk_radius = walk_radius, .general_walk = GPC_GENERAL_WALK, .ops = &GPC_OP_KERNELS,                          \
+        .integers = &gpc_integer_kernels_##integer_set                                                                 \
+    }
+
+/* A table for each set of integer instructions that a processor with these may have too. */
+#if defined(__AVX512F__)
+const gpc_kernels GPC_KERNELS[] = {TABLE("", avx512), TABLE(" VNNI", avx512_vnni),
+                                   TABLE(" VNNI VPOPCNTDQ", avx512_popcount)};
+#elif defined(__AVX2__)
+const gpc_kernels GPC_KERNELS[] = {TABLE("", avx2), TABLE(" VNNI", avx_vnni)};
+#else
+const gpc_kernels GPC_KERNELS[] = {TABLE("", c)};
+#endif

@@ -4,9 +4,8 @@
 #include "core/kdtree.h"
 #include "core/screen_bound.h"
 #include "cpu/cpu.h"
+#include "cpu/integer_kernels.h"
 #include "cpu/pair_buffer.h"
-
-enum { GPC_PANEL_ROWS = 32, GPC_STRIP_ROWS = 12 };
 
 /* A strip is GPC_STRIP_ROWS rounded OBS rows, column after column; a panel is its rows' biases, then their columns.
  * Bit i of marks[row] says that the score with the panel's row i reaches limits[row]. Arrays hold whole strips. */
@@ -56,9 +55,10 @@ struct gpc_kernels {
                            double threshold, double *keys);
     /* The key of a point with one REF row. */
     double (*key)(const gpc_problem *problem, const double *point, const gpc_points *ref, uint32_t row);
-    /* Centres, scales and rounds a row to float32, with the values `stride` apart. `centre` may be NULL. */
+    /* Centres, scales and rounds a row to float32 or int8, with its 32-bit words `stride` apart. `centre` may be NULL.
+     */
     gpc_rounded (*round_row)(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
-                             double scale, float *to, size_t stride);
+                             double scale, void *to, size_t stride);
     gpc_screen_kernel *screen;
     /* Does a descent for a range of rows. */
     void (*descend)(const gpc_descent *descent, uint32_t begin, uint32_t end);
@@ -69,6 +69,7 @@ struct gpc_kernels {
     uint64_t (*walk_radius)(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch);
     gpc_general_walk *general_walk;
     const gpc_op_kernels *ops;
+    const gpc_integer_kernels *integers;
 };
 
 typedef struct gpc_cpu {
@@ -96,8 +97,8 @@ typedef struct gpc_cpu_variant {
     uint64_t (*search)(const gpc_cpu *cpu, const gpc_tile_pair *tile_pair);
 } gpc_cpu_variant;
 
-/* The rows, from scan.c, tree_search.c and screen.c. */
-extern const gpc_cpu_variant gpc_cpu_scan, gpc_cpu_tree, gpc_cpu_screen;
+/* The rows, from scan.c, tree_search.c, screen.c and bits.c. */
+extern const gpc_cpu_variant gpc_cpu_scan, gpc_cpu_tree, gpc_cpu_screen, gpc_cpu_bit_scan, gpc_cpu_bit_screen;
 
 /* The index_work_bytes of a variant that needs no work space to build its index. */
 static inline size_t gpc_cpu_no_work(const gpc_problem *problem, uint32_t rows, unsigned threads) { return 0; }

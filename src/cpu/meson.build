@@ -1,5 +1,6 @@
 sources += files(
   'backend.c',
+  'bits.c',
   'brute_force.c',
   'pair_buffer.c',
   'postings.c',
@@ -28,5 +29,22 @@ foreach id, isa : instruction_sets
       '-DGPC_OP_KERNELS=gpc_op_kernels_' + id,
       '-DGPC_SCREEN_KERNEL=gpc_screen_' + id,
     ],
+  ).extract_all_objects(recursive: false)
+endforeach
+
+integer_sets = {'c': []}
+if host_machine.cpu_family() == 'x86_64'
+  integer_sets += {
+    'avx2': ['-mavx2'],
+    'avx_vnni': ['-mavx2', '-mavxvnni'],
+    'avx512': ['-mavx512bw'],
+    'avx512_vnni': ['-mavx512bw', '-mavx512vnni'],
+    'avx512_popcount': ['-mavx512bw', '-mavx512vnni', '-mavx512vpopcntdq'],
+  }
+endif
+foreach id, flags : integer_sets
+  parts += static_library('integer_kernels_' + id, 'integer_kernels.c',
+    include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
+    c_args: flags + ['-DGPC_INTEGER_KERNELS=gpc_integer_kernels_' + id],
   ).extract_all_objects(recursive: false)
 endforeach

@@ -4,7 +4,8 @@ static bool needs_order(const gpc_search_plan *plan, gpc_side side) {
     const gpc_filter *filter = &plan->problem.filter;
     gpc_row_order order = plan->variant->row_order;
     if (order != GPC_OWN_ORDER && filter->match == GPC_SAME_GROUP) return true;
-    return side == GPC_OBS ? filter->has_tags : order == GPC_IN_STRATA && gpc_filter_is_set(filter);
+    if (side == GPC_OBS) return filter->has_tags;
+    return order == GPC_IN_RISING_STRATA || (order == GPC_IN_STRATA && gpc_filter_is_set(filter));
 }
 
 gpc_filter_space gpc_filter_space_of(gpc_arena *own, gpc_arena *work, const gpc_search_plan *plan, gpc_side side) {

@@ -1,5 +1,7 @@
 #include "plan/methods.h"
 
+#include "core/screen_bound.h"
+
 static const double TILE_SECONDS = 0.5; /* A tile should take no longer, so that the progress bar keeps moving. */
 
 /* ---- What the methods share ---- */
@@ -69,11 +71,17 @@ static uint64_t brute_force_ref_tile(const gpc_tiling *t) {
     return gpc_max(gpc_min(ample, gpc_max(timely, 1 << 16)), 8 * (uint64_t)request->problem.k);
 }
 
+/* The columns of float32 that cost as much as a row's bytes of bits do. */
+static double scored_columns(const gpc_problem *problem, gpc_processor processor, gpc_method method) {
+    if (!gpc_metric_takes_bits(problem->metric.id)) return gpc_point_columns(problem);
+    return problem->columns * (processor.gpu || method == GPC_SCREEN ? 0.5 : 0.15);
+}
+
 static gpc_status scan_serves(const gpc_problem *problem, gpc_error *err) { return GPC_OK; }
 
 static double scan_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
     const gpc_rates *rate = gpc_rates_of(processor);
-    double rows = (double)ref_rows, columns = gpc_point_columns(problem);
+    double rows = (double)ref_rows, columns = scored_columns(problem, processor, GPC_SCAN);
     double keys = survivors(problem, rows) * (rate->survivor * (1 + processor.gpu) + columns * rate->survivor_step);
     return (rate->list + rows * (columns + rate->scan_start) * rate->scan_step) * gpc_time_factor(processor) +
            keys * gpc_float64_time_factor(processor, FLOAT64_SHARE_OF_KEYS);
@@ -109,7 +117,7 @@ static gpc_status screen_serves(const gpc_problem *problem, gpc_error *err) {
 
 static double screen_row_seconds(const gpc_problem *problem, gpc_processor processor, uint64_t ref_rows) {
     const gpc_rates *rate = gpc_rates_of(processor);
-    double rows = (double)ref_rows, columns = gpc_point_columns(problem);
+    double rows = (double)ref_rows, columns = scored_columns(problem, processor, GPC_SCREEN);
     double keys = survivors(problem, rows) * (rate->survivor + columns * rate->survivor_step);
     return rate->list * gpc_time_factor(processor) +
            rows * (columns + rate->screen_start) * rate->screen_step * gpc_product_time_factor(processor) +
@@ -129,11 +137,22 @@ static double screen_seconds(const gpc_search_request *request, gpc_processor pr
            ref_seconds(request, processor, passes, ref_row_seconds);
 }
 
+/* Where OBS is REF and one tile holds it all, a GPU scores each pair only once. A larger tile would hold up the
+ * progress bar and the checkpoints for too long. */
+static uint64_t screen_obs_tile(const gpc_tiling *t) {
+    const double most_seconds = 30;
+    uint64_t rows = t->request->ref.rows;
+    bool is_mirrored = t->processor.gpu && t->request->obs.rows == rows &&
+                       gpc_screen_can_mirror(&t->request->problem) &&
+                       gpc_screen_tries_int8(&t->request->problem, (uint32_t)gpc_min(rows, UINT32_MAX), 0);
+    return is_mirrored && (double)rows * tile_row_seconds(t, rows) < most_seconds ? rows : brute_force_obs_tile(t);
+}
+
 static const gpc_method_info screen_method = {
     .serves = screen_serves,
     .row_seconds = screen_row_seconds,
     .seconds = screen_seconds,
-    .preferred_obs_tile = brute_force_obs_tile,
+    .preferred_obs_tile = screen_obs_tile,
     .preferred_ref_tile = brute_force_ref_tile,
     .pairs_for_row = 128,
     .wants_tensor_cores = true,
@@ -148,6 +167,8 @@ static gpc_status tree_serves(const gpc_problem *problem, gpc_error *err) {
     if (!gpc_metric_is_distance(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--method tree cannot serve %s, which is no distance; use --method auto",
                         gpc_metric_names[metric]);
+    if (gpc_metric_takes_bits(metric))
+        return GPC_FAIL(err, GPC_EINPUT, "--method tree cannot serve %s; use --method auto", gpc_metric_names[metric]);
     if (gpc_point_columns(problem) > GPC_TREE_MAX_COLUMNS)
         return GPC_FAIL(err, GPC_EINPUT, "--method tree serves at most %d columns, not %u; use --method auto",
                         GPC_TREE_MAX_COLUMNS, problem->columns);

@@ -157,8 +157,11 @@ static bool fit_streaming(gpc_search_plan *plan, draft d) {
 static bool fit_schedule(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
     if (request->min_ref_tiles) return fit_streaming(plan, d);
-    /* A few rows against many: streaming REF overlaps its reading with the search, in little memory. */
-    bool ref_dominates = !d.method->wants_large_ref_tiles && request->ref.rows > 8 * request->obs.rows;
+    /* A few rows against many: streaming REF overlaps its reading with the search, in little memory. But a GPU gives
+     * keys to the best of every tile, and for many rows those cost more than the reading. */
+    enum { MANY_ROWS = 1 << 15 };
+    bool ref_dominates = !d.method->wants_large_ref_tiles && request->ref.rows > 8 * request->obs.rows &&
+                         !(d.budget->gpu && request->obs.rows >= MANY_ROWS);
     if (ref_dominates && fit_streaming(plan, d) && plan->obs.tiles == 1 && plan->ref.tiles > 1) return true;
     return fit_resident(plan, d) || fit_streaming(plan, d);
 }
@@ -217,6 +220,7 @@ static bool fit(const void *context, const gpc_budget *budget) {
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err) {
     GPC_TRY(gpc_method_serves(method, &request.problem, err));
+    request.problem.has_few_obs_rows = request.obs.rows < (budget.gpu ? 2048 : 100);
     planning p = {plan, request, method};
     return fit(&p, &budget) ? GPC_OK : gpc_budget_refuse(budget, fit, &p, err);
 }

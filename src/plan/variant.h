@@ -2,7 +2,7 @@
  * method; there may be several, such as one for a family of cards and one for all. */
 #pragma once
 
-#include "core/problem.h"
+#include "core/filter_ops.h"
 
 GPC_C_BEGIN
 
@@ -30,13 +30,6 @@ typedef struct gpc_device_traits {
     gpc_card_speed speed;
 } gpc_device_traits;
 
-/* How a variant wants a tile's rows arranged under a filter: see core/filter_ops.h. */
-typedef enum gpc_row_order {
-    GPC_OWN_ORDER, /* It sorts them itself. */
-    GPC_BY_GROUP,
-    GPC_IN_STRATA /* See core/shuffle.h. */
-} gpc_row_order;
-
 /* The planner's part of a variant. A back end's row starts with this, and adds the functions that index and search.
  * The three sizes are bytes of device memory. They are pure functions, and never fall as the rows grow. */
 typedef struct gpc_variant {
@@ -51,6 +44,8 @@ typedef struct gpc_variant {
     size_t (*search_work_bytes)(const gpc_problem *problem, uint32_t obs_rows, unsigned threads);
     /* It can store finished lists straight into a caller's arrays, which spares a pass over them. */
     bool writes_fields;
+    /* Its index depends on gpc_copies_kept. */
+    bool drops_copies;
     gpc_row_order row_order;
 } gpc_variant;
 

@@ -27,13 +27,15 @@ static void sort(gpc_worker *worker, const gpc_filter_space *space, gpc_keyed to
 
 /* The shuffled order needs a sort only for groups, since the strata rise along it. */
 static void order_ref(const gpc_search_plan *plan, gpc_worker *worker, const gpc_filter_space *space, gpc_tile *tile) {
-    bool by_group = plan->problem.filter.match == GPC_SAME_GROUP, in_strata = plan->variant->row_order == GPC_IN_STRATA;
+    gpc_row_order order = plan->variant->row_order;
+    bool by_group = plan->problem.filter.match == GPC_SAME_GROUP, rises = order == GPC_IN_RISING_STRATA;
     tile->order = space->order;
     run_op(worker, (gpc_tile_op){GPC_OP_KEY_REF_ROWS, tile->rows,
                                  .key_ref_rows = {by_group ? tile->attributes.groups : NULL, tile->rows,
-                                                  gpc_shuffle_step(tile->rows), in_strata,
-                                                  by_group ? space->unsorted : tile->order}});
-    if (by_group) sort(worker, space, tile->order, tile->rows, GROUP_BITS + (in_strata ? GPC_STRATUM_BITS : 0));
+                                                  rises ? gpc_unshuffle_step(tile->rows) : gpc_shuffle_step(tile->rows),
+                                                  order, by_group || rises ? space->unsorted : tile->order}});
+    if (by_group || rises)
+        sort(worker, space, tile->order, tile->rows, GROUP_BITS + (order == GPC_BY_GROUP ? 0 : GPC_STRATUM_BITS));
 }
 
 gpc_postings gpc_arrange_ref(const gpc_search_device *device, gpc_worker *worker, gpc_device_tile *ref) {

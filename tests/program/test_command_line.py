@@ -199,7 +199,7 @@ def test_a_mistyped_command_gets_the_nearest(gpucomp, typed, meant):
         ("r", "radius recall run"),
         ("knn --max", "--max-distance"),
         ("radius --max", ""),
-        ("knn --metric h", "haversine"),
+        ("knn --metric h", "haversine hamming"),
         ("knn --method = sc", "scan screen"),
         ("gen sp", "sphere"),
         ("knn -o ''", ""),

@@ -1,0 +1,205 @@
+// Computes: after a stage of scores, each row's new limit; and in the end its keys.
+// Layout:   a block refines an OBS row. It tightens the limit and prunes the candidates; then, if they are many or the
+//           tile is done, it gives them keys.
+// Bound:    latency; for long lists, fetching scattered REF rows.
+// Why:      most candidates are beaten later. Their scores tell nearly what their keys are, so those are never
+// computed.
+#include "screen/refine.cuh"
+
+namespace gpc {
+namespace {
+
+constexpr uint32_t BLOCK = 256, CACHED_IN_THREAD = 16;
+
+// Sets a row's threshold, and its limits. A row that has left gets NaN, and the limits that nothing reaches.
+__device__ void set_threshold(const Refinement &r, uint32_t position, double key) {
+    const ScoringArgs &job = r.pass.job;
+    uint32_t word = unreachable_limit(job.ref.operand);
+    if (key == key) {
+        float limit = gpc_score_limit(&r.rounding, &job.obs.bounds[position], key);
+        word = job.ref.operand == Operand::HALF ? __float_as_uint(limit) : __float2int_rd(limit);
+    }
+    r.thresholds[position] = key;
+    job.obs.limits[position] = word;
+    if (r.mirrors)
+        job.obs.mirror_limits[position] = min((int)word, (int)GPC_HUGE_INT8_BIAS) + (int)job.ref.biases[position];
+}
+
+__global__ void screen_first_limits_kernel(const __grid_constant__ Refinement r) {
+    const ScoringArgs &job = r.pass.job;
+    uint32_t position = (uint32_t)thread_index(), rows = r.pass.rows.count;
+    if (position < rows)
+        return set_threshold(r, position, threshold_of(r.pass.args.tile_pair, r.pass.rows.row_at(position)));
+    if (position < gpc_round_up(rows, OBS_PADDING)) job.obs.limits[position] = unreachable_limit(job.ref.operand);
+    if (r.mirrors && position < gpc_round_up(rows, REF_PANEL)) job.obs.mirror_limits[position] = 0;
+}
+
+// Floats as integers of the same order.
+__device__ uint32_t to_ordered(float x) { return __float_as_uint(x) ^ (uint32_t)(__float_as_int(x) >> 31 | INT32_MIN); }
+__device__ float from_ordered(uint32_t x) { return __uint_as_float(x >> 31 ? x ^ 1U << 31 : ~x); }
+
+// Combines the values of a block's threads; all of them get the result.
+template <class InWarp> __device__ uint32_t across_block(uint32_t value, uint32_t neutral, InWarp in_warp) {
+    __shared__ uint32_t of_warps[Batch::MAX_THREADS / WARP];
+    value = in_warp(value);
+    if (blockDim.x == WARP) return value;
+    __syncthreads();
+    if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = value;
+    __syncthreads();
+    return in_warp(threadIdx.x % WARP < blockDim.x / WARP ? of_warps[threadIdx.x % WARP] : neutral);
+}
+
+__device__ uint32_t lowest_in_block(uint32_t value) {
+    return across_block(value, UINT32_MAX, [](uint32_t own) { return min_warp(own); });
+}
+
+// A value that k of the `count` reach, and not many more. Needs k <= count.
+template <class ValueAt> __device__ uint32_t near_kth_largest(uint32_t count, uint32_t k, ValueAt value_at) {
+    uint32_t low = UINT32_MAX, high = 0;
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
+        low = min(low, value_at(i)), high = max(high, value_at(i));
+    low = lowest_in_block(low);
+    high = ~lowest_in_block(~high);
+    while (low < high) {
+        uint32_t middle = high - (high - low) / 2, reached = 0, lowest = UINT32_MAX;
+        for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
+            if (uint32_t value = value_at(i); value >= middle) reached++, lowest = min(lowest, value);
+        reached = across_block(reached, 0, [](uint32_t own) { return sum_warp(own); });
+        if (reached < k) {
+            high = middle - 1;
+            continue;
+        }
+        low = lowest_in_block(lowest);
+        if (reached <= k + k / 32) break;
+    }
+    return low;
+}
+
+// A candidate's score. Rounding an int32 is monotonic, so it still reaches every limit that it did.
+__device__ float score_of(const Refinement &r, Candidate candidate) {
+    return r.rounding.type == GPC_NARROW_I8 ? (float)(int)candidate.score : __uint_as_float(candidate.score);
+}
+
+// Gives the candidates that lack a tag a score that no limit lets stay.
+__device__ void strike_out_by_tags(const Refinement &r, uint32_t position, Candidate *list, uint32_t count) {
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
+        if (!r.pass.job.filter.tags_match(position, list[i].index))
+            list[i].score = gpc_bias_word(&r.rounding, -INFINITY);
+    __syncthreads();
+}
+
+// Tightens a row's threshold by its candidates' pessimistic score of this rank, and drops those that it rules out.
+// Returns how many remain.
+__device__ uint32_t prune(const Refinement &r, uint32_t position, uint32_t count, uint32_t rank, uint32_t *cache) {
+    __shared__ uint32_t kept;
+    const ScoringArgs &job = r.pass.job;
+    Candidate *list = job.candidates.list(position);
+    uint32_t lane = threadIdx.x % WARP, cached = CACHED_IN_THREAD * blockDim.x;
+    gpc_admission admission = gpc_admission_of(&r.pass.args.tile_pair, r.pass.rows.row_at(position));
+    auto pessimistic = [&](uint32_t i) {
+        Candidate c = list[i];
+        bool refused = !gpc_admits_all(admission) && !gpc_admits_row(admission, r.pass.args.shuffle.row_at(c.index));
+        return to_ordered(refused ? -INFINITY : __fsub_rd(score_of(r, c), job.ref.widths[c.index]));
+    };
+    if (threadIdx.x == 0) kept = 0;
+    if (job.filter.filter.has_tags) strike_out_by_tags(r, position, list, count);
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
+    uint32_t kth = near_kth_largest(count, rank, [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); });
+    const gpc_obs_bound *bound = &job.obs.bounds[position];
+    double threshold = gpc_lesser(gpc_key_limit(&r.rounding, bound, from_ordered(kth)), r.thresholds[position]);
+    float limit = gpc_score_limit(&r.rounding, bound, threshold);
+    for (uint32_t base = 0; base < count; base += blockDim.x) {
+        bool listed = base + threadIdx.x < count;
+        Candidate c = listed ? list[base + threadIdx.x] : Candidate{};
+        __syncthreads();
+        uint32_t stay = __ballot_sync(ALL_LANES, listed && score_of(r, c) >= limit);
+        uint32_t first = __shfl_sync(ALL_LANES, lane == 0 && stay ? atomicAdd(&kept, __popc(stay)) : 0, 0);
+        if (stay >> lane & 1) list[first + __popc(stay & lanes_below())] = c;
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        set_threshold(r, position, threshold);
+        job.candidates.counts[position] = kept;
+    }
+    return kept;
+}
+
+// The tensor cores' error in fp16 is measured behaviour, not a promise, so each key is checked against its score.
+__device__ bool breaks_bound(const Refinement &r, uint32_t position, Candidate own, double key) {
+    const gpc_obs_bound *bound = &r.pass.job.obs.bounds[position];
+    float score = score_of(r, own);
+    return r.rounding.type == GPC_NARROW_F16 &&
+           (score < gpc_score_limit(&r.rounding, bound, key) ||
+            key > gpc_key_limit(&r.rounding, bound, __fsub_rd(score, r.pass.job.ref.widths[own.index])));
+}
+
+// Computes the candidates' keys, and merges or emits them.
+__device__ void give_keys(const Refinement &r, Batch batch, uint32_t position, uint32_t count) {
+    const RefineArgs &args = r.pass.args;
+    uint32_t k = args.tile_pair.problem.k, row = r.pass.rows.row_at(position);
+    gpc_topk_entry *list = args.tile_pair.lists + (size_t)row * k,
+                   threshold = args.nearest() ? list[k - 1] : gpc_missing_entry();
+    for (uint32_t base = 0; base < count; base += blockDim.x) {
+        uint32_t size = min(blockDim.x, count - base);
+        Candidate own = r.pass.job.candidates.list(position)[base + min(threadIdx.x, size - 1)];
+        double key = compute_keys(args, batch, r.points + (size_t)position * args.ref.columns, size, own.index);
+        if (threadIdx.x < size && breaks_bound(r, position, own, key)) r.pass.outcome->breached = 1;
+        if (!args.nearest())
+            emit_found(args, batch, row, size);
+        else if (any_better(args, batch, row, size, threshold))
+            threshold = merge(batch, size, list, k, threshold);
+    }
+    if (threadIdx.x != 0) return;
+    r.pass.counters->count_pairs(count);
+    set_threshold(r, position, gpc_lesser(threshold.key, r.thresholds[position]));
+}
+
+__global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
+    screen_refine_kernel(const __grid_constant__ Refinement r, uint32_t first, uint32_t rank, bool last) {
+    extern __shared__ __align__(16) char memory[];
+    const gpc_tile_pair &tile_pair = r.pass.args.tile_pair;
+    const Candidates &candidates = r.pass.job.candidates;
+    uint32_t position = first + blockIdx.x, count = candidates.counts[position], k = tile_pair.problem.k;
+    bool nearest = r.pass.args.nearest(), leaves = count > candidates.capacity;
+    __syncthreads();
+    if (!leaves && count >= rank && nearest) count = prune(r, position, count, rank, (uint32_t *)memory);
+    leaves |= last && r.guesses && count > r.most_keys;
+    uint32_t most_waiting = last || !nearest ? 0 : (r.guesses ? candidates.capacity : k + k / 2 + 128);
+    bool gets_keys = !leaves && count > most_waiting;
+    if (gets_keys && !r.only_counts) give_keys(r, Batch(memory), position, count);
+    if (threadIdx.x != 0) return;
+    if (r.only_counts && gets_keys) atomicAdd(&r.pass.outcome->keys, count);
+    if (last && r.guesses && !r.only_counts)
+        leaves |= threshold_of(tile_pair, r.pass.rows.row_at(position)) > r.thresholds[position];
+    if (leaves) {
+        r.pass.leave(position);
+        set_threshold(r, position, NAN);
+    }
+    if (leaves || gets_keys) candidates.counts[position] = 0;
+}
+
+// Of the k nearest, a random share of REF hardly ever holds more than this: it is 5.5 standard deviations above the
+// mean.
+uint32_t most_in_share(uint32_t k, double share) {
+    return (uint32_t)gpc_lesser(k * share + 5.5 * sqrt(k * share * (1 - share)) + 4, k);
+}
+
+} // namespace
+
+void set_first_limits(Stream &stream, const Refinement &r) {
+    screen_first_limits_kernel<<<blocks_for(r.pass.rows.count + OBS_PADDING, BLOCK), BLOCK, 0, stream.handle>>>(r);
+}
+
+void refine_rows(Stream &stream, const Refinement &r, gpc_interval positions, uint32_t seen) {
+    uint32_t k = r.pass.args.tile_pair.problem.k, all = r.pass.args.ref.rows;
+    uint32_t rank = r.guesses ? most_in_share(k, (double)seen / all) : k;
+    unsigned threads = Batch::threads_for(r.guesses && seen < all ? (rank + 1) / 2 : k);
+    if (r.guesses && seen == all)
+        threads = (unsigned)gpc_max(threads, 2 * WARP); // int8 leaves several keys for each neighbour
+    screen_refine_kernel<<<positions.end - positions.first, threads,
+                           gpc_max(Batch::bytes(threads), threads * CACHED_IN_THREAD * sizeof(uint32_t)),
+                           stream.handle>>>(r, positions.first, rank, seen == all);
+}
+
+} // namespace gpc
