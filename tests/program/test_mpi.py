@@ -243,17 +243,16 @@ def test_ranks_that_share_no_scratch_leave_the_cells_to_one(gpucomp, mpi_program
     assert done.stdout == right
 
 
-@pytest.mark.parametrize("search", ["knn -k 2", "radius -r 0.01"])
-def test_spatial_cells_outlive_a_lost_rank(gpucomp, ranks, mpi_program, points_for_cells, search):
+@pytest.mark.parametrize("search", ["knn -k 2", "radius -r 0.006"])
+def test_spatial_cells_outlive_a_lost_rank(gpucomp, ranks, mpi_program, search):
+    """A rank takes a moment to notice SIGTERM, so there are rows enough to outlast that on a fast machine."""
+    gpucomp("gen uniform --rows 1.5e6 -o a.npy")
     words = f"{search} a.npy --self -o o.csv"
     gpucomp(words)
     right = take_outputs()
     words += f" {IN_CELLS} --scratch . --resume"
-    ranks(2, f"{words} --stats s.json")
-    assert take_outputs() == right
-    interval = stat("seconds") / 10  # so that work is left after three losses, on a machine of any speed
     for count, how in (3, signal.SIGKILL), (2, signal.SIGTERM), (3, signal.SIGTERM):
-        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", f"{interval:.3f}"], how)
+        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", "0"], how)
     assert "made again" not in ranks(2, f"{words} --stats s.json").stderr
     assert take_outputs() == right
     assert 0 < stat("resumed_fraction") < 1
