@@ -167,13 +167,14 @@ def checkpoint_version():
     return status.st_ino, status.st_mtime_ns
 
 
-def lose_a_rank(count, command, how):
-    """Sends rank 1 a signal once there is a new checkpoint."""
-    before = checkpoint_version()
+def lose_a_rank(count, command, how, saves=1):
+    """Sends rank 1 a signal once it has seen so many new checkpoints."""
+    seen = {checkpoint_version()}
     tell_pid = ["sh", "-c", 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$@"', "-"]
     with subprocess.Popen([*MPIRUN, "-n", str(count), *tell_pid, *command], stdin=subprocess.DEVNULL) as launcher:
-        while launcher.poll() is None and checkpoint_version() == before:
-            time.sleep(0.01)
+        while launcher.poll() is None and len(seen) <= saves:
+            time.sleep(0.001)
+            seen.add(checkpoint_version())
         assert launcher.poll() is None, "the run ended first"
         os.kill(int(Path("pid1").read_text()), how)
     assert launcher.returncode != 0
@@ -252,7 +253,7 @@ def test_spatial_cells_outlive_a_lost_rank(gpucomp, ranks, mpi_program, search):
     right = take_outputs()
     words += f" {IN_CELLS} --scratch . --resume"
     for count, how in (3, signal.SIGKILL), (2, signal.SIGTERM), (3, signal.SIGTERM):
-        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", "0"], how)
+        lose_a_rank(count, [mpi_program, *words.split(), "--checkpoint", "0"], how, saves=15)
     assert "made again" not in ranks(2, f"{words} --stats s.json").stderr
     assert take_outputs() == right
     assert 0 < stat("resumed_fraction") < 1
