@@ -11,6 +11,7 @@ sources += files(
   'job.c',
   'knn.c',
   'operands.c',
+  'option_values.c',
   'options.c',
   'rank_share.c',
   'recall.c',

@@ -1,11 +1,11 @@
 #include "commands/options.h"
 
 #include "base/numbers.h"
+#include "commands/option_values.h"
 #include "core/problem.h"
 #include "table/condition.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -252,165 +252,13 @@ void gpc_settings_free(gpc_settings *settings) {
     }
 }
 
-static gpc_status refuse(const char *what, const char *text, const char *wanted, gpc_error *err) {
-    return GPC_FAIL(err, GPC_EINPUT, "%s: '%s' is not %s", what, gpc_excerpt(text, text + strlen(text)).text, wanted);
-}
-
-gpc_status gpc_parse_word(const char *what, const char *text, const char *const *words, int *index, gpc_error *err) {
-    for (int i = 0; words[i]; i++) {
-        if (strcasecmp(text, words[i]) != 0) continue;
-        *index = i;
-        return GPC_OK;
-    }
-    refuse(what, text, "one of", err);
-    for (int i = 0; words[i]; i++) gpc_error_append(err, "%s %s", i ? "," : "", words[i]);
-    return GPC_EINPUT;
-}
-
-static gpc_status parse_yes_no(const char *flag, const char *text, int *yes, gpc_error *err) {
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", NULL};
-    GPC_TRY(gpc_parse_word(flag, text, words, yes, err));
-    *yes %= 2;
-    return GPC_OK;
-}
-
-static bool parse_digits(const char *text, char **end, uint64_t *value) {
-    errno = 0;
-    *value = strtoull(text, end, 10);
-    return isdigit((unsigned char)*text) && errno == 0;
-}
-
-/* 1000, 1e6 or 2^24. */
-static bool parse_count(const char *text, uint64_t *count) {
-    char *end;
-    uint64_t base, power;
-    if (!parse_digits(text, &end, &base)) return false;
-    *count = base;
-    if (*end == '^') {
-        if (!parse_digits(end + 1, &end, &power) || *end || power > 64) return false;
-        for (*count = 1; power; power--)
-            if (__builtin_mul_overflow(*count, base, count)) return false;
-    } else if (*end) {
-        /* Without an exponent, 1.000 could be a thousand. */
-        double value;
-        if (!strpbrk(text, "eE") || !gpc_parse_double(text, text + strlen(text), &value) || value != floor(value) ||
-            value > 0x1p53)
-            return false;
-        *count = (uint64_t)value;
-    }
-    return true;
-}
-
-/* 512M, 1.5G, 6GB or 6GiB, all in powers of 1024. */
-static bool parse_size(const char *text, uint64_t *size) {
-    static const char units[] = "KMGTP";
-    const char *end = text + strspn(text, "0123456789."), *rest = end + strspn(end, " ");
-    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-    double value;
-    if (!gpc_parse_double(text, end, &value)) return false;
-    if (unit) value = ldexp(value, 10 * (int)(unit - units + 1));
-    rest += unit != NULL;
-    if (value < 1 || value > 0x1p60 || (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
-        return false;
-    *size = (uint64_t)value;
-    return true;
-}
-
-static bool parse_amount(const char *text, double *amount) {
-    double value;
-    if (!gpc_parse_double(text, text + strlen(text), &value) || !(value >= 0)) return false;
-    *amount = value;
-    return true;
-}
-
-/* 2.5, 500m or 1 arcsec. */
-static bool parse_reach(const char *text, gpc_reach *reach) {
-    size_t length = strlen(text);
-    for (int i = 0; gpc_unit_names[i]; i++) {
-        size_t digits = length - gpc_min(length, strlen(gpc_unit_names[i]));
-        if (strcasecmp(text + digits, gpc_unit_names[i]) != 0) continue;
-        gpc_span number = gpc_span_trim((gpc_span){text, text + digits});
-        reach->unit = (gpc_unit)(GPC_UNIT_KM + i);
-        if (gpc_parse_double(number.begin, number.end, &reach->distance) && reach->distance >= 0) return true;
-    }
-    reach->unit = GPC_USUAL_UNIT;
-    return parse_amount(text, &reach->distance);
-}
-
-/* 2.5, or 20,20,0. */
-static bool parse_periods(const char *text, gpc_periods *periods) {
-    gpc_periods found = {0};
-    for (const char *end = text; *end; text = end + 1) {
-        end = strchrnul(text, ',');
-        gpc_span item = gpc_span_trim((gpc_span){text, end});
-        double length;
-        if (found.count == GPC_MAX_PERIODS || !gpc_parse_double(item.begin, item.end, &length) || !(length >= 0) ||
-            length > GPC_MAX_MAGNITUDE)
-            return false;
-        found.lengths[found.count++] = length;
-    }
-    *periods = found;
-    return true;
-}
-
-/* Other libraries have other names for some. */
-static gpc_status set_metric(const char *flag, const char *text, int *field, gpc_error *err) {
-    static const char *const aliases[][2] = {{"euclidean", "l2"},     {"manhattan", "l1"},    {"cityblock", "l1"},
-                                             {"linf", "chebyshev"},   {"dot", "ip"},          {"mips", "ip"},
-                                             {"inner_product", "ip"}, {"tanimoto", "jaccard"}};
-    for (size_t i = 0; i < GPC_COUNT(aliases); i++)
-        if (strcasecmp(text, aliases[i][0]) == 0) text = aliases[i][1];
-    return gpc_parse_word(flag, text, gpc_metric_names, field, err);
-}
-
-/* One end of a slice. It stays as it is if the text is empty. */
-static bool parse_bound(gpc_span text, int64_t *bound) {
-    char digits[32];
-    uint64_t size;
-    text = gpc_span_trim(text);
-    if (text.begin == text.end) return true;
-    bool negative = *text.begin == '-';
-    int length =
-        snprintf(digits, sizeof digits, "%.*s", (int)(text.end - text.begin) - negative, text.begin + negative);
-    if (length >= (int)sizeof digits || !parse_count(digits, &size) || size > INT64_MAX) return false;
-    *bound = negative ? -(int64_t)size : (int64_t)size;
-    return true;
-}
-
-static bool parse_slice(const char *text, gpc_slice *slice) {
-    const char *colon = strchr(text, ':');
-    *slice = (gpc_slice){.is_set = true, .end = INT64_MAX};
-    return colon && parse_bound((gpc_span){text, colon}, &slice->begin) &&
-           parse_bound((gpc_span){colon + 1, strchr(colon, 0)}, &slice->end);
-}
-
-static bool parse_devices(const char *text, gpc_device_list *devices) {
-    gpc_device_list list = {.all = strcasecmp(text, "all") == 0, .any_gpu = strcasecmp(text, "gpu") == 0};
-    for (bool more = !list.all && strcasecmp(text, "auto") != 0; more; more = *text++) {
-        char *end;
-        uint64_t ordinal = 0;
-        text += strspn(text, " ");
-        bool cpu = strncasecmp(text, "cpu", 3) == 0;
-        if ((!cpu && strncasecmp(text, "gpu", 3) != 0) || list.count == GPC_MAX_DEVICES) return false;
-        text += 3;
-        if (!cpu && *text == ':') {
-            if (!parse_digits(text + 1, &end, &ordinal) || ordinal >= INT16_MAX) return false;
-            text = end;
-        }
-        if (*text && *text != ',') return false;
-        list.each[list.count++] = cpu ? GPC_DEVICE_CPU : (int)ordinal;
-    }
-    *devices = list;
-    return true;
-}
-
 static gpc_status set_count(const option *o, const char *flag, const char *text, uint64_t *field, gpc_error *err) {
     uint64_t count;
-    if (parse_count(text, &count) && count >= o->least && count <= o->most) {
+    if (gpc_parse_count(text, &count) && count >= o->least && count <= o->most) {
         *field = count;
         return GPC_OK;
     }
-    refuse(flag, text, "a whole number", err);
+    gpc_refuse_value(flag, text, "a whole number", err);
     gpc_error_append(err, " from %" PRIu64, o->least);
     if (o->most != ANY) gpc_error_append(err, " to %" PRIu64, o->most);
     gpc_error_append(err, ", written like 1000, 1e6 or 2^24");
@@ -430,7 +278,8 @@ static gpc_status set_delimiter(const char *flag, const char *text, char *field,
     if (strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) text = "\t";
     if (strcasecmp(text, "space") == 0) text = " ";
     if (text[1] || (unsigned char)*text > '~' || isalnum((unsigned char)*text) || strchr(".+-\"\r\n", *text))
-        return refuse(flag, text, "tab, space, or one character that is no quote and no part of a number", err);
+        return gpc_refuse_value(flag, text, "tab, space, or one character that is no quote and no part of a number",
+                                err);
     *field = *text;
     return GPC_OK;
 }
@@ -445,43 +294,50 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
     int yes, word;
     switch (o->kind) {
     case SWITCH:
-        GPC_TRY(parse_yes_no(flag, text, &yes, err));
+        GPC_TRY(gpc_parse_yes_no(flag, text, &yes, err));
         *(bool *)field = yes;
         return GPC_OK;
     case COUNT: return set_count(o, flag, text, field, err);
-    case SIZE: return parse_size(text, field) ? GPC_OK : refuse(flag, text, "a size, such as 512M or 6G", err);
+    case SIZE:
+        return gpc_parse_size(text, field) ? GPC_OK : gpc_refuse_value(flag, text, "a size, such as 512M or 6G", err);
     case SECONDS:
-        return parse_amount(text, field) ? GPC_OK : refuse(flag, text, "a number of seconds, such as 60 or 0.5", err);
+        return gpc_parse_amount(text, field)
+                   ? GPC_OK
+                   : gpc_refuse_value(flag, text, "a number of seconds, such as 60 or 0.5", err);
     case DISTANCE:
-        return parse_amount(text, field)
+        return gpc_parse_amount(text, field)
                    ? GPC_OK
-                   : refuse(flag, text, "a distance from 0, written like 2.5 and without a unit", err);
+                   : gpc_refuse_value(flag, text, "a distance from 0, written like 2.5 and without a unit", err);
     case REACH:
-        return parse_reach(text, field)
+        return gpc_parse_reach(text, field)
                    ? GPC_OK
-                   : refuse(flag, text, "a distance from 0, written like 2.5, or for haversine also like 500m", err);
+                   : gpc_refuse_value(flag, text,
+                                      "a distance from 0, written like 2.5, or for haversine also like 500m", err);
     case SLICE:
-        return parse_slice(text, field) ? GPC_OK
-                                        : refuse(flag, text, "a range of rows, such as 100:200, :1e6 or -10:", err);
-    case PERIODS:
-        return parse_periods(text, field)
+        return gpc_parse_slice(text, field)
                    ? GPC_OK
-                   : refuse(flag, text, "a length from 0 to 1e100, or a list of up to 32 such as 20,20,0", err);
-    case METRIC: return set_metric(flag, text, field, err);
+                   : gpc_refuse_value(flag, text, "a range of rows, such as 100:200, :1e6 or -10:", err);
+    case PERIODS:
+        return gpc_parse_periods(text, field)
+                   ? GPC_OK
+                   : gpc_refuse_value(flag, text, "a length from 0 to 1e100, or a list of up to 32 such as 20,20,0",
+                                      err);
+    case METRIC: return gpc_parse_metric(flag, text, field, err);
     case METHOD:
         if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);
         *(int *)field = GPC_UNSET;
         return GPC_OK;
     case WORD: return gpc_parse_word(flag, text, o->info.words, field, err);
-    case YES_NO: return parse_yes_no(flag, text, field, err);
+    case YES_NO: return gpc_parse_yes_no(flag, text, field, err);
     case FORMAT:
-        if (!gpc_format_named(text)) return refuse(flag, text, "raw, text, or an extension such as npy or fvecs", err);
+        if (!gpc_format_named(text))
+            return gpc_refuse_value(flag, text, "raw, text, or an extension such as npy or fvecs", err);
         *(const gpc_format **)field = gpc_format_named(text);
         return GPC_OK;
     case DEVICE:
-        return parse_devices(text, field)
+        return gpc_parse_devices(text, field)
                    ? GPC_OK
-                   : refuse(flag, text, "auto, cpu, gpu, gpu:N, all, or a list such as gpu:0,gpu:1,cpu", err);
+                   : gpc_refuse_value(flag, text, "auto, cpu, gpu, gpu:N, all, or a list such as gpu:0,gpu:1,cpu", err);
     case DELIMITER: return set_delimiter(flag, text, field, err);
     case MARK:
         GPC_TRY(gpc_parse_word(flag, text, mark_words, &word, err));
