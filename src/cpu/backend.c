@@ -32,26 +32,36 @@ static bool has_avx_vnni(void) {
 }
 #endif
 
-const gpc_kernels *gpc_cpu_kernels_at(size_t index) {
-    if (index == 0) return gpc_kernels_c;
+enum { MAX_INSTRUCTION_SETS = 6 };
+
+/* Lists the kernels that this processor can run, the fastest last, and gives their number. */
+static size_t list_usable_kernels(const gpc_kernels *usable[MAX_INSTRUCTION_SETS]) {
+    size_t count = 0;
+    usable[count++] = gpc_kernels_c;
 #ifdef __x86_64__
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return NULL;
-    bool avx512 =
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-    bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
-    const gpc_kernels *usable[] = {gpc_kernels_avx2, has_avx_vnni() ? gpc_kernels_avx2 + 1 : NULL,
-                                   avx512 ? gpc_kernels_avx512 : NULL, vnni ? gpc_kernels_avx512 + 1 : NULL,
-                                   vnni && __builtin_cpu_supports("avx512vpopcntdq") ? gpc_kernels_avx512 + 2 : NULL};
-    for (size_t i = 0; i < GPC_COUNT(usable); i++)
-        if (usable[i] && --index == 0) return usable[i];
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return count;
+    usable[count++] = &gpc_kernels_avx2[0];
+    if (has_avx_vnni()) usable[count++] = &gpc_kernels_avx2[1];
+    if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512bw"))
+        return count;
+    usable[count++] = &gpc_kernels_avx512[0];
+    if (!__builtin_cpu_supports("avx512vnni")) return count;
+    usable[count++] = &gpc_kernels_avx512[1];
+    if (__builtin_cpu_supports("avx512vpopcntdq")) usable[count++] = &gpc_kernels_avx512[2];
 #endif
-    return NULL;
+    return count;
+}
+
+const gpc_kernels *gpc_cpu_kernels_at(size_t index) {
+    const gpc_kernels *usable[MAX_INSTRUCTION_SETS];
+    return index < list_usable_kernels(usable) ? usable[index] : NULL;
 }
 
 const gpc_kernels *gpc_cpu_best_kernels(void) {
-    size_t index = 0;
-    while (gpc_cpu_kernels_at(index + 1)) index++;
-    return gpc_cpu_kernels_at(index);
+    const gpc_kernels *usable[MAX_INSTRUCTION_SETS];
+    size_t count = list_usable_kernels(usable);
+    return usable[count - 1];
 }
 
 const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
