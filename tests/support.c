@@ -181,3 +181,12 @@ double stat_of(const outcome *result, const char *key) {
     cr_assert_not_null(at, "the statistics lack %s", key);
     return strtod(at + strlen(key) + strlen("\":"), NULL);
 }
+
+bool use_instruction_set(size_t index) {
+    const gpc_kernels *kernels = gpc_cpu_kernels_at(index);
+    if (!kernels) return false;
+    gpc_context_free(context);
+    context = gpc_context_new();
+    context->kernels = kernels;
+    return true;
+}

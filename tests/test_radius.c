@@ -197,12 +197,7 @@ Test(radius, every_instruction_set_agrees) {
     rng r = {7};
     search_case p = make_case(&r, GRID, GPC_L2, 50, 400, 5, 400);
     gpc_neighbour *all = solve_by_reference(&p);
-    for (size_t i = 0; gpc_cpu_kernels_at(i); i++) {
-        gpc_context_free(context);
-        context = gpc_context_new();
-        context->kernels = gpc_cpu_kernels_at(i);
-        expect_reach(&p, all, sqrt(5), "cpu", "");
-    }
+    for (size_t i = 0; use_instruction_set(i); i++) expect_reach(&p, all, sqrt(5), "cpu", "");
     free(all);
     free_case(&p);
 }

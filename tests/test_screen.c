@@ -88,12 +88,7 @@ static void run_attacks(const char *device) {
 }
 
 Test(cpu, the_bound_holds_and_is_needed) {
-    for (size_t i = 0; gpc_cpu_kernels_at(i); i++) {
-        gpc_context_free(context);
-        context = gpc_context_new();
-        context->kernels = gpc_cpu_kernels_at(i);
-        run_attacks("cpu");
-    }
+    for (size_t i = 0; use_instruction_set(i); i++) run_attacks("cpu");
 }
 
 Test(gpu, the_bound_holds_and_is_needed) {

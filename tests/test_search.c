@@ -62,12 +62,7 @@ static void try_random_problems(const char *device, uint64_t seed, int count) {
 }
 
 Test(cpu, random_problems_on_every_instruction_set) {
-    for (size_t i = 0; gpc_cpu_kernels_at(i); i++) {
-        gpc_context_free(context);
-        context = gpc_context_new();
-        context->kernels = gpc_cpu_kernels_at(i);
-        try_random_problems("cpu", 1, 300);
-    }
+    for (size_t i = 0; use_instruction_set(i); i++) try_random_problems("cpu", 1, 300);
 }
 
 Test(cpu, random_problems_on_a_late_device) {
@@ -225,12 +220,7 @@ static void bits_in_many_rows(const char *device) {
 Test(gpu, bits_in_many_rows) { bits_in_many_rows("gpu"); }
 
 Test(cpu, bits_in_many_rows_on_every_instruction_set) {
-    for (size_t i = 0; gpc_cpu_kernels_at(i); i++) {
-        gpc_context_free(context);
-        context = gpc_context_new();
-        context->kernels = gpc_cpu_kernels_at(i);
-        bits_in_many_rows("cpu");
-    }
+    for (size_t i = 0; use_instruction_set(i); i++) bits_in_many_rows("cpu");
 }
 
 Test(gpu, large_filtered_searches_match_the_cpu) {
