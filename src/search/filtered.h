@@ -1,5 +1,5 @@
 /* What a filter adds to the steps of search/tiles.h: a tile's groups and tags are uploaded with it, and its rows are
- * put in order. Without a filter, these functions do nothing. */
+ * put in order. Without a filter, they only put REF in order, for a variant that always wants that. */
 #pragma once
 
 #include "search/tiles.h"
