@@ -6,9 +6,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 enum { SPAN_VALUES = 1 << 15 };
 
@@ -21,50 +18,6 @@ typedef struct cpu_stream {
     gpc_cpu cpu;
     gpc_counters counters;
 } cpu_stream;
-
-extern const gpc_kernels gpc_kernels_c[], gpc_kernels_avx2[], gpc_kernels_avx512[];
-
-#ifdef __x86_64__
-/* Older compilers have no name for it in __builtin_cpu_supports. */
-static bool has_avx_vnni(void) {
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax & bit_AVXVNNI;
-}
-#endif
-
-enum { MAX_INSTRUCTION_SETS = 6 };
-
-/* Lists the kernels that this processor can run, the fastest last, and gives their number. */
-static size_t list_usable_kernels(const gpc_kernels *usable[MAX_INSTRUCTION_SETS]) {
-    size_t count = 0;
-    usable[count++] = gpc_kernels_c;
-#ifdef __x86_64__
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return count;
-    usable[count++] = &gpc_kernels_avx2[0];
-    if (has_avx_vnni()) usable[count++] = &gpc_kernels_avx2[1];
-    if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512dq") ||
-        !__builtin_cpu_supports("avx512bw"))
-        return count;
-    usable[count++] = &gpc_kernels_avx512[0];
-    if (!__builtin_cpu_supports("avx512vnni")) return count;
-    usable[count++] = &gpc_kernels_avx512[1];
-    if (__builtin_cpu_supports("avx512vpopcntdq")) usable[count++] = &gpc_kernels_avx512[2];
-#endif
-    return count;
-}
-
-const gpc_kernels *gpc_cpu_kernels_at(size_t index) {
-    const gpc_kernels *usable[MAX_INSTRUCTION_SETS];
-    return index < list_usable_kernels(usable) ? usable[index] : NULL;
-}
-
-const gpc_kernels *gpc_cpu_best_kernels(void) {
-    const gpc_kernels *usable[MAX_INSTRUCTION_SETS];
-    size_t count = list_usable_kernels(usable);
-    return usable[count - 1];
-}
-
-const char *gpc_cpu_kernels_name(const gpc_kernels *kernels) { return kernels->name; }
 
 static const gpc_variant *const variant_rows[] = {&gpc_cpu_bit_scan.base, &gpc_cpu_bit_screen.base, &gpc_cpu_scan.base,
                                                   &gpc_cpu_tree.base,     &gpc_cpu_screen.base,     NULL};

@@ -306,20 +306,21 @@ gpc_screen_kernel GPC_SCREEN_KERNEL;
 extern const gpc_integer_kernels gpc_integer_kernels_c, gpc_integer_kernels_avx2, gpc_integer_kernels_avx_vnni,
     gpc_integer_kernels_avx512, gpc_integer_kernels_avx512_vnni, gpc_integer_kernels_avx512_popcount;
 
-#define TABLE(more_name, integer_set)                                                                                  \
+#define TABLE(more_name, integer_set, amx)                                                                             \
     {                                                                                                                  \
         .name = GPC_KERNELS_NAME more_name, .load = load, .panel_keys = panel_keys, .key = key,                        \
         .round_row = round_row, .screen = GPC_SCREEN_KERNEL, .descend = descend, .walk = walk,                         \
         .walk_radius = walk_radius, .general_walk = GPC_GENERAL_WALK, .ops = &GPC_OP_KERNELS,                          \
-        .integers = &gpc_integer_kernels_##integer_set                                                                 \
+        .integers = &gpc_integer_kernels_##integer_set, .amx_screen = (amx)                                            \
     }
 
 /* A table for each set of integer instructions that a processor with these may have too. */
 #if defined(__AVX512F__)
-const gpc_kernels GPC_KERNELS[] = {TABLE("", avx512), TABLE(" VNNI", avx512_vnni),
-                                   TABLE(" VNNI VPOPCNTDQ", avx512_popcount)};
+const gpc_kernels GPC_KERNELS[] = {TABLE("", avx512, NULL), TABLE(" VNNI", avx512_vnni, NULL),
+                                   TABLE(" VNNI VPOPCNTDQ", avx512_popcount, NULL),
+                                   TABLE(" VPOPCNTDQ AMX", avx512_popcount, gpc_amx_screen)};
 #elif defined(__AVX2__)
-const gpc_kernels GPC_KERNELS[] = {TABLE("", avx2), TABLE(" VNNI", avx_vnni)};
+const gpc_kernels GPC_KERNELS[] = {TABLE("", avx2, NULL), TABLE(" VNNI", avx_vnni, NULL)};
 #else
-const gpc_kernels GPC_KERNELS[] = {TABLE("", c)};
+const gpc_kernels GPC_KERNELS[] = {TABLE("", c, NULL)};
 #endif

@@ -70,6 +70,7 @@ struct gpc_kernels {
     gpc_general_walk *general_walk;
     const gpc_op_kernels *ops;
     const gpc_integer_kernels *integers;
+    gpc_int8_screen *amx_screen; /* It replaces the screen of `integers`, unless it is NULL. */
 };
 
 typedef struct gpc_cpu {

@@ -2,6 +2,7 @@ sources += files(
   'backend.c',
   'bits.c',
   'brute_force.c',
+  'instruction_sets.c',
   'pair_buffer.c',
   'postings.c',
   'scan.c',
@@ -41,6 +42,10 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512_vnni': ['-mavx512bw', '-mavx512vnni'],
     'avx512_popcount': ['-mavx512bw', '-mavx512vnni', '-mavx512vpopcntdq'],
   }
+  parts += static_library('amx_screen', 'amx_screen.c',
+    include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
+    c_args: ['-mavx512f', '-mamx-tile', '-mamx-int8'],
+  ).extract_all_objects(recursive: false)
 endif
 foreach id, flags : integer_sets
   parts += static_library('integer_kernels_' + id, 'integer_kernels.c',

@@ -32,7 +32,8 @@ static uint32_t *panel_at(const panels *p, size_t place) {
 static panels layout_panels(gpc_arena *arena, const gpc_problem *problem, gpc_narrow_type type, uint32_t rows) {
     uint32_t columns = gpc_point_columns(problem);
     panels p = {gpc_rounding_for(problem, type), .length = type == GPC_NARROW_I8 ? gpc_words_for(columns) : columns};
-    p.words = GPC_TAKE(arena, uint32_t, gpc_round_up(rows, GPC_PANEL_ROWS) * (p.length + (size_t)1));
+    size_t overread = type == GPC_NARROW_I8 ? GPC_AMX_WORDS * GPC_PANEL_ROWS : 0;
+    p.words = GPC_TAKE(arena, uint32_t, gpc_round_up(rows, GPC_PANEL_ROWS) * (p.length + (size_t)1) + overread);
     return p;
 }
 
@@ -116,7 +117,9 @@ static uint32_t block_rows(const gpc_problem *problem) {
 }
 
 static size_t strips_bytes(const gpc_problem *problem, uint32_t rows) {
-    return gpc_round_up(rows, GPC_STRIP_ROWS) * (gpc_point_columns(problem) + 1) * sizeof(float);
+    uint32_t columns = gpc_point_columns(problem);
+    size_t for_amx = gpc_round_up(rows, GPC_AMX_ROWS) * gpc_round_up(gpc_words_for(columns), GPC_AMX_WORDS);
+    return gpc_max(gpc_round_up(rows, GPC_STRIP_ROWS) * (columns + 1), for_amx) * sizeof(uint32_t);
 }
 
 static bool is_int8(const screening *s) { return s->ref->rounding.type == GPC_NARROW_I8; }
@@ -133,28 +136,48 @@ static uint32_t sum_of_bytes(const uint32_t *words, size_t length) {
     return (uint32_t)sum;
 }
 
-/* Rounds the block to the type of some panels. A short strip repeats its last row. */
-static void round_block(screening *s, const panels *ref) {
+/* Rounds one of the block's rows, with its words `stride` apart, and sets its bound and its limit. */
+static void round_query(screening *s, uint32_t query, uint32_t *to, size_t stride) {
     const gpc_query_block *block = s->block;
-    const gpc_rounding *rounding = &ref->rounding;
+    const gpc_rounding *rounding = &s->ref->rounding;
     size_t columns = block->obs.columns;
     double scale = gpc_scale_for(rounding, s->scaling);
-    s->ref = ref;
-    for (size_t index = 0, heads = is_int8(s); index < gpc_round_up(block->count, GPC_STRIP_ROWS); index++) {
-        uint32_t query = (uint32_t)gpc_min(index, block->count - 1), inner = index % GPC_STRIP_ROWS;
-        uint32_t *head = (uint32_t *)block->space + (index - inner) * (ref->length + heads) + inner;
-        gpc_obs_sums sums = {0};
-        for (size_t c = 0; rounding->product && c < columns; c++)
-            gpc_obs_sums_add(&sums, block->points[query * columns + c], s->scaling.centre[c]);
-        gpc_rounded rounded = block->cpu->kernels->round_row(
-            rounding, &block->obs, block->rows[query], rounding->product ? NULL : s->scaling.centre,
-            rounding->product ? gpc_obs_scale(rounding, sums) : scale, head + heads * GPC_STRIP_ROWS, GPC_STRIP_ROWS);
-        if (heads) *head = sum_of_bytes(head + GPC_STRIP_ROWS, ref->length);
-        s->bounds[query] = gpc_bound_obs(rounding, rounded, sums, scale);
-        s->limits[index] = INFINITY;
-        s->whole_limits[index] = INT32_MAX;
-        set_limit(s, query);
+    gpc_obs_sums sums = {0};
+    for (size_t c = 0; rounding->product && c < columns; c++)
+        gpc_obs_sums_add(&sums, block->points[query * columns + c], s->scaling.centre[c]);
+    gpc_rounded rounded = block->cpu->kernels->round_row(
+        rounding, &block->obs, block->rows[query], rounding->product ? NULL : s->scaling.centre,
+        rounding->product ? gpc_obs_scale(rounding, sums) : scale, to, stride);
+    s->bounds[query] = gpc_bound_obs(rounding, rounded, sums, scale);
+    set_limit(s, query);
+}
+
+/* A short strip is filled up with zeros that reach no limit. */
+static void round_into_strips(screening *s) {
+    size_t heads = is_int8(s), length = s->ref->length, rows = gpc_round_up(s->block->count, GPC_STRIP_ROWS);
+    uint32_t *strips = memset(s->block->space, 0, rows * (length + heads) * sizeof *strips);
+    for (uint32_t query = 0; query < rows; query++) {
+        uint32_t inner = query % GPC_STRIP_ROWS, *head = strips + (query - inner) * (length + heads) + inner;
+        s->limits[query] = INFINITY;
+        s->whole_limits[query] = INT32_MAX;
+        if (query < s->block->count) round_query(s, query, head + heads * GPC_STRIP_ROWS, GPC_STRIP_ROWS);
+        if (heads) *head = sum_of_bytes(head + GPC_STRIP_ROWS, length);
     }
+}
+
+static void round_for_amx(screening *s) {
+    size_t length = gpc_round_up(s->ref->length, GPC_AMX_WORDS);
+    uint32_t *rows = memset(s->block->space, 0, gpc_round_up(s->block->count, GPC_AMX_ROWS) * length * sizeof *rows);
+    for (uint32_t query = 0; query < s->block->count; query++) round_query(s, query, rows + query * length, 1);
+}
+
+/* Rounds the block to the type of some panels. */
+static void round_block(screening *s, const panels *ref) {
+    s->ref = ref;
+    if (is_int8(s) && s->block->cpu->kernels->amx_screen)
+        round_for_amx(s);
+    else
+        round_into_strips(s);
 }
 
 /* Clears the marks of the pairs that the filter rules out, which then need no keys. */
@@ -203,8 +226,9 @@ static void screen_panel(screening *s, uint32_t first) {
     const gpc_query_block *block = s->block;
     const gpc_kernels *kernels = block->cpu->kernels;
     const uint32_t *panel = panel_at(s->ref, first);
+    gpc_int8_screen *int8_screen = kernels->amx_screen ? kernels->amx_screen : kernels->integers->screen;
     if (is_int8(s))
-        kernels->integers->screen(block->space, block->count, panel, s->ref->length, s->whole_limits, s->marks);
+        int8_screen(block->space, block->count, panel, s->ref->length, s->whole_limits, s->marks);
     else
         kernels->screen(block->space, block->count, (const float *)panel, s->ref->length, s->limits, s->marks);
     if (gpc_filter_is_set(&block->tile_pair->problem.filter)) apply_filter(s, first);
