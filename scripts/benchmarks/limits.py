@@ -16,6 +16,8 @@ CELL_BYTES = 16
 BLOCK_BYTES = 2**28
 WRITE_BYTES = 2**22
 SIDE = 8192
+INT8_SPEEDUP = 2  # over fp16, on data-centre cards
+COLUMNS_WITHOUT_INT8 = 32
 
 
 @functools.cache
@@ -61,7 +63,8 @@ def least_time(workload: Workload, inputs: list[Path]) -> tuple[float, str]:
     input_bytes, output_bytes = sum(path.stat().st_size for path in inputs), workload.obs_rows * workload.k * CELL_BYTES
     steps = [((input_bytes + output_bytes) / copy_rate, "memory")]
     if workload.columns > FEW_COLUMNS and not workload.suits_tree:
-        steps.append((2 * workload.obs_rows * workload.ref_rows * workload.columns / product_rate, "product"))
+        rate = product_rate * (INT8_SPEEDUP if workload.columns > COLUMNS_WITHOUT_INT8 else 1)
+        steps.append((2 * workload.obs_rows * workload.ref_rows * workload.columns / rate, "product"))
     if workload.whole_process:
         steps.append((input_bytes / upload_rate, "upload"))
         steps.append((time_writing(output_bytes, inputs[0].with_name("filler")), "writing"))

@@ -50,7 +50,7 @@ GPC_INLINE gpc_rounding gpc_rounding_for(const gpc_problem *problem, gpc_narrow_
     if (type != GPC_NARROW_I8) return r;
     r.most = 127;
     r.top = GPC_HUGE_INT8_BIAS / 2;
-    r.balance = 0.01;
+    r.balance = 0x1p-7; /* The best is the ratio of a row's rounding error to a usual distance, which is about this. */
     r.query_norm = r.most * sqrt(columns) / 3.5;
     /* Rounding errors that are spread evenly add up to this only at five standard deviations. */
     r.values = r.slack * sqrt(columns / 12 + 5 * sqrt(columns / 180)) / r.query_norm;
