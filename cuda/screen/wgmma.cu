@@ -130,6 +130,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
             sums[i + 1] = sums[i + 3] = sum_of<Sum>(pair.y);
         }
         ptx::pin(sums);
+        __syncwarp(); // One lane releases the slot, for all that have read its biases.
         multiply(0);
 #pragma unroll 1
         for (uint32_t step = STEPS; step < job.ref.steps; step += STEPS) {
