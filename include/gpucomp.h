@@ -107,6 +107,23 @@ GPC_API gpc_status gpc_job_add_operand(gpc_job *job, const char *text);
 GPC_API gpc_status gpc_job_add_array(gpc_job *job, const void *values, const char *dtype, uint64_t rows,
                                      uint64_t columns);
 
+/* Adds many files as the next operand. Their rows count on from file to file, in this order. */
+GPC_API gpc_status gpc_job_add_files(gpc_job *job, const char *const *paths, size_t count);
+
+/* Adds a table as the next operand, by the Arrow C stream interface. It is read as the same table in a Parquet file
+ * would be. The stream is read to its end now, and the job holds its batches without copying them. Afterwards the
+ * caller releases the stream, unless its `release` is NULL. */
+struct ArrowArrayStream;
+GPC_API gpc_status gpc_job_add_table(gpc_job *job, struct ArrowArrayStream *stream);
+
+/* Stores `bytes` of a file, from `offset` on, and returns nonzero if it cannot. It may be called on any thread. */
+typedef int gpc_read_callback(void *user, uint64_t offset, void *to, size_t bytes);
+
+/* Adds a file of so many bytes that the caller reads, as the next operand. `format` is one of --format's words that
+ * needs no module. It is asked for large pieces, mostly in order, of at most a 32nd of "memory". */
+GPC_API gpc_status gpc_job_add_reader(gpc_job *job, const char *format, uint64_t bytes, gpc_read_callback *callback,
+                                      void *user);
+
 /* Sends the result to host memory. knn writes rows x k gpc_neighbour, and gen rows x dim values. radius writes a
  * gpc_pair for each pair, or with "count" or "components" an int64_t for each row; "pairs" in the statistics tells how
  * many pairs there were. */
@@ -164,6 +181,35 @@ GPC_API void gpc_job_on_note(gpc_job *job, gpc_note_callback *callback, void *us
 
 /* Runs the job, and returns when it is done. After a failure, gpc_job_message tells why. A job may be run again. */
 GPC_API gpc_status gpc_job_run(gpc_job *job);
+
+/* ---- An index is a REF that is prepared once, for any number of queries. Its context must outlive it. ---- */
+
+typedef struct gpc_index gpc_index;
+
+/* Reads and prepares the only operand of a "knn" job as REF. The index lies on the job's "device", or without one where
+ * the operand does, and has its own copy of an array. It gives GPC_ENOMEM if that does not fit the job's "memory" or
+ * "device-memory". On success the index owns the job. After a failure the caller does, and gpc_job_message tells why.
+ */
+GPC_API gpc_status gpc_index_new(gpc_job *job, gpc_index **index);
+
+/* Frees an index, after all its queries. It may be NULL. */
+GPC_API void gpc_index_free(gpc_index *index);
+
+/* Makes a "knn" or "radius" job whose REF is the index, and whose only operand will be OBS. It starts with the index's
+ * options, and refuses those that would change the index. Any number of threads may make and run queries at once. A
+ * query has a summary, a histogram and statistics only if "verbose" or "stats" is set. */
+GPC_API gpc_status gpc_index_new_query(gpc_index *index, const char *command, gpc_job **query);
+
+/* The index owns this record; later versions may append fields. */
+typedef struct gpc_index_info {
+    uint64_t rows, columns;
+    uint64_t bytes;     /* that it takes on its device */
+    const char *device; /* such as "cpu" or "gpu:0" */
+    const char *method;
+} gpc_index_info;
+
+/* What an index holds. */
+GPC_API const gpc_index_info *gpc_index_describe(const gpc_index *index);
 
 /* ---- Texts for people. They are never NULL, and are valid until the next call that changes the job. ---- */
 

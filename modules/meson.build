@@ -46,8 +46,8 @@ foreach name, header : {'arrow': 'parquet/arrow/reader.h', 'hdf5': 'hdf5.h', 'ne
 endforeach
 
 module_sources = {
-  'arrow': ['arrow/cells_in.cpp', 'arrow/cells_out.cpp', 'arrow/geo.cpp', 'arrow/io.cpp', 'arrow/ipc.cpp', 'arrow/pages.cpp',
-    'arrow/parquet.cpp', 'arrow/table.cpp', 'arrow/types.cpp', 'arrow/write.cpp'],
+  'arrow': ['arrow/batches.cpp', 'arrow/cells_in.cpp', 'arrow/cells_out.cpp', 'arrow/geo.cpp', 'arrow/imported.cpp',
+    'arrow/io.cpp', 'arrow/ipc.cpp', 'arrow/pages.cpp', 'arrow/parquet.cpp', 'arrow/table.cpp', 'arrow/types.cpp', 'arrow/write.cpp'],
   'hdf5': ['hdf5/read.cpp', 'hdf5/write.cpp'],
   'netcdf': ['netcdf/classic_size.cpp', 'netcdf/read.cpp', 'netcdf/write.cpp'],
   'laszip': ['laszip/laszip.cpp'],

@@ -6,6 +6,7 @@
 #include <string>
 
 extern "C" {
+#include "formats/arrow.h"
 #include "formats/dataset.h"
 #include "formats/export.h"
 #include "formats/las/laz.h"

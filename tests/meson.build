@@ -27,7 +27,7 @@ reference = static_library('reference', 'reference.c', override_options: ['b_san
 test_program = executable('gpucomp-tests',
   'late_backend.c', 'samples.c', 'support.c',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_cells.c', 'test_devices.c', 'test_filter.c',
-  'test_faults.c', 'test_gen.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
+  'test_faults.c', 'test_gen.c', 'test_index.c', 'test_info.c', 'test_labels.c', 'test_lines.c', 'test_memory.c',
   'test_compressed.c', 'test_pipeline.c', 'test_plan.c', 'test_program.c', 'test_radius.c', 'test_recall.c',
   'test_binary.c', 'test_mapping.c', 'test_released.c',
   'test_resume.c', 'test_safety.c', 'test_screen.c', 'test_search.c', 'test_text.c', 'test_tree.c',
@@ -40,7 +40,7 @@ test_program = executable('gpucomp-tests',
 
 # A test for each suite, so that they run side by side. 'cpu' is the longest, so it is run in three parts,
 # with any suite that is not listed.
-suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'cells', 'devices', 'faults', 'filter', 'gen', 'info', 'labels', 'lines',
+suites = ['arrays', 'base', 'batch', 'binary', 'brownian', 'cells', 'devices', 'faults', 'filter', 'gen', 'index', 'info', 'labels', 'lines',
   'mapping', 'memory', 'compressed', 'pipeline', 'plan', 'program', 'radius', 'recall', 'released', 'resume', 'safety', 'text']
 foreach suite : suites
   test(suite, test_program, args: ['--filter', suite + '/*'], env: test_environment, depends: gpucomp, timeout: 600,

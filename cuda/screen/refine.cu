@@ -197,6 +197,8 @@ void refine_rows(Stream &stream, const Refinement &r, gpc_interval positions, ui
     unsigned threads = Batch::threads_for(r.guesses && seen < all ? (rank + 1) / 2 : k);
     if (r.guesses && seen == all)
         threads = (unsigned)gpc_max(threads, 2 * WARP); // int8 leaves several keys for each neighbour
+    // A few rows cannot fill the card, so each may have a whole block to compute its keys sooner.
+    if (seen == all && positions.end - positions.first <= 2U * stream.multiprocessors) threads = Batch::MAX_THREADS;
     screen_refine_kernel<<<positions.end - positions.first, threads,
                            gpc_max(Batch::bytes(threads), threads * CACHED_IN_THREAD * sizeof(uint32_t)),
                            stream.handle>>>(r, positions.first, rank, seen == all);

@@ -109,6 +109,14 @@ geometry geometry_of_type(const std::string &column, const std::string &crs) {
         .at(0);
 }
 
+geometry geometry_of_extension(const std::string &column, bool is_wkb, const std::string &description) {
+    document d(description);
+    const yaml_node_t *crs = d.member(d.root(), "crs");
+    std::string json = std::string(R"({"encoding":")") + (is_wkb ? "WKB" : "point") +
+                       R"(","geometry_types":[],"crs":)" + (crs ? d.json(crs) : "null") + "}";
+    return parse_geo_metadata(geo_metadata({{column, json}})).at(0);
+}
+
 std::string geo_metadata(const std::vector<geometry> &geometries) {
     std::string columns;
     for (const geometry &g : geometries) columns += (columns.empty() ? "" : ",") + json_string(g.column) + ":" + g.json;

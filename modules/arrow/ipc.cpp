@@ -1,21 +1,16 @@
 /* Arrow's own files (Feather) and streams. They are read a record batch at a time. */
-#include "table.h"
+#include "batches.h"
 
 #include <algorithm>
-#include <arrow/array/array_decimal.h>
 #include <arrow/ipc/dictionary.h>
 #include <arrow/ipc/message.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
-#include <arrow/scalar.h>
 #include <arrow/util/byte_size.h>
-#include <arrow/util/key_value_metadata.h>
 #include <list>
 
 namespace gpc {
 namespace {
-
-using array_pointer = std::shared_ptr<arrow::Array>;
 
 bool has_dictionary(const arrow::DataType &type) {
     return type.id() == arrow::Type::DICTIONARY ||
@@ -23,9 +18,9 @@ bool has_dictionary(const arrow::DataType &type) {
                        [](const auto &field) { return has_dictionary(*field->type()); });
 }
 
-class ipc_table : public table {
+class ipc_table : public batched_table {
   public:
-    using table::table;
+    using batched_table::batched_table;
 
     void open() override {
         char magic[8] = "";
@@ -41,7 +36,7 @@ class ipc_table : public table {
         streams.resize(file_readers.size());
         if (is_stream) find_messages(start);
         count_rows();
-        describe(*schema, first_rows.back(), geoarrow_geometries());
+        describe_batches(*schema);
     }
 
   private:
@@ -51,18 +46,6 @@ class ipc_table : public table {
         options.use_threads = false;
         if (field >= 0) options.included_fields = {field};
         return options;
-    }
-
-    std::vector<geometry> geoarrow_geometries() const {
-        std::vector<geometry> found;
-        for (const auto &field : schema->fields()) {
-            std::string kind = field->metadata() ? field->metadata()->Get("ARROW:extension:name").ValueOr("") : "";
-            if (kind == "geoarrow.wkb" || kind == "geoarrow.point")
-                found.push_back({field->name(), std::string(R"({"encoding":")") +
-                                                    (kind == "geoarrow.wkb" ? "WKB" : "point") +
-                                                    R"(","geometry_types":[],"crs":null})"});
-        }
-        return found;
     }
 
     void find_messages(source_file &stream) {
@@ -116,23 +99,6 @@ class ipc_table : public table {
                                : nullptr);
     }
 
-    size_t batch_of(uint64_t row) const {
-        return static_cast<size_t>(std::upper_bound(first_rows.begin(), first_rows.end(), row) - first_rows.begin()) -
-               1;
-    }
-
-    /* A leaf's value in a row: a number, a list or well-known binary. */
-    static cell value_of(const leaf &l, const arrow::Array &array, int64_t index) {
-        cell whole(array, index);
-        return l.child < 0 || whole.is_null() ? whole : whole.field(l.child);
-    }
-
-    static bool has_nulls(const arrow::ArrayData &data) {
-        return data.GetNullCount() || (data.dictionary && has_nulls(*data.dictionary)) ||
-               std::any_of(data.child_data.begin(), data.child_data.end(),
-                           [](const auto &child) { return has_nulls(*child); });
-    }
-
     /* Only integers are read through here, to find their nulls; of floats, the first list will do. */
     void prepare_leaf(leaf &l) override {
         uint64_t batch_bytes = message_bytes;
@@ -140,11 +106,8 @@ class ipc_table : public table {
         open_field(l.field);
         for (size_t batch = 0; batch + 1 < first_rows.size() && (!batch || !l.nullable || !l.width); batch++) {
             array_pointer array = load(l.field, batch);
-            l.nullable |= has_nulls(*array->data());
+            survey(l, *array);
             batch_bytes = gpc_max(batch_bytes, static_cast<uint64_t>(arrow::util::TotalBufferSize(*array)));
-            for (int64_t i = 0; !l.width && i < array->length(); i++)
-                if (cell list = value_of(l, *array, i); !list.is_null())
-                    l.width = static_cast<uint64_t>(list.list().count);
         }
         max_threads = gpc_min(max_threads, gpc_clamp(context.memory / 16 / (batch_bytes + 1), 1,
                                                      gpc_min(thread_count, first_rows.size())));
@@ -154,7 +117,7 @@ class ipc_table : public table {
 
     /* A batch is often larger than a read, so the latest are kept. One thread at a time reads batches that are large.
      */
-    array_pointer cached(int field, size_t batch) {
+    array_pointer array_of_batch(int field, size_t batch) override {
         std::unique_lock<std::mutex> held(lock);
         for (const cache_entry &entry : cache)
             if (entry.field == field && entry.batch == batch) return entry.array;
@@ -166,61 +129,6 @@ class ipc_table : public table {
         if (!held) held.lock();
         cache.push_back({field, batch, array});
         return array;
-    }
-
-    static void copy_numbers(const leaf_read &read, const arrow::Array &array, int64_t first, uint64_t count,
-                             uint64_t index) {
-        size_t size = gpc_column_type_size(read.from->number_type);
-        if (arrow::is_numeric(array.type_id()) && !array.null_count()) {
-            memcpy(read.values + index * size, cell(array, first).bytes().data(), count * size);
-            return;
-        }
-        for (uint64_t i = 0; i < count; i++) {
-            cell c(array, first + static_cast<int64_t>(i));
-            char *to = read.values + (index + i) * size;
-            if (c.is_null()) {
-                read.set_missing(index + i, 1);
-            } else if (c.array->type_id() == arrow::Type::BOOL) {
-                *to = static_cast<char>(static_cast<const arrow::BooleanArray *>(c.array)->Value(c.index));
-            } else if (arrow::is_decimal(c.array->type_id())) {
-                double value = decimal_value(check(c.array->GetScalar(c.index))->ToString());
-                memcpy(to, &value, size);
-            } else {
-                memcpy(to, c.bytes().data(), size);
-            }
-        }
-    }
-
-    void read_batch(const leaf_read &read, size_t batch) {
-        const leaf &l = *read.from;
-        uint64_t first = gpc_max(read.first, first_rows[batch]), end = gpc_min(read.end, first_rows[batch + 1]);
-        if (first == end) return;
-        array_pointer array = cached(l.field, batch);
-        if (l.child < 0 && !l.is_list && !l.is_wkb())
-            return copy_numbers(read, *array, static_cast<int64_t>(first - first_rows[batch]), end - first,
-                                first - read.first);
-        for (uint64_t row = first, index = (first - read.first) * l.width; row < end; row++, index += l.width) {
-            cell c = value_of(l, *array, static_cast<int64_t>(row - first_rows[batch]));
-            if (c.is_null()) {
-                read.set_missing(index, l.width);
-            } else if (l.is_wkb()) {
-                parse_point(c.bytes(), row, read.values + index * sizeof(double));
-            } else {
-                cell::items items = l.is_list ? c.list() : cell::items{c.array, c.index, 1};
-                if (static_cast<uint64_t>(items.count) != l.width) throw ragged(l, row);
-                copy_numbers(read, *items.array, items.first, l.width, index);
-            }
-        }
-    }
-
-    void read_leaves(gpc_threads threads, const std::vector<leaf_read> &reads) override {
-        size_t first = batch_of(reads[0].first), batches = batch_of(reads[0].end - 1) + 1 - first;
-        threads.count = static_cast<unsigned>(gpc_min(threads.count, max_threads));
-        parallel(name, threads, batches * reads.size(), [&](size_t task) {
-            size_t batch = first + task / reads.size();
-            context.translate("near row " + std::to_string(first_rows[batch]) + ": ",
-                              [&] { read_batch(reads[task % reads.size()], batch); });
-        });
     }
 
     /* A stream's dictionaries may change as it goes, so a field that has any is read from the start. */
@@ -250,12 +158,10 @@ class ipc_table : public table {
     bool is_stream = false;
     std::shared_ptr<arrow::Schema> schema;
     arrow::ipc::DictionaryMemo dictionaries;
-    std::vector<uint64_t> first_rows{0}; /* Of each batch, and then the number of all rows. */
-    std::vector<int64_t> offsets;        /* Of a stream's batches. */
-    uint64_t message_bytes = 0;          /* Of the largest of them. */
+    std::vector<int64_t> offsets;                                                 /* Of a stream's batches. */
+    uint64_t message_bytes = 0;                                                   /* Of the largest of them. */
     std::vector<std::shared_ptr<arrow::ipc::RecordBatchFileReader>> file_readers; /* For each field that is read. */
     std::vector<std::shared_ptr<arrow::RecordBatchReader>> streams;
-    uint64_t max_threads = UINT16_MAX;
     std::mutex lock;
     std::list<cache_entry> cache;
     size_t cache_capacity = 0;

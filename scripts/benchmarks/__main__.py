@@ -21,6 +21,7 @@ from .chart import draw, read_bars
 from .filters import time_questions
 from .formats import time_embeddings, time_growth, time_laz, time_trips
 from .jobs import time_jobs
+from .kept import KEPT, time_join, time_kept
 from .limits import least_time
 from .operations import time_brownian, time_few_normals, time_filter, time_normals
 from .oracle import Oracle
@@ -35,6 +36,8 @@ PATIENCE_SECONDS = 5  # a slower peer runs once, unless that may have gone into 
 ON_DISK = ("geo-files", "geo-files-capped", "jobs", "beyond-ram")
 OTHERS = {
     **dict.fromkeys(VECTORS, time_vectors),
+    **dict.fromkeys(KEPT, time_kept),
+    "join": time_join,
     "jobs": time_jobs,
     "few-normals": time_few_normals,
     "normals": time_normals,

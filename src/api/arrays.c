@@ -44,6 +44,8 @@ gpc_status gpc_job_set_groups(gpc_job *job, const char *side, const void *values
     if (!(job->command->id & (GPC_KNN | GPC_RADIUS | GPC_RECALL)))
         return GPC_FAIL(&job->error, GPC_EINPUT, "only a search has groups");
     GPC_TRY(gpc_parse_word("the side", side, sides, &index, &job->error));
+    if (job->index && index == GPC_REF)
+        return GPC_FAIL(&job->error, GPC_EINPUT, "REF's groups cannot change; give them when the index is made");
     GPC_TRY(describe_view(job, type, (int64_t[]){stride, 0}, &array));
     GPC_TRY(gpc_view_check(&array.view, gpu != GPC_HOST, &job->error));
     job->groups[index] = array;

@@ -1,4 +1,6 @@
 sources += files(
   'arrays.c',
+  'index.c',
+  'operands.c',
   'registry.c',
 )

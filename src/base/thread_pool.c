@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MAX_THREADS = 1024 };
 
@@ -21,6 +22,7 @@ struct gpc_thread_pool {
     pthread_cond_t work;
     loop *loops; /* oldest first */
     bool closing;
+    pid_t owner; /* A forked child has none of the threads, and runs its loops alone. */
     unsigned started;
     pthread_t threads[MAX_THREADS];
 };
@@ -53,7 +55,9 @@ static void *serve(void *argument) {
 
 gpc_thread_pool *gpc_thread_pool_new(void) {
     gpc_thread_pool *pool = malloc(sizeof *pool);
-    if (pool) *pool = (gpc_thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .work = PTHREAD_COND_INITIALIZER};
+    if (pool)
+        *pool =
+            (gpc_thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .work = PTHREAD_COND_INITIALIZER, .owner = getpid()};
     return pool;
 }
 
@@ -89,7 +93,7 @@ static loop **link_to(gpc_thread_pool *pool, const loop *l) {
 void gpc_parallel(gpc_threads threads, size_t count, size_t grain, gpc_span_task *task, void *context) {
     loop l = {.task = task, .context = context, .count = count, .grain = grain, .joined = 1};
     l.seats = (unsigned)gpc_min(gpc_min(threads.count, MAX_THREADS), gpc_ceil_div(count, grain));
-    if (l.seats <= 1) {
+    if (l.seats <= 1 || threads.pool->owner != getpid()) {
         run_spans(&l, 0);
         return;
     }

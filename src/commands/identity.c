@@ -10,7 +10,7 @@ static const char *const filter_roles[] = {"OBS's file of groups", "REF's file o
 
 bool gpc_can_checkpoint(const gpc_run *run) {
     const gpc_writer *writer = &run->io.writer;
-    bool files = writer->count > 0 && !run->job->keeps_keys;
+    bool files = writer->count > 0 && !run->job->keeps_keys && !run->job->index;
     for (size_t i = 0; i < GPC_MAX_INPUTS; i++)
         if (run->io.inputs[i]) files &= gpc_input_rows(run->io.inputs[i])->file_count > 0;
     for (size_t i = 0; i < writer->count; i++) files &= gpc_output_file_is_file(&writer->outputs[i].file);

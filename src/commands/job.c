@@ -2,6 +2,7 @@
 #include "commands/job.h"
 
 #include "base/cancel.h"
+#include "formats/arrow.h"
 
 #include <stdlib.h>
 
@@ -24,9 +25,16 @@ static void forget_outcome(gpc_job *job) {
     job->checkpoint_refused = false;
 }
 
+static void free_operand(gpc_operand *operand) {
+    if (operand->supplied && operand->supplied->table) operand->supplied->table->close(operand->supplied->table);
+    free(operand->supplied);
+    gpc_texts_free(&operand->paths);
+    free(operand->text);
+}
+
 void gpc_job_free(gpc_job *job) {
     if (!job) return;
-    for (size_t i = 0; i < job->operand_count; i++) free(job->operands[i].text);
+    for (size_t i = 0; i < job->operand_count; i++) free_operand(&job->operands[i]);
     free(job->operands);
     for (size_t i = 0; i < GPC_COUNT(job->arrays); i++)
         if (job->arrays[i].grows) free(job->arrays[i].memory);
@@ -37,6 +45,9 @@ void gpc_job_free(gpc_job *job) {
 }
 
 gpc_status gpc_job_set(gpc_job *job, const char *name, const char *value) {
+    if (job->index && gpc_option_shapes_index(name))
+        return GPC_FAIL(&job->error, GPC_EINPUT,
+                        "--%s cannot change from query to query; give it when the index is made", name);
     GPC_TRY(gpc_settings_set(&job->settings, job->command->id, name, value, &job->error));
     gpc_strbuf_add(&job->command_line, " %s%s", strlen(name) == 1 ? "-" : "--", name);
     if (value) gpc_strbuf_add_word(&job->command_line, value);

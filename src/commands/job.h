@@ -9,7 +9,10 @@
 #include "table/array_output.h"
 
 typedef struct gpc_operand {
-    char *text; /* or NULL, for an array */
+    char *text;           /* or NULL, for an array, a reader or a table */
+    gpc_texts paths;      /* The files that the text stands for, if the caller has listed them. */
+    gpc_source *supplied; /* A reader or a table, with its format; or NULL. */
+    const gpc_format *format;
     gpc_view view;
     int gpu; /* or GPC_HOST */
 } gpc_operand;
@@ -18,6 +21,7 @@ struct gpc_job {
     gpc_context *context;
     gpc_command_table commands;
     const gpc_command *command;
+    const gpc_index *index; /* The REF of a query, which is then no operand; or NULL. */
     gpc_settings settings;
     gpc_operand *operands;
     size_t operand_count;
@@ -39,3 +43,8 @@ gpc_status gpc_job_create(gpc_context *context, gpc_command_table commands, cons
 
 /* Makes room for one more operand, or refuses it by the name `what`. */
 gpc_status gpc_job_make_room(gpc_job *job, const char *what);
+
+/* Whether the job's summary, histogram and statistics are wanted. They would take longer than a small query. */
+static inline bool gpc_job_describes_run(const gpc_job *job) {
+    return !job->index || job->settings.verbose || job->settings.stats;
+}

@@ -33,7 +33,9 @@ static void summarise(gpc_search_command *c) {
     gpc_job *job = c->run.job;
     const gpc_problem *problem = &c->search.request.problem;
     gpc_summary summary = c->search.results.summary;
-    if (job->settings.dry_run || c->search.results.sink.put_device || problem->keeps_keys) return;
+    if (job->settings.dry_run || c->search.results.sink.put_device || problem->keeps_keys ||
+        !gpc_job_describes_run(job))
+        return;
     bool product = !gpc_metric_is_distance(problem->metric.id);
     const char *unit = gpc_metric_unit(problem->metric), *space = *unit ? " " : "";
     if (job->settings.components)

@@ -20,5 +20,6 @@ sources += files(
   'run.c',
   'search_command.c',
   'search_filter.c',
+  'search_inputs.c',
   'tiled_command.c',
 )

@@ -6,7 +6,10 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
                                               "REF's array of groups"};
     const gpc_job *job = run->job;
     gpc_input **input = &run->io.inputs[index];
-    options.format = settings.format;
+    options.format = operand->supplied ? operand->format : settings.format;
+    options.supplied = operand->supplied;
+    options.paths = operand->paths.items;
+    options.path_count = operand->paths.count;
     options.columns = settings.columns;
     options.header = settings.header;
     options.text = settings.text;
@@ -20,10 +23,11 @@ gpc_status gpc_run_open_operand(gpc_run *run, const gpc_operand *operand, size_t
     options.memory = run->env.reading_bytes;
     options.threads = run->env.threads;
     options.callbacks = &job->callbacks;
+    const char *name = operand->supplied ? operand->supplied->name = array_names[index] : operand->text;
     gpc_copier copier = {0};
-    if (!operand->text) GPC_TRY(gpc_run_copier(run, operand->gpu, &copier, err));
-    GPC_TRY(operand->text ? gpc_input_open(input, operand->text, &options, err)
-                          : gpc_input_of_array(input, array_names[index], &operand->view, copier, &options, err));
+    if (!name) GPC_TRY(gpc_run_copier(run, operand->gpu, &copier, err));
+    GPC_TRY(name ? gpc_input_open(input, name, &options, err)
+                 : gpc_input_of_array(input, array_names[index], &operand->view, copier, &options, err));
     run->env.budget.decodes_blocks |= (*input)->metadata.decodes_blocks;
     run->env.budget.held_bytes += gpc_input_held_bytes(*input);
     return GPC_OK;

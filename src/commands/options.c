@@ -188,6 +188,14 @@ bool gpc_option_is_resource(const char *name) {
     return false;
 }
 
+bool gpc_option_shapes_index(const char *name) {
+    static const char *const others[] = {"metric", "radians", "box",    "where",
+                                         "match",  "device",  "method", "portable-kernels"};
+    bool shapes = strncmp(name, "ref-", strlen("ref-")) == 0 && strcmp(name, "ref-keep") != 0;
+    for (size_t i = 0; i < GPC_COUNT(others); i++) shapes |= strcmp(name, others[i]) == 0;
+    return shapes;
+}
+
 gpc_settings gpc_default_settings(void) {
     const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
     return (gpc_settings){.metric = GPC_DEFAULT_METRIC,
@@ -271,6 +279,27 @@ static gpc_status set_text(const char *text, char **field, gpc_error *err) {
     free(*field);
     *field = copy;
     return GPC_OK;
+}
+
+gpc_status gpc_settings_copy(gpc_settings *to, const gpc_settings *from, gpc_error *err) {
+    gpc_status status = GPC_OK;
+    *to = *from;
+    for (const option *o = options; o < options + GPC_COUNT(options); o++) {
+        void *field = (char *)to + o->offset;
+        const void *original = (const char *)from + o->offset;
+        /* Two options may share a field, which is copied for the first. */
+        if ((o->kind == TEXT || o->kind == INPUT_TEXT) && *(char **)field &&
+            *(char **)field == *(char *const *)original) {
+            *(char **)field = NULL;
+            if (status == GPC_OK) status = set_text(*(char *const *)original, field, err);
+        }
+        if (o->kind != TEXTS && o->kind != CONDITIONS) continue;
+        const gpc_texts *texts = original;
+        *(gpc_texts *)field = (gpc_texts){0};
+        for (size_t i = 0; i < texts->count && status == GPC_OK; i++)
+            status = gpc_texts_add(field, texts->items[i], err);
+    }
+    return status;
 }
 
 /* A character of a number, or a quote, could not be told from the fields. */

@@ -81,6 +81,9 @@ double gpc_settings_reach(const gpc_settings *settings);
 /* Frees the texts that they hold. */
 void gpc_settings_free(gpc_settings *settings);
 
+/* Makes a copy with texts of its own. It must be freed, also after a failure. */
+gpc_status gpc_settings_copy(gpc_settings *to, const gpc_settings *from, gpc_error *err);
+
 /* Parses one option of a command. */
 gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, const char *name, const char *value,
                             gpc_error *err);
@@ -90,6 +93,9 @@ const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index);
 
 /* Whether an option changes only how a result is reached, and never the result. */
 bool gpc_option_is_resource(const char *name);
+
+/* Whether an option decides how REF is read or prepared. */
+bool gpc_option_shapes_index(const char *name);
 
 /* Each of `own` that is set, and else `otherwise`. */
 gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise);

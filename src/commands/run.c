@@ -123,6 +123,7 @@ gpc_status gpc_run_finish(gpc_run *run, gpc_checkpoint *checkpoint, gpc_error *e
     gpc_job *job = run->job;
     gpc_status status = run->env.dry_run ? GPC_OK : gpc_io_publish(&run->io, run->env.threads, checkpoint, err);
     double seconds = gpc_now() - run->stats.began;
+    if (!gpc_job_describes_run(job)) return status;
     gpc_stats_summarise(&run->stats, seconds, &job->summary);
     if (run->env.dry_run || status != GPC_OK) gpc_strbuf_free(&job->summary);
     GPC_TRY(status);

@@ -1,16 +1,12 @@
 #include "commands/search_command.h"
 
 #include "commands/identity.h"
+#include "commands/index.h"
 #include "commands/rank_share.h"
 #include "commands/search_filter.h"
+#include "commands/search_inputs.h"
 
 #include <inttypes.h>
-
-/* With --self, one input serves as both, unless they are different slices of it. */
-static bool is_one_input(const gpc_settings *settings) {
-    gpc_slice obs = settings->obs.rows, ref = settings->ref.rows;
-    return settings->self && obs.is_set == ref.is_set && obs.begin == ref.begin && obs.end == ref.end;
-}
 
 static gpc_status check_pair_options(const gpc_settings *settings, gpc_error *err) {
     const char *flag = settings->components ? "--components" : "--once";
@@ -18,7 +14,7 @@ static gpc_status check_pair_options(const gpc_settings *settings, gpc_error *er
         return GPC_FAIL(err, GPC_EINPUT, "%s is about the rows of one file; give that file and --self", flag);
     if (settings->components && settings->count)
         return GPC_FAIL(err, GPC_EINPUT, "--components and --count are two results; ask for one at a time");
-    if (settings->components && !is_one_input(settings))
+    if (settings->components && !gpc_is_one_input(settings))
         return GPC_FAIL(err, GPC_EINPUT,
                         "--components needs the same rows on both sides; give --obs-rows and --ref-rows alike");
     if ((settings->count || settings->components) && (settings->keep[1] || settings->labels[1]))
@@ -27,15 +23,15 @@ static gpc_status check_pair_options(const gpc_settings *settings, gpc_error *er
     return GPC_OK;
 }
 
-gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
+static gpc_status check_operands(const gpc_job *job, gpc_error *err) {
     size_t more = job->command->id == GPC_RECALL;
-    const gpc_settings *settings = &job->settings;
-    gpc_metric metric = (gpc_metric)settings->metric;
     const gpc_command_info *command = &job->command->info;
-    if (settings->self && job->operand_count != 1 + more)
+    if (job->index)
+        return job->operand_count == 1 ? GPC_OK : GPC_FAIL(err, GPC_EINPUT, "a query of an index takes OBS alone");
+    if (job->settings.self && job->operand_count != 1 + more)
         return GPC_FAIL(err, GPC_EINPUT, "--self takes one file for both OBS and REF: gpucomp %s FILE%s --self",
                         command->name, more ? " FOUND" : "");
-    if (!settings->self && job->operand_count != 2 + more)
+    if (!job->settings.self && job->operand_count != 2 + more)
         return GPC_FAIL(err, GPC_EINPUT, "%s takes the files %s, or one for both OBS and REF with --self",
                         command->name, command->operands);
     size_t piped = 0;
@@ -43,6 +39,12 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
         piped += job->operands[i].text && strcmp(job->operands[i].text, "-") == 0;
     if (piped > 1)
         return GPC_FAIL(err, GPC_EINPUT, "standard input can be only one of the inputs; save the other to a file");
+    return GPC_OK;
+}
+
+gpc_status gpc_check_search_options(const gpc_job *job, gpc_error *err) {
+    const gpc_settings *settings = &job->settings;
+    gpc_metric metric = (gpc_metric)settings->metric;
     if (settings->radians && !gpc_metric_takes_lat_lon(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--radians is only for --metric haversine");
     if ((settings->unit != GPC_UNSET || settings->reach.unit) && !gpc_metric_takes_lat_lon(metric))
@@ -56,128 +58,18 @@ gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
     if (settings->periods.count && !gpc_metric_can_wrap(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--box cannot go with %s; use l2, sqeuclidean, l1 or chebyshev",
                         gpc_metric_names[metric]);
-    GPC_TRY(check_pair_options(settings, err));
+    return check_pair_options(settings, err);
+}
+
+static gpc_status refuse_self(gpc_error *err) {
+    return GPC_FAIL(err, GPC_EINPUT, "--self cannot go with an index; search the rows without one");
+}
+
+gpc_status gpc_check_search(const gpc_job *job, gpc_error *err) {
+    if (job->index && job->settings.self) return refuse_self(err);
+    GPC_TRY(check_operands(job, err));
+    GPC_TRY(gpc_check_search_options(job, err));
     return gpc_check_filter(job, err);
-}
-
-static gpc_status check_bits(const gpc_input *input, gpc_metric metric, gpc_error *err) {
-    if (!gpc_metric_takes_bits(metric) || !input->rows) return GPC_OK;
-    if (input->dtype != GPC_U8)
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "%s: it holds %s, but %s needs bits that are packed into u8, as by numpy.packbits", input->name,
-                        gpc_dtype_names[input->dtype], gpc_metric_names[metric]);
-    if (input->columns > GPC_MAX_BIT_BYTES)
-        return GPC_FAIL(err, GPC_EINPUT, "%s: its rows have %u bytes, but %s serves at most %d", input->name,
-                        input->columns, gpc_metric_names[metric], GPC_MAX_BIT_BYTES);
-    return GPC_OK;
-}
-
-static gpc_status check_shapes(const gpc_input *obs, const gpc_input *ref, gpc_metric metric, gpc_error *err) {
-    if (ref->rows == 0 && ref->skipped.count > ref->invalid_rows)
-        return GPC_FAIL(err, GPC_EINPUT, "%s: it has no rows to search, as none meets the conditions and has a group",
-                        ref->name);
-    if (ref->rows == 0)
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "%s: it has no %srows to search; name a file, or rows of it, with at least one", ref->name,
-                        ref->skipped.count ? "valid " : "");
-    const gpc_input *odd = ref->columns == 2 ? obs : ref;
-    if (gpc_metric_takes_lat_lon(metric) && odd->columns && odd->columns != 2)
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "%s: %s takes 2 columns, not %u; choose latitude and longitude with --%s-columns LAT,LON",
-                        odd->name, gpc_metric_names[metric], odd->columns, odd == obs ? "obs" : "ref");
-    if (obs->columns && obs->columns != ref->columns)
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "%s has %u columns, but %s has %u; choose as many with --obs-columns or --ref-columns",
-                        obs->name, obs->columns, ref->name, ref->columns);
-    return GPC_OK;
-}
-
-/* One length serves all columns. */
-static gpc_status set_periods(const gpc_periods *given, const gpc_input *ref, gpc_problem *problem, gpc_error *err) {
-    if (given->count > 1 && given->count != ref->columns)
-        return GPC_FAIL(err, GPC_EINPUT, "--box has %u lengths, but %s has %u columns; give one, or one for each",
-                        given->count, ref->name, ref->columns);
-    gpc_periods periods = {(uint32_t)gpc_min(ref->columns, GPC_MAX_PERIODS), ref->columns > GPC_MAX_PERIODS};
-    for (uint32_t c = 0; c < periods.count; c++) {
-        double length = given->lengths[given->count > 1 ? c : 0];
-        periods.lengths[c] = length > 0 ? length : INFINITY;
-    }
-    for (uint32_t c = 0; c < given->count; c++)
-        if (given->lengths[c] > 0) problem->periods = periods;
-    return GPC_OK;
-}
-
-static gpc_status open_input(gpc_search_command *c, size_t index, gpc_error *err) {
-    const gpc_job *job = c->run.job;
-    const gpc_settings *settings = &job->settings;
-    gpc_read_options wanted = {.metric = c->search.request.problem.metric,
-                               .check_values = true,
-                               .skip_invalid = settings->skip_invalid,
-                               .may_skip = true,
-                               .defers_skipping = gpc_job_filters(job),
-                               .order = index ? &c->run.io.inputs[0]->metadata.names : NULL};
-    for (gpc_side role = GPC_OBS; role <= GPC_REF; role++) {
-        if (role != index && !settings->self) continue;
-        wanted.labels[role] = settings->labels[role];
-        wanted.group_columns[role] = gpc_group_column(job, role);
-    }
-    gpc_input_settings own = index ? settings->ref : settings->obs;
-    if (settings->self) own = gpc_input_overlay(settings->obs, settings->ref);
-    own.rows = index ? settings->ref.rows : settings->obs.rows;
-    return gpc_run_open_operand(&c->run, &job->operands[settings->self ? 0 : index], index,
-                                gpc_input_overlay(own, settings->both), wanted, err);
-}
-
-static void note_skipped(const gpc_job *job, const gpc_input *input) {
-    if (input->invalid_rows && job->settings.skip_invalid)
-        gpc_note(&job->callbacks, "%s: skipped %" PRIu64 " of %" PRIu64 " rows, for a missing or non-finite value%s",
-                 input->name, input->invalid_rows, gpc_input_all_rows(input),
-                 gpc_other_skip_reasons(input->options.metric.id));
-}
-
-/* Finds where OBS lies in REF, when they are two slices of one input. */
-static gpc_status align_slices(gpc_input *obs, gpc_input *ref, gpc_problem *problem, gpc_error *err) {
-    const uint64_t APART = (uint64_t)1 << 62; /* For slices that do not overlap. */
-    bool obs_is_later = obs->first_row >= ref->first_row;
-    const gpc_input *earlier = obs_is_later ? ref : obs, *later = obs_is_later ? obs : ref;
-    uint64_t before = APART, gap = later->first_row - earlier->first_row;
-    problem->self = gap < gpc_input_all_rows(earlier);
-    if (problem->self) GPC_TRY(gpc_skipped_rows_kept_before(&earlier->skipped, gap, &before, err));
-    problem->self_shift = obs_is_later ? (int64_t)before : -(int64_t)before;
-    return GPC_OK;
-}
-
-static gpc_status open_inputs(gpc_search_command *c, gpc_goal goal, gpc_error *err) {
-    const gpc_settings *settings = &c->run.job->settings;
-    gpc_problem *problem = &c->search.request.problem;
-    *problem = (gpc_problem){.metric = gpc_settings_metric(settings),
-                             .self = settings->self,
-                             .once = settings->once && !settings->components,
-                             .without_slack = c->run.job->context->without_slack,
-                             .int8_use = c->run.job->context->int8_use,
-                             .keeps_keys = c->run.job->keeps_keys,
-                             .goal = goal};
-    if (settings->reach.distance >= 0)
-        problem->limit = gpc_distance_limit_of(problem->metric, gpc_settings_reach(settings));
-    bool shared = is_one_input(settings);
-    GPC_TRY(open_input(c, 0, err));
-    if (settings->self && !shared && c->run.job->operands[0].text && !c->run.io.inputs[0]->source->file_count)
-        return GPC_FAIL(err, GPC_EINPUT, "a pipe cannot be read as two different slices; save it to a file");
-    if (!shared) GPC_TRY(open_input(c, 1, err));
-    gpc_input *obs = c->search.obs = c->run.io.inputs[0], *ref = c->search.ref = c->run.io.inputs[!shared];
-    if (gpc_job_filters(c->run.job)) GPC_TRY(gpc_open_filter(&c->run, &c->search, err));
-    note_skipped(c->run.job, obs);
-    if (!shared) note_skipped(c->run.job, ref);
-    if (settings->self && !shared) GPC_TRY(align_slices(obs, ref, problem, err));
-    GPC_TRY(check_bits(obs, problem->metric.id, err));
-    GPC_TRY(check_bits(ref, problem->metric.id, err));
-    GPC_TRY(check_shapes(obs, ref, problem->metric.id, err));
-    if (!settings->self) GPC_TRY(gpc_metadata_compare(&obs->metadata, &ref->metadata, c->run.env.callbacks, err));
-    problem->columns = ref->columns;
-    GPC_TRY(set_periods(&settings->periods, ref, problem, err));
-    c->search.request.obs = (gpc_shape){obs->rows, obs->dtype};
-    c->search.request.ref = (gpc_shape){ref->rows, ref->dtype};
-    return gpc_method_serves(settings->method, problem, err);
 }
 
 static bool resumes(const gpc_job *job) { return job->settings.resume || job->resumes_if_it_can; }
@@ -263,7 +155,7 @@ gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *
         GPC_TRY(run_search(c, err));
         warn(s);
     }
-    if (is_secondary) return GPC_OK;
+    if (is_secondary || !gpc_job_describes_run(run->job)) return GPC_OK;
     record_figures(s);
     gpc_strbuf_add(&run->job->summary, "searched %" PRIu64 " x %" PRIu64 " rows by %s", s->request.obs.rows,
                    s->request.ref.rows, run->stats.method);
@@ -276,15 +168,19 @@ gpc_status gpc_search_command_finish(gpc_search_command *c, gpc_error *err) {
     return gpc_run_finish(&c->run, checkpointer->enabled ? &checkpointer->file : NULL, err);
 }
 
-static gpc_status open_and_run(gpc_search_command *c, gpc_job *job, gpc_goal goal, gpc_search_body *body,
-                               gpc_error *err) {
+static void begin(gpc_search_command *c, gpc_job *job) {
     gpc_run_begin(&c->run, job);
     c->search = (gpc_search){.env = &c->run.env,
                              .io = &c->run.io,
                              .stats = &c->run.stats,
                              .ranks = &c->ranks,
                              .method = job->settings.method};
-    gpc_status status = open_inputs(c, goal, err);
+}
+
+static gpc_status open_and_run(gpc_search_command *c, gpc_job *job, gpc_goal goal, gpc_search_body *body,
+                               gpc_error *err) {
+    begin(c, job);
+    gpc_status status = gpc_open_search_inputs(c, goal, err);
     if (status == GPC_OK) status = body(c, err);
     gpc_search_close(&c->search);
     gpc_run_end(&c->run);
@@ -300,4 +196,19 @@ gpc_status gpc_with_search_command(gpc_job *job, gpc_goal goal, gpc_search_body 
     if (status == GPC_OK) status = open_and_run(&c, job, goal, body, err);
     gpc_strbuf_free(&c.identity);
     return gpc_ranks_leave(&c.ranks, status, err);
+}
+
+gpc_status gpc_build_kept_index(gpc_job *job, gpc_index *index, gpc_error *err) {
+    gpc_search_command c;
+    if (job->settings.self) return refuse_self(err);
+    GPC_TRY(gpc_ranks_join(&c.ranks, NULL, err));
+    begin(&c, job);
+    gpc_status status = gpc_open_ref_to_keep(&c, &index->group_ids, err);
+    if (status == GPC_OK) status = gpc_keep_ref(&c.search, &index->kept, err);
+    if (status == GPC_OK) status = gpc_io_verify_inputs(&c.run.io, err);
+    index->filter = c.search.request.problem.filter;
+    index->ref = c.run.io.inputs[GPC_REF];
+    c.run.io.inputs[GPC_REF] = NULL;
+    gpc_run_end(&c.run);
+    return status;
 }

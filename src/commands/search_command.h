@@ -14,6 +14,12 @@ typedef struct gpc_search_command {
 /* The `check` of all three commands. */
 gpc_status gpc_check_search(const gpc_job *job, gpc_error *err);
 
+/* The part of that check which needs no operands. */
+gpc_status gpc_check_search_options(const gpc_job *job, gpc_error *err);
+
+/* Reads the job's only operand as REF, and fills in that part of an index. */
+gpc_status gpc_build_kept_index(gpc_job *job, gpc_index *index, gpc_error *err);
+
 /* A command's own part. It names the outputs, and calls gpc_search_command_run and gpc_search_command_finish. */
 typedef gpc_status gpc_search_body(gpc_search_command *command, gpc_error *err);
 

@@ -1,5 +1,6 @@
 #include "commands/search_filter.h"
 
+#include "commands/index.h"
 #include "commands/operands.h"
 #include "formats/spmat.h"
 #include "plan/memory_shares.h"
@@ -54,7 +55,7 @@ static bool has_conditions(const gpc_settings *settings) {
 const char *gpc_group_column(const gpc_job *job, gpc_side side) { return groups_of(job, side).column; }
 
 bool gpc_job_filters(const gpc_job *job) {
-    return has_conditions(&job->settings) || is_set(groups_of(job, GPC_OBS)) || tags_of(&job->settings, GPC_OBS);
+    return has_conditions(&job->settings) || is_set(groups_of(job, GPC_REF)) || tags_of(&job->settings, GPC_REF);
 }
 
 gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err) {
@@ -72,6 +73,8 @@ gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err) {
         if (tags_of(settings, side) && !tags_of(settings, other_side(side)))
             return GPC_FAIL(err, GPC_EINPUT, "only one input has tags; also give --%s-tags", lacking);
     }
+    if (job->index && is_set(groups_of(job, GPC_OBS)) && !job->index->filter.match)
+        return GPC_FAIL(err, GPC_EINPUT, "the index has no groups; give them when it is made");
     if (settings->match != GPC_UNSET && !is_set(groups_of(job, GPC_OBS)))
         return GPC_FAIL(err, GPC_EINPUT, "--match needs groups; give --group or --group-file");
     return GPC_OK;
@@ -82,8 +85,9 @@ gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err) {
 typedef struct opening {
     gpc_run *run;
     gpc_search *search;
+    gpc_side first_side, last_side;
+    gpc_group_ids *ids;
     gpc_grouping groupings[2];
-    gpc_group_ids ids;
 } opening;
 
 static gpc_input *input_of(const opening *o, gpc_side side) {
@@ -166,7 +170,7 @@ static gpc_status group_and_skip(opening *o, gpc_side side, gpc_row_groups found
     bool in_two_ways = o->run->job->settings.self && !sides_agree(o->run->job);
     gpc_selection selection = {0};
     for (size_t i = 0; i <= in_two_ways; i++) {
-        GPC_TRY(gpc_find_row_groups(input, &o->groupings[i ? other_side(side) : side], &o->ids, &found[i], err));
+        GPC_TRY(gpc_find_row_groups(input, &o->groupings[i ? other_side(side) : side], o->ids, &found[i], err));
         if (!i || s->obs == s->ref) note_left_out(o, side, &found[i]);
         selection.groups[i] = &found[i].ids.source;
         s->request.problem.filter.has_ungrouped |= in_two_ways && found[i].failed + found[i].lacking;
@@ -213,14 +217,14 @@ static gpc_status open_tags(const opening *o, gpc_side side, gpc_error *err) {
 static gpc_status open_all(opening *o, gpc_error *err) {
     const gpc_job *job = o->run->job;
     const gpc_texts *both = &job->settings.both_filters.where;
-    for (gpc_side side = GPC_OBS; side <= GPC_REF; side++) {
+    for (gpc_side side = o->first_side; side <= o->last_side; side++) {
         const gpc_texts *own = &job->settings.filters[side].where;
         o->groupings[side] = (gpc_grouping){{(const char *const *)both->items, (const char *const *)own->items},
                                             {both->count, own->count},
                                             gpc_group_column(job, side)};
         if (groups_of(job, side).has_file) GPC_TRY(open_group_file(o, side, err));
     }
-    for (gpc_side side = GPC_OBS; side <= GPC_REF; side++) {
+    for (gpc_side side = o->first_side; side <= o->last_side; side++) {
         GPC_TRY(open_side(o, side, err));
         GPC_TRY(open_tags(o, side, err));
     }
@@ -233,17 +237,30 @@ static uint64_t held_by_inputs(const gpc_io *io) {
     return bytes;
 }
 
-gpc_status gpc_open_filter(gpc_run *run, gpc_search *search, gpc_error *err) {
+static gpc_status open_sides(opening o, gpc_error *err) {
+    gpc_run *run = o.run;
+    gpc_search *search = o.search;
     const gpc_job *job = run->job;
     gpc_filter *filter = &search->request.problem.filter;
-    opening o = {run, search, .ids = {run->env.reading_bytes / GPC_GROUP_NAMES_DIVISOR}};
+    o.ids->memory = run->env.reading_bytes / GPC_GROUP_NAMES_DIVISOR;
     uint64_t held_by_others = run->env.budget.held_bytes - held_by_inputs(&run->io);
     gpc_status status = open_all(&o, err);
-    gpc_group_ids_free(&o.ids);
     run->env.budget.held_bytes = held_by_others + held_by_inputs(&run->io);
-    if (is_set(groups_of(job, GPC_OBS)) || filter->has_ungrouped)
+    if (is_set(groups_of(job, GPC_REF)) || filter->has_ungrouped)
         filter->match =
             job->settings.match == GPC_UNSET ? GPC_SAME_GROUP : (gpc_match)(GPC_SAME_GROUP + job->settings.match);
     for (gpc_side side = GPC_OBS; side <= GPC_REF && !filter->match; side++) search->attributes[side].groups = NULL;
     return status;
+}
+
+gpc_status gpc_open_filter(gpc_run *run, gpc_search *search, gpc_error *err) {
+    gpc_group_ids ids = {0};
+    gpc_status status = open_sides((opening){run, search, GPC_OBS, GPC_REF, &ids}, err);
+    gpc_group_ids_free(&ids);
+    return status;
+}
+
+gpc_status gpc_open_filter_of_side(gpc_run *run, gpc_search *search, gpc_side side, gpc_group_ids *ids,
+                                   gpc_error *err) {
+    return open_sides((opening){run, search, side, side, ids}, err);
 }

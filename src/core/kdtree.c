@@ -3,7 +3,7 @@
 /* Leaves hold between half this and this many points. A shallow tree costs little to build or to descend, so it can
  * afford the small leaves that suit k = 1. */
 static uint32_t leaf_size(const gpc_problem *problem, uint32_t depth) {
-    return problem->k > 1 ? 24 : (depth < 16 ? 10 : 16);
+    return problem->k > 1 || problem->is_kept ? 24 : (depth < 16 ? 10 : 16);
 }
 
 gpc_tree gpc_tree_layout(gpc_arena *arena, const gpc_problem *problem, uint32_t rows) {

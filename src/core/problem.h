@@ -33,6 +33,7 @@ typedef struct gpc_problem {
     bool keeps_keys;    /* Finished lists hold keys, not distances. */
     bool even_splits;   /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
     bool has_few_obs_rows; /* The planner sets it where preparing REF takes longer than the search. */
+    bool is_kept; /* REF is prepared once for many searches, so its index must not depend on k, the goal or OBS. */
     gpc_int8_use int8_use;
     gpc_goal goal;
     gpc_distance_limit limit;

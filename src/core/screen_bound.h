@@ -79,7 +79,7 @@ GPC_INLINE uint32_t gpc_copies_kept(const gpc_problem *problem) {
     uint32_t kept = 32;
     while (kept <= problem->k) kept *= 2;
     bool pays = !problem->has_few_obs_rows || problem->int8_use == GPC_INT8_ALWAYS;
-    return pays && problem->goal == GPC_NEAREST && !gpc_filter_is_set(&problem->filter) ? kept : 0;
+    return pays && !problem->is_kept && problem->goal == GPC_NEAREST && !gpc_filter_is_set(&problem->filter) ? kept : 0;
 }
 
 /* The scale that rows are rounded in: s. */

@@ -238,13 +238,15 @@ static void screen_panel(screening *s, uint32_t first) {
 /* Screens in int8 until the keys in vain have lately cost clearly more than it saved. Returns where it stopped. */
 static uint32_t screen_in_int8(screening *s, const panels *ref, uint32_t first, uint32_t end) {
     const gpc_query_block *block = s->block;
+    /* A few rows wait for REF to come from memory, so int8 saves them more for each pair. */
+    int64_t pairs_for_key = (int64_t)gpc_min(PAIRS_FOR_KEY, 2 * (uint64_t)block->count);
     int64_t debt = 0, most_debt = (16 + 4 * (int64_t)block->count) * PAIRS_FOR_KEY;
     if (block->tile_pair->problem.int8_use == GPC_INT8_ALWAYS) most_debt = INT64_MAX;
     round_block(s, ref);
     for (; first < end && debt <= most_debt && !gpc_cpu_cancelled(block->cpu); first += GPC_PANEL_ROWS) {
         s->keys_in_vain = 0;
         screen_panel(s, first);
-        debt += (int64_t)s->keys_in_vain * PAIRS_FOR_KEY - (int64_t)block->count * GPC_PANEL_ROWS;
+        debt += (int64_t)s->keys_in_vain * pairs_for_key - (int64_t)block->count * GPC_PANEL_ROWS;
         if (debt < 0) debt = 0;
     }
     return first;

@@ -1,4 +1,6 @@
-/* .parquet, .arrow and .feather, which the Arrow module reads and writes. */
+/* .parquet, .arrow and .feather, and a caller's tables, which the Arrow module reads and writes. */
+#include "formats/arrow.h"
+
 #include "formats/dataset_rows.h"
 
 static gpc_status open_by(const char *symbol, const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
@@ -39,3 +41,16 @@ const gpc_format gpc_parquet_format = {.extension = "parquet",
     }
 
 const gpc_format gpc_arrow_format = IPC_FORMAT("arrow"), gpc_feather_format = IPC_FORMAT("feather");
+
+static gpc_status open_imported(const gpc_open_request *request, gpc_rows **rows, gpc_error *err) {
+    return open_by("gpc_open_imported", request, rows, err);
+}
+
+const gpc_format gpc_imported_table_format = {
+    .extension = "arrow", .dtype = GPC_UNSET, .module = &gpc_arrow_module, .open = open_imported};
+
+gpc_status gpc_import_table(struct ArrowArrayStream *stream, gpc_imported_table **table, gpc_error *err) {
+    void *import;
+    GPC_TRY(gpc_module_symbol(&gpc_arrow_module, "gpc_import_stream", "the table", &import, err));
+    return ((gpc_table_importer *)import)(stream, table, err);
+}

@@ -54,12 +54,18 @@ static bool is_number(const gpc_column *column) { return gpc_column_type_is_numb
 /* Takes the declared coordinates among some columns. An axis that several of them claim is left to their names. */
 static gpc_status choose_declared(const gpc_dataset *dataset, uint32_t first, uint32_t end, bool lat_lon,
                                   gpc_column_selection *selection, gpc_error *err) {
+    static const gpc_axis counterparts[AXIS_COUNT] = {[GPC_AXIS_X] = GPC_LONGITUDE,
+                                                      [GPC_AXIS_Y] = GPC_LATITUDE,
+                                                      [GPC_AXIS_Z] = GPC_AXIS_Z,
+                                                      [GPC_LONGITUDE] = GPC_AXIS_X,
+                                                      [GPC_LATITUDE] = GPC_AXIS_Y};
     uint32_t counts[AXIS_COUNT] = {0}, columns[AXIS_COUNT] = {0};
     for (uint32_t c = first; c < end; c++) {
         /* Of several geometries, the first has the say. */
         gpc_axis axis = dataset->columns[c].axis;
+        bool is_taken = counts[axis] || counts[counterparts[axis]];
         if (dataset->columns[c].is_part &&
-            (counts[axis] || (axis == GPC_AXIS_Z && c != gpc_max(columns[GPC_AXIS_Y], columns[GPC_LATITUDE]) + 1)))
+            (is_taken || (axis == GPC_AXIS_Z && c != gpc_max(columns[GPC_AXIS_Y], columns[GPC_LATITUDE]) + 1)))
             continue;
         counts[axis]++;
         columns[dataset->columns[c].axis] = c;

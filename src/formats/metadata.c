@@ -59,13 +59,15 @@ gpc_status gpc_follow_order(const gpc_names *names, gpc_column_selection *select
         GPC_TRY(gpc_names_match(names, options->order, options->columns ? NULL : selection, &differs, err));
     *reordered = differs && !options->columns;
     if (options->is_later_file) return GPC_OK;
+    const char *other = options->follows_ref ? "REF" : "OBS";
     if (*reordered)
         gpc_note(options->callbacks,
-                 "%s: its columns are matched to those of OBS by name; --ref-columns sets another order", file);
+                 "%s: its columns are matched to those of %s by name; --%s-columns sets another order", file, other,
+                 options->follows_ref ? "obs" : "ref");
     else if (differs)
         gpc_note(options->callbacks,
-                 "warning: %s: the chosen columns have the names of OBS's in another order, and are "
+                 "warning: %s: the chosen columns have the names of %s's in another order, and are "
                  "compared as chosen; choose both by name to match them",
-                 file);
+                 file, other);
     return GPC_OK;
 }

@@ -27,14 +27,18 @@ typedef struct gpc_slice {
 } gpc_slice;
 
 typedef struct gpc_read_options {
-    const gpc_format *format; /* Or NULL, to go by the file's name. */
-    const char *columns;      /* As --columns takes them, or NULL. */
+    const gpc_format *format;          /* Or NULL, to go by the file's name. */
+    const struct gpc_source *supplied; /* A caller's reader or table, which stands in for the named file; or NULL. */
+    char *const *paths;                /* Or the files that the name stands for, in their order. */
+    size_t path_count;
+    const char *columns; /* As --columns takes them, or NULL. */
     gpc_text_options text;
     gpc_slice rows;
     gpc_raw_hints hints;
     const char *labels[GPC_LABEL_ROLES]; /* A column each, or NULL. */
     const char *group_columns[2];        /* Or NULL. Without `columns`, these are no coordinates. */
     const gpc_names *order; /* Another input's column names. If ours are the same, they take that order. Or NULL. */
+    bool follows_ref;       /* That input is REF, not OBS. */
 
     int header; /* true, false or GPC_UNSET. */
     gpc_metric_params metric;

@@ -6,6 +6,7 @@ sources += files(
   'output_file.c',
   'output_stream.c',
   'paths.c',
+  'read_ahead.c',
   'rows.c',
   'source.c',
   'spill_buffer.c',

@@ -81,6 +81,7 @@ gpc_status gpc_source_open_input(gpc_source *source, const char *path, const cha
 gpc_status gpc_source_open_same(gpc_source *source, const gpc_source *other, gpc_error *err) {
     *source = *other;
     source->mapping = NULL;
+    if (other->fd < 0) return GPC_OK;
     source->fd = fcntl(other->fd, F_DUPFD_CLOEXEC, 0);
     return source->fd >= 0 ? GPC_OK : gpc_file_error(err, other->name, "open");
 }

@@ -30,6 +30,12 @@ typedef struct gpc_copier {
     void *device;
 } gpc_copier;
 
+/* A caller's function that gives a file's bytes. */
+typedef struct gpc_reader {
+    gpc_read_callback *read;
+    void *user;
+} gpc_reader;
+
 typedef struct gpc_source {
     const char *name;
     int fd;               /* Or -1. */
@@ -41,6 +47,8 @@ typedef struct gpc_source {
     uint64_t sample_hash; /* Of a few pieces of an input file, as it was opened. */
     bool is_stdin;        /* Then `name` is not a path. */
     gpc_copier copier;
+    gpc_reader reader;                /* If it is set, the bytes are read through io/read_ahead.h. */
+    struct gpc_imported_table *table; /* Or a caller's table, which the Arrow module holds, and which has no bytes. */
 } gpc_source;
 
 #define GPC_NO_SOURCE ((gpc_source){.fd = -1})
@@ -52,11 +60,12 @@ gpc_status gpc_source_open(gpc_source *source, const char *path, gpc_error *err)
 gpc_status gpc_source_open_input(gpc_source *source, const char *path, const char *scratch,
                                  const gpc_callbacks *callbacks, gpc_error *err);
 
-/* Opens the file of another source again, be that the copy of a pipe. */
+/* Opens the file of another source again, be that the copy of a pipe, a reader or a table. */
 gpc_status gpc_source_open_same(gpc_source *source, const gpc_source *other, gpc_error *err);
 
 /* Maps the file, if the mode asks for that. Large reads then go through the mapping. */
 static inline gpc_status gpc_source_map(gpc_source *source, gpc_io_mode mode, gpc_error *err) {
+    if (source->fd < 0) return GPC_OK;
     return gpc_mapping_open(&source->mapping, source->fd, source->name, source->bytes, mode, err);
 }
 

@@ -208,5 +208,5 @@ bool gpc_cells_serve(const gpc_search_request *request) {
     const gpc_problem *problem = &request->problem;
     bool counts_need_rows = problem->goal == GPC_COUNTS && (problem->once || (problem->self && problem->filter.match));
     return gpc_point_columns(problem) <= GPC_NARROW_COLUMNS && !problem->filter.has_tags && !counts_need_rows &&
-           !request->joins_pairs;
+           !request->joins_pairs && !problem->is_kept;
 }

@@ -50,7 +50,8 @@ typedef struct gpc_search_request {
     gpc_shape obs, ref;
     uint64_t min_ref_tiles; /* if not 0, REF must stream, since devices share it out */
     gpc_tree_trial tree_trial;
-    bool joins_pairs; /* Pairs only join rows into components, so they are neither stored nor put in order. */
+    bool ref_is_prepared; /* It lies indexed in memory of its own, which the budget does not count. */
+    bool joins_pairs;     /* Pairs only join rows into components, so they are neither stored nor put in order. */
 } gpc_search_request;
 
 /* A side's memory is its tile with a filter's arrays, then what it keeps (OBS's lists, REF's index), then its work

@@ -50,6 +50,14 @@ static bool add_filter(gpc_search_plan *plan, gpc_side side) {
     return gpc_most_tags(plan->problem.filter.tags[side], own->tile_rows) <= INT32_MAX;
 }
 
+static bool lay_out_ref(gpc_search_plan *plan, const draft *d) {
+    gpc_side_plan *ref = &plan->ref;
+    ref->tile_bytes = aligned(gpc_tile_bytes(&plan->problem, GPC_REF, d->request->ref.dtype, ref->tile_rows));
+    ref->kept_bytes = aligned(d->variant->index_bytes(&plan->problem, ref->tile_rows));
+    ref->work_bytes = aligned(d->variant->index_work_bytes(&plan->problem, ref->tile_rows, d->threads));
+    return add_filter(plan, GPC_REF);
+}
+
 static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     const gpc_search_request *request = d->request;
     const gpc_problem *problem = &request->problem;
@@ -69,18 +77,14 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
                 .tile_bytes = aligned(gpc_tile_bytes(problem, GPC_OBS, request->obs.dtype, obs_rows)),
                 .kept_bytes = aligned(result_bytes),
                 .work_bytes = aligned(variant->search_work_bytes(problem, obs_rows, d->threads))},
-        .ref = {.tile_rows = ref_rows,
-                .tiles = gpc_ceil_div(request->ref.rows, ref_rows),
-                .tile_bytes = aligned(gpc_tile_bytes(problem, GPC_REF, request->ref.dtype, ref_rows)),
-                .kept_bytes = aligned(variant->index_bytes(problem, ref_rows)),
-                .work_bytes = aligned(variant->index_work_bytes(problem, ref_rows, d->threads))},
+        .ref = {.tile_rows = ref_rows, .tiles = gpc_ceil_div(request->ref.rows, ref_rows)},
         .pair_capacity = pair_capacity,
     };
     const gpc_side_plan *shared = ref_resident ? &plan->ref : &plan->obs, *own = ref_resident ? &plan->obs : &plan->ref;
     gpc_pipeline_plan *pipeline = &plan->pipeline;
     pipeline->threads = d->threads;
     bool tags_fit = add_filter(plan, GPC_OBS);
-    tags_fit &= add_filter(plan, GPC_REF);
+    if (!request->ref_is_prepared) tags_fit &= lay_out_ref(plan, d);
     pipeline->spins = d->budget->stays_on_gpu;
     pipeline->workers = (unsigned)gpc_clamp(own->tiles, 1, d->workers);
     /* Once a resident REF is indexed, its work space serves the workers. */
@@ -88,7 +92,7 @@ static bool lay_out(gpc_search_plan *plan, const draft *d, bool ref_resident) {
     pipeline->worker_bytes = side_bytes(own);
     pipeline->device_bytes =
         gpc_max(side_bytes(shared), pipeline->workers_offset + pipeline->workers * pipeline->worker_bytes);
-    size_t obs_row = row_bytes(d, request->obs), ref_row = row_bytes(d, request->ref);
+    size_t obs_row = row_bytes(d, request->obs), ref_row = request->ref_is_prepared ? 0 : row_bytes(d, request->ref);
     return tags_fit &&
            gpc_budget_admits(d->budget, pipeline, gpc_max(gpc_max(obs_row, ref_row), sizeof(gpc_pair)),
                              gpc_max(gpc_max(obs_row * obs_rows, ref_row * ref_rows), plan->obs.kept_bytes));
@@ -120,7 +124,8 @@ static bool fit_resident(gpc_search_plan *plan, draft d) {
     d.ref_tile = starting_tile(d.budget->ref_tile, request->ref.rows, request->ref.rows);
     d.obs_tile = starting_tile(d.budget->obs_tile, preferred_obs_tile(&d), request->obs.rows);
     if (d.ref_tile < request->ref.rows) return false;
-    for (uint64_t least = gpc_ceil_div(d.obs_tile, MAX_SHRINKING); !lay_out(plan, &d, true);) {
+    uint64_t least = request->problem.is_kept ? 1 : gpc_ceil_div(d.obs_tile, MAX_SHRINKING);
+    while (!lay_out(plan, &d, true)) {
         if (d.obs_tile <= least) return false;
         d.obs_tile = gpc_ceil_div(d.obs_tile, 2);
     }
@@ -156,6 +161,7 @@ static bool fit_streaming(gpc_search_plan *plan, draft d) {
 
 static bool fit_schedule(gpc_search_plan *plan, draft d) {
     const gpc_search_request *request = d.request;
+    if (request->problem.is_kept) return fit_resident(plan, d);
     if (request->min_ref_tiles) return fit_streaming(plan, d);
     /* A few rows against many: streaming REF overlaps its reading with the search, in little memory. But a GPU gives
      * keys to the best of every tile, and for many rows those cost more than the reading. */
@@ -176,8 +182,8 @@ static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request,
         d.threads /= 2;
     for (; !fit_schedule(plan, d); d.workers /= 2)
         if (d.workers == 1) return false;
-    plan->seconds =
-        d.method->seconds(request, processor_of(&d), plan->ref.tiles, plan->ref_resident ? 1 : plan->obs.tiles);
+    uint64_t passes = plan->ref_resident ? !request->ref_is_prepared : plan->obs.tiles;
+    plan->seconds = d.method->seconds(request, processor_of(&d), plan->ref.tiles, passes);
     /* The estimate counts transfers, even where there are none. */
     plan->pipeline.run_inline = plan->seconds < (!budget->gpu ? 0.005 : (budget->stays_on_gpu ? 0.2 : 0.05));
     return true;
@@ -220,7 +226,7 @@ static bool fit(const void *context, const gpc_budget *budget) {
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err) {
     GPC_TRY(gpc_method_serves(method, &request.problem, err));
-    request.problem.has_few_obs_rows = request.obs.rows < (budget.gpu ? 2048 : 100);
+    request.problem.has_few_obs_rows = !request.problem.is_kept && request.obs.rows < (budget.gpu ? 2048 : 100);
     planning p = {plan, request, method};
     return fit(&p, &budget) ? GPC_OK : gpc_budget_refuse(budget, fit, &p, err);
 }

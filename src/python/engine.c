@@ -1,16 +1,12 @@
 /* gpucomp._engine: gpucomp.h for Python, with no logic of its own. Arrays come as addresses, and their owners keep them
  * alive. _engine.pyi has the signatures. */
-#define Py_LIMITED_API 0x030A0000
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "python/engine.h"
 
 #include "cli/progress.h"
-#include "gpucomp.h"
-#include "python/dlpack.h"
 
 enum { BAR_WIDTH = 80 };
 
-static const char CONTEXT[] = "gpucomp context", JOB[] = "gpucomp job", MEMORY[] = "gpucomp memory";
+static const char CONTEXT[] = "gpucomp context", INDEX[] = "gpucomp index", MEMORY[] = "gpucomp memory";
 
 typedef struct owned_context {
     gpc_context *context;
@@ -41,6 +37,12 @@ static PyObject *new_context(PyObject *module, PyObject *none) {
 
 static void free_job(PyObject *capsule) { gpc_job_free(PyCapsule_GetPointer(capsule, JOB)); }
 
+static PyObject *own_job(gpc_status status, gpc_job *job) {
+    PyObject *capsule = status == GPC_OK ? PyCapsule_New(job, JOB, free_job) : PyErr_NoMemory();
+    if (!capsule) gpc_job_free(job);
+    return capsule;
+}
+
 static PyObject *new_job(PyObject *module, PyObject *args) {
     PyObject *capsule;
     const char *command;
@@ -48,16 +50,19 @@ static PyObject *new_job(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "Os", &capsule, &command)) return NULL;
     const owned_context *owned = PyCapsule_GetPointer(capsule, CONTEXT);
     if (!owned) return NULL;
-    if (gpc_job_new(owned->context, command, &job) != GPC_OK) return PyErr_NoMemory();
-    capsule = PyCapsule_New(job, JOB, free_job);
-    if (!capsule) gpc_job_free(job);
-    return capsule;
+    gpc_status status = gpc_job_new(owned->context, command, &job);
+    return own_job(status, job);
 }
 
-/* Converters for PyArg_ParseTuple. */
-static int to_job(PyObject *capsule, void *job) { return (*(void **)job = PyCapsule_GetPointer(capsule, JOB)) != NULL; }
-static int to_address(PyObject *number, void *address) {
-    return (*(void **)address = PyLong_AsVoidPtr(number)) != NULL || !PyErr_Occurred();
+static PyObject *new_query(PyObject *module, PyObject *args) {
+    PyObject *capsule;
+    const char *command;
+    gpc_job *job;
+    if (!PyArg_ParseTuple(args, "Os", &capsule, &command)) return NULL;
+    gpc_index *index = PyCapsule_GetPointer(capsule, INDEX);
+    if (!index) return NULL;
+    gpc_status status = gpc_index_new_query(index, command, &job);
+    return own_job(status, job);
 }
 
 static PyObject *set(PyObject *module, PyObject *args) {
@@ -65,37 +70,6 @@ static PyObject *set(PyObject *module, PyObject *args) {
     const char *name, *value;
     if (!PyArg_ParseTuple(args, "O&sy", to_job, &job, &name, &value)) return NULL;
     return PyLong_FromLong(gpc_job_set(job, name, value));
-}
-
-static PyObject *add_path(PyObject *module, PyObject *args) {
-    gpc_job *job;
-    const char *path;
-    if (!PyArg_ParseTuple(args, "O&y", to_job, &job, &path)) return NULL;
-    return PyLong_FromLong(gpc_job_add_operand(job, path));
-}
-
-static PyObject *add_view(PyObject *module, PyObject *args) {
-    gpc_job *job;
-    void *values;
-    const char *type;
-    long long rows, columns, down, across;
-    int gpu;
-    if (!PyArg_ParseTuple(args, "O&O&s(LL)(LL)i", to_job, &job, to_address, &values, &type, &rows, &columns, &down,
-                          &across, &gpu))
-        return NULL;
-    return PyLong_FromLong(
-        gpc_job_add_view(job, values, type, (uint64_t[]){rows, columns}, (int64_t[]){down, across}, gpu));
-}
-
-static PyObject *set_groups(PyObject *module, PyObject *args) {
-    gpc_job *job;
-    void *values;
-    const char *side, *type;
-    long long rows, stride;
-    int gpu;
-    if (!PyArg_ParseTuple(args, "O&sO&sLLi", to_job, &job, &side, to_address, &values, &type, &rows, &stride, &gpu))
-        return NULL;
-    return PyLong_FromLong(gpc_job_set_groups(job, side, values, type, (uint64_t)rows, stride, gpu));
 }
 
 static PyObject *set_field(PyObject *module, PyObject *args) {
@@ -196,16 +170,14 @@ static void on_note(void *user, const char *text) {
     PyEval_SaveThread();
 }
 
-static PyObject *run(PyObject *module, PyObject *args) {
-    gpc_job *job;
-    int draws;
-    watcher w = {.meter.width = BAR_WIDTH};
-    if (!PyArg_ParseTuple(args, "O&pO!", to_job, &job, &draws, &PyList_Type, &w.notes)) return NULL;
+/* Runs the job or, with `index`, makes an index of it. Other Python threads run meanwhile. */
+static PyObject *watch(gpc_job *job, bool draws, PyObject *notes, gpc_index **index) {
+    watcher w = {.notes = notes, .meter.width = BAR_WIDTH};
     if (draws) w.meter.to = fmemopen(w.line, sizeof w.line, "w");
     gpc_job_on_progress(job, on_progress, &w);
     gpc_job_on_note(job, on_note, &w);
     w.thread = PyEval_SaveThread();
-    gpc_status status = gpc_job_run(job);
+    gpc_status status = index ? gpc_index_new(job, index) : gpc_job_run(job);
     PyEval_RestoreThread(w.thread);
     if (w.meter.to) {
         gpc_meter_clear(&w.meter);
@@ -215,17 +187,59 @@ static PyObject *run(PyObject *module, PyObject *args) {
     return w.raised ? NULL : PyLong_FromLong(status);
 }
 
+static PyObject *run(PyObject *module, PyObject *args) {
+    gpc_job *job;
+    int draws;
+    PyObject *notes;
+    if (!PyArg_ParseTuple(args, "O&pO!", to_job, &job, &draws, &PyList_Type, &notes)) return NULL;
+    return watch(job, draws, notes, NULL);
+}
+
+/* An index's capsule keeps that of its context alive. */
+static void free_index(PyObject *capsule) {
+    PyObject *context = PyCapsule_GetContext(capsule);
+    const owned_context *owned = PyCapsule_GetPointer(context, CONTEXT);
+    if (owned->owner == getpid()) gpc_index_free(PyCapsule_GetPointer(capsule, INDEX));
+    Py_DECREF(context);
+}
+
+static PyObject *new_index(PyObject *module, PyObject *args) {
+    PyObject *context, *job_capsule, *notes;
+    gpc_job *job;
+    gpc_index *index;
+    int draws;
+    if (!PyArg_ParseTuple(args, "OOpO!", &context, &job_capsule, &draws, &PyList_Type, &notes) ||
+        !to_job(job_capsule, &job))
+        return NULL;
+    PyObject *status = watch(job, draws, notes, &index);
+    if (!index) return status;
+    PyCapsule_SetDestructor(job_capsule, NULL);
+    PyCapsule_SetName(job_capsule, NULL);
+    PyObject *capsule = status ? PyCapsule_New(index, INDEX, free_index) : NULL;
+    Py_XDECREF(status);
+    if (!capsule) {
+        gpc_index_free(index);
+        return NULL;
+    }
+    PyCapsule_SetContext(capsule, Py_NewRef(context));
+    const gpc_index_info *info = gpc_index_describe(index);
+    return Py_BuildValue("NKKKss", capsule, info->rows, info->columns, info->bytes, info->device, info->method);
+}
+
+static PyObject *options(PyObject *module, PyObject *args) {
+    const char *command;
+    if (!PyArg_ParseTuple(args, "s", &command)) return NULL;
+    PyObject *found = PyDict_New();
+    const gpc_option_info *option;
+    for (size_t i = 0; found && (option = gpc_option_at(command, i)); i++)
+        if (PyDict_SetItemString(found, option->name, option->value ? Py_True : Py_False) != 0) Py_CLEAR(found);
+    return found;
+}
+
 static PyObject *texts(PyObject *module, PyObject *capsule) {
     gpc_job *job;
     if (!to_job(capsule, &job)) return NULL;
     return Py_BuildValue("yyy", gpc_job_message(job), gpc_job_report(job), gpc_job_summary(job));
-}
-
-static PyObject *locate(PyObject *module, PyObject *capsule) {
-    const gpc_dl_tensor *tensor = PyCapsule_GetPointer(capsule, GPC_DLPACK_CAPSULE);
-    if (!tensor) return NULL;
-    return Py_BuildValue("Niii", PyLong_FromVoidPtr((char *)tensor->data + tensor->byte_offset), tensor->device_id,
-                         tensor->type_code, tensor->type_bits);
 }
 
 static PyObject *version(PyObject *module, PyObject *none) { return PyUnicode_FromString(gpc_version()); }
@@ -233,10 +247,9 @@ static PyObject *version(PyObject *module, PyObject *none) { return PyUnicode_Fr
 static PyMethodDef functions[] = {
     {"new_context", new_context, METH_NOARGS},
     {"new_job", new_job, METH_VARARGS},
+    {"new_index", new_index, METH_VARARGS},
+    {"new_query", new_query, METH_VARARGS},
     {"set", set, METH_VARARGS},
-    {"add_path", add_path, METH_VARARGS},
-    {"add_view", add_view, METH_VARARGS},
-    {"set_groups", set_groups, METH_VARARGS},
     {"set_field", set_field, METH_VARARGS},
     {"collect_field", collect_field, METH_VARARGS},
     {"take_field", take_field, METH_VARARGS},
@@ -245,13 +258,24 @@ static PyMethodDef functions[] = {
     {"merge_lists", merge_lists, METH_VARARGS},
     {"run", run, METH_VARARGS},
     {"texts", texts, METH_O},
-    {"locate", locate, METH_O},
+    {"options", options, METH_VARARGS},
     {"version", version, METH_NOARGS},
     {NULL},
 };
 
+static int add_operand_functions(PyObject *module) { return PyModule_AddFunctions(module, gpc_operand_functions); }
+
+/* Threads share only contexts and indexes, which have their own locks. */
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, add_operand_functions},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0},
+};
+
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): Python fixes the name */
 PyMODINIT_FUNC PyInit__engine(void) {
-    static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_engine", .m_methods = functions};
+    static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_engine", .m_methods = functions, .m_slots = slots};
     return PyModuleDef_Init(&module);
 }

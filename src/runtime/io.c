@@ -7,8 +7,9 @@ void gpc_io_close(gpc_io *io) {
 }
 
 gpc_status gpc_io_check_output(const gpc_io *io, const gpc_output_file *file, size_t earlier, gpc_error *err) {
-    for (size_t i = 0; i < GPC_MAX_INPUTS; i++) {
-        const gpc_rows *rows = io->inputs[i] ? gpc_input_rows(io->inputs[i]) : NULL;
+    for (size_t i = 0; i <= GPC_MAX_INPUTS; i++) {
+        gpc_input *input = i < GPC_MAX_INPUTS ? io->inputs[i] : io->kept_ref;
+        const gpc_rows *rows = input ? gpc_input_rows(input) : NULL;
         for (size_t j = 0; rows && j < rows->file_count; j++)
             if (gpc_output_file_would_replace(file, &rows->files[j]))
                 return GPC_FAIL(err, GPC_EINPUT, "%s: this output is also the input %s; choose another name",

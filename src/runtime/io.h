@@ -17,6 +17,7 @@ enum {
 
 typedef struct gpc_io {
     gpc_input *inputs[GPC_MAX_INPUTS]; /* Any of them may be NULL. */
+    gpc_input *kept_ref;               /* An index's REF, which no output may replace either; or NULL. */
     gpc_writer writer;
     gpc_output_file stats_file;
 } gpc_io;

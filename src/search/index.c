@@ -1,6 +1,7 @@
 #include "search/index.h"
 
 #include "core/screen_bound.h"
+#include "search/kept_ref.h"
 #include "search/tiles.h"
 
 /* Only a file can be known again, and only within a job file: a program may rewrite one within a tick of its clock. The
@@ -8,6 +9,7 @@
 void gpc_plan_index_cache(const gpc_search *search, const gpc_search_plan *plan, gpc_device_plan *device_plan) {
     const gpc_problem *problem = &plan->problem;
     const gpc_rows *ref = gpc_input_rows(search->ref);
+    if (search->kept_ref) return;
     device_plan->caches_ref = plan->ref_resident && !plan->cell_levels && ref->file_count &&
                               search->env->share.memory_pool->host_limit && !gpc_filter_is_set(&problem->filter) &&
                               !problem->periods.count;
@@ -50,7 +52,10 @@ static gpc_status build(gpc_worker *worker, uint64_t task, void *context, gpc_er
 
 gpc_status gpc_obtain_index(gpc_search *search, gpc_search_device *device, gpc_range rows, gpc_error *err) {
     if (device->index.ready) return GPC_OK;
-    GPC_TRY(gpc_reservation_claim_index(&device->run.reservation, &device->index, search->env->callbacks, err));
+    if (search->kept_ref)
+        device->index = search->kept_ref->index;
+    else
+        GPC_TRY(gpc_reservation_claim_index(&device->run.reservation, &device->index, search->env->callbacks, err));
     if (device->index.beyond_radians) search->beyond_radians = true;
     if (device->index.ready) return GPC_OK;
     building b = {.search = search, .device = device, .rows = rows};

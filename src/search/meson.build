@@ -24,6 +24,7 @@ sources += files(
   'filtered.c',
   'forest.c',
   'index.c',
+  'kept_ref.c',
   'output_sink.c',
   'ranks.c',
   'results.c',

@@ -55,6 +55,8 @@ typedef struct gpc_rank_speed {
     bool warmed_up;
 } gpc_rank_speed;
 
+typedef struct gpc_kept_ref gpc_kept_ref;
+
 typedef struct gpc_search {
     /* The command fills these. */
     gpc_env *env;
@@ -62,6 +64,7 @@ typedef struct gpc_search {
     gpc_stats *stats;
     gpc_ranks *ranks;
     gpc_input *obs, *ref;             /* One and the same for --self. */
+    const gpc_kept_ref *kept_ref;     /* REF as it was prepared before this search; or NULL. */
     gpc_row_attributes attributes[2]; /* By side: what the filter reads. */
     gpc_search_request request;       /* As it was asked; a plan's problem may differ. */
     int method;                       /* A gpc_method, or GPC_UNSET for the fastest. */

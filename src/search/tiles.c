@@ -35,7 +35,9 @@ gpc_device_tile gpc_place_tile(const gpc_search *search, const gpc_search_device
     placed.tile = gpc_tile_layout(&arena, &device->plan.problem, source->dtype, (uint32_t)gpc_range_size(rows));
     gpc_tile_layout_tags(&arena, &device->plan.problem, side, &placed.tile);
     placed.filter = gpc_filter_space_of(&arena, &sorting, &device->plan, side);
-    placed.tile = gpc_tile_of_rows(device, placed.tile, source, rows);
+    /* A kept REF must own its rows, as the caller's may change or go. */
+    if (side == GPC_OBS || !device->plan.problem.is_kept)
+        placed.tile = gpc_tile_of_rows(device, placed.tile, source, rows);
     return placed;
 }
 

@@ -2,6 +2,7 @@
 
 #include "formats/foreign.h"
 #include "io/codec.h"
+#include "io/read_ahead.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ static size_t held_bytes(const gpc_rows *rows) {
 
 static uint64_t scratch_bytes(const gpc_rows *rows) {
     const file_rows *f = (const file_rows *)rows;
-    bool is_copy_of_pipe = rows->file_count == 0;
+    bool is_copy_of_pipe = rows->file_count == 0 && f->file.fd >= 0;
     return gpc_rows_scratch_bytes(f->content) + (is_copy_of_pipe ? f->file.bytes : 0);
 }
 
@@ -95,7 +96,8 @@ gpc_status gpc_file_rows(const char *path, const gpc_source *same, gpc_open_requ
     GPC_TRY(same ? gpc_source_open_same(&f->file, same, err)
                  : gpc_source_open_input(&f->file, path, options->scratch, options->callbacks, err));
     GPC_TRY(gpc_source_map(&f->file, options->io, err));
-    GPC_TRY(gpc_codec_open(&f->decompressed, &f->file, path, options->memory, err));
+    GPC_TRY(f->file.reader.read ? gpc_read_ahead_open(&f->decompressed, &f->file, options->memory, err)
+                                : gpc_codec_open(&f->decompressed, &f->file, path, options->memory, err));
     const gpc_decompressor *decompressor = f->decompressed.decompressor;
     request.metadata->source = request.source = decompressor ? &f->decompressed : &f->file;
     request.metadata->file = &f->file;

@@ -28,11 +28,16 @@ static gpc_status grow(gpc_group_ids *ids, gpc_error *err) {
 }
 
 static gpc_status look_up(gpc_group_ids *ids, gpc_span name, const char *file, uint32_t *id, gpc_error *err) {
+    if (ids->is_closed) {
+        uint32_t slot = ids->slot_count ? *slot_of(ids, name) : 0;
+        *id = GPC_FIRST_NAMED_GROUP + (slot ? slot - 1 : (uint32_t)ids->names.count);
+        return GPC_OK;
+    }
     if (2 * ids->names.count >= ids->slot_count) GPC_TRY(grow(ids, err));
     uint32_t *slot = slot_of(ids, name);
     if (!*slot) {
         if (ids->names.count * BYTES_FOR_NAME + 2 * ids->names.used > ids->memory ||
-            ids->names.count == GPC_NO_GROUP - GPC_FIRST_NAMED_GROUP)
+            ids->names.count == GPC_NO_GROUP - GPC_FIRST_NAMED_GROUP - 1)
             return GPC_FAIL(err, GPC_EINPUT,
                             "%s: more than %zu groups do not fit; raise --memory, or number the groups from 0", file,
                             ids->names.count);

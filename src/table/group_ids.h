@@ -12,6 +12,7 @@ typedef struct gpc_group_ids {
     gpc_values names;
     uint32_t *slots; /* A hash table, with 1 more than the index of a name, or 0. */
     size_t slot_count;
+    bool is_closed; /* It is only read. All names that it lacks get one further id. */
 } gpc_group_ids;
 
 /* Finds the id for one of the rows that were fetched last, whose number in the file is `row`. It is GPC_NO_GROUP for a

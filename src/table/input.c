@@ -75,12 +75,13 @@ static gpc_status open_files(gpc_input *input, const char *name, const gpc_sourc
     gpc_open_request request = {
         .options = &input->options, .metadata = &input->metadata, .bytes_read = &input->bytes_read};
     gpc_file_set *files = &input->files;
-    if (gpc_names_file_set(name)) {
-        GPC_TRY(gpc_file_set_list(files, name, input->options.format, input->options.callbacks, err));
-        return gpc_many_files_rows(name, files, request, &input->source, err);
-    }
+    const gpc_read_options *options = &input->options;
+    for (size_t i = 0; i < options->path_count; i++) GPC_TRY(gpc_file_set_add(files, options->paths[i], err));
+    if (!files->count && !options->supplied && gpc_names_file_set(name))
+        GPC_TRY(gpc_file_set_list(files, name, options->format, options->callbacks, err));
+    if (files->count) return gpc_many_files_rows(name, files, request, &input->source, err);
     GPC_TRY(gpc_file_set_add(files, name, err));
-    GPC_TRY(gpc_file_rows(name, same, request, &input->source, err));
+    GPC_TRY(gpc_file_rows(name, same ? same : options->supplied, request, &input->source, err));
     files->first_rows = calloc(2, sizeof *files->first_rows);
     if (!files->first_rows) return GPC_NO_MEMORY(err);
     files->first_rows[1] = input->source->count;

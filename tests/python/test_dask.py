@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +44,7 @@ def test_errors_come_early_or_with_the_row_of_the_whole_array():
     for ref, options in [
         (np.ones((3, 2)), {}),
         (rows[:0], {}),
-        (rows[rows > 1], {}),
+        (rows.map_blocks(lambda block: block[block > 1], chunks=((np.nan,) * 3,)), {}),
         (rows, {"metric": "l3"}),
         (rows, {"groups": np.arange(5)}),
         (rows, {"output": "o.npy"}),
@@ -67,6 +69,12 @@ def test_a_cluster_survives_a_killed_worker(program, same, rng, tmp_path):
     with cluster, distributed.Client(cluster):
         same(dask.compute(*lazy_knn(lazy_obs, da.from_array(ref, (1000, -1)), 9)), program("knn", obs, ref, "-k", 9))
     assert (tmp_path / "killed").exists()
+
+
+def test_query_planning():
+    """Dask reads this setting once, as it is imported."""
+    tests = [sys.executable, "-m", "pytest", "-qp", "no:cacheprovider", __file__, "-k", "not planning and not killed"]
+    subprocess.run(tests, env={**os.environ, "DASK_ARRAY__QUERY_PLANNING": "True"}, check=True)
 
 
 def test_the_examples_of_the_manual_run():

@@ -1,5 +1,6 @@
 import importlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -90,3 +91,44 @@ def test_work_on_the_callers_stream_comes_first(xp):
             busy += 1
         rows += 1
         assert gpucomp.knn(rows, [0])[0].tolist() == [[2]] * 10
+
+
+@pytest.mark.parametrize(("rows", "columns", "metric"), [(50_000, 3, "l2"), (70_000, 64, "ip"), (40_000, 64, "cosine")])
+def test_an_index_on_the_gpu(program, same, rng, xp, rows, columns, metric):
+    obs, ref = np.split(rng.standard_normal((rows + 3000, columns)).astype("f4"), [3000])
+    on_gpu = place(xp, ref)
+    index = gpucomp.Index(on_gpu, metric)
+    on_gpu *= 0
+    assert index.device == "gpu:0"
+    cases = [(1, 10), (3000, 1), (256, 100), (40, 7)]
+    with ThreadPoolExecutor(4) as threads:
+        answers = threads.map(lambda case: index.knn(place(xp, obs[: case[0]]), case[1]), cases)
+    for (count, k), found in zip(cases, answers, strict=True):
+        same(found, program("knn", obs[:count], ref, "-k", k, "--metric", metric))
+    same(index.knn(obs[0], 7), program("knn", obs[:1], ref, "-k", 7, "--metric", metric))
+    if metric != "ip":
+        r = float(index.knn(obs[0], 7)[0].max())
+        wanted = program("radius", obs[:99], ref, "-r", r, "--metric", metric)
+        same(index.radius(place(xp, obs[:99]), r), wanted, ("obs", "ref", "distance"))
+    with pytest.raises(gpucomp.OutOfMemoryError, match=r"does not fit.*device_memory"):
+        gpucomp.Index(ref, metric, device="gpu", device_memory="1M")
+
+
+def test_any_dlpack_array_tuples_and_slices(program, same, rng, xp):
+    class Bare:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    rows = rng.random((500, 2))
+    on_gpu, wanted = place(xp, rows), program("knn", rows, None, "-k", 2)
+    for given in Bare(on_gpu), Bare(place(xp, rows.T.copy()).T), (on_gpu[:, 0], on_gpu[:, 1]):
+        same(gpucomp.knn(given, k=2), wanted)
+    same(gpucomp.knn(on_gpu, k=2, obs_rows="7:99"), wanted[7:99])
+
+
+def test_jax(program, same, rng, xp):
+    jnp = pytest.importorskip("jax.numpy")
+    rows = rng.integers(0, 99, (500, 4)).astype("f4")
+    for given in jnp.asarray(rows), jnp.asarray(rows, "bfloat16"), tuple(jnp.asarray(rows).T):
+        same(gpucomp.knn(given, k=2), program("knn", rows, None, "-k", 2))
+    assert gpucomp.Index(jnp.asarray(rows)).device == "gpu:0"

@@ -21,13 +21,23 @@ def is_sequence(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
-def numbered(sides: list[NDArray[Any]]) -> list[Array]:
-    """Gives equal values one number on both sides, and a missing one NaN."""
-    numbers: dict[object, int] = {}
-    return [
-        np.array([np.nan if is_missing(value) else numbers.setdefault(value, len(numbers)) for value in side])
-        for side in sides
-    ]
+def numbered(side: NDArray[Any], numbers: dict[object, int], learns: bool) -> NDArray[np.float64]:
+    """Gives each value its number, and a missing one NaN. Unless it `learns` them, new values share one number."""
+    number_of = numbers.setdefault if learns else numbers.get
+    return np.array([np.nan if is_missing(value) else number_of(value, len(numbers)) for value in side], np.float64)
+
+
+def as_array(groups: Any) -> Array:
+    """A masked value is a missing one."""
+    is_masked = isinstance(groups, np.ma.MaskedArray) and groups.mask.any()
+    side = groups if is_on_gpu(groups) else np.array(groups.tolist(), object) if is_masked else np.asarray(groups)
+    if side.ndim != 1:
+        raise InputError("an array of groups must have one dimension, with a value for each row")
+    return side
+
+
+def holds_numbers(side: Array) -> bool:
+    return is_on_gpu(side) or side.dtype.kind in "fiub"
 
 
 def narrowed(array: Array) -> Array:
@@ -39,17 +49,40 @@ def narrowed(array: Array) -> Array:
     return array.int() if is_tensor(array) else array.astype(np.int32)
 
 
-def group_arrays(groups: Any, is_self: bool) -> list[Array]:
+def group_arrays(groups: Any, is_self: bool) -> dict[str, Array]:
     """OBS's groups and REF's. One array serves both sides of a search of one input."""
     is_pair = isinstance(groups, tuple | list) and len(groups) == 2 and all(map(is_sequence, groups))
     if not is_pair and not is_self:
         raise InputError("groups takes two arrays, (obs_groups, ref_groups)")
-    sides = [side if is_on_gpu(side) else np.asarray(side) for side in (groups if is_pair else [groups])]
-    if any(side.ndim != 1 for side in sides):
-        raise InputError("an array of groups must have one dimension, with a value for each row")
-    if any(not is_on_gpu(side) and side.dtype.kind not in "fiub" for side in sides):
+    sides = [as_array(side) for side in (groups if is_pair else [groups])]
+    if not all(map(holds_numbers, sides)):
         if any(is_on_gpu(side) for side in sides):
             raise InputError("groups on a GPU are numbers, so the other side's must be numbers too")
-        sides = numbered(sides)
+        numbers: dict[object, int] = {}
+        sides = [numbered(side, numbers, learns=True) for side in sides]
     sides = [narrowed(side) for side in sides]
-    return [sides[0], sides[-1]]
+    return {"obs": sides[0], "ref": sides[-1]}
+
+
+class KeptGroups:
+    """The groups of an index. Where they are not numbers, it remembers the numbers that it gave them."""
+
+    def __init__(self, groups: Any) -> None:
+        side = as_array(groups)
+        self.numbers: dict[object, int] | None = None if holds_numbers(side) else {}
+        self.ref = side if self.numbers is None else numbered(side, self.numbers, learns=True)
+
+    def take_ref(self) -> Array:
+        """Gives REF's array once, as the index has no more need of it."""
+        ref, self.ref = self.ref, None
+        return ref
+
+    def of_query(self, groups: Any) -> Array:
+        side = as_array(groups)
+        if self.numbers is not None:
+            return numbered(side.tolist() if is_on_gpu(side) else side, self.numbers, learns=False)
+        if holds_numbers(side):
+            return side
+        if any(isinstance(value, str | bytes) for value in side):
+            raise InputError("the index's groups are numbers, so those of a query must be numbers too")
+        return np.array([np.nan if is_missing(value) else value for value in side])

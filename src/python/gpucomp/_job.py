@@ -3,7 +3,6 @@
 import numbers
 import os
 import sys
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,10 +10,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _engine
 from ._arrays import Array, adopt, place_of, view_of
-from ._errors import BY_STATUS, Error, Note
-from ._groups import group_arrays
+from ._errors import BY_STATUS, Error, warn, with_keywords
+from ._lazy import NpyReader
+from ._operands import PATH_TYPES, Operand, add_operand
 
-FRAMES_TO_CALLER = 4
 REPEATED = ("output", "where", "obs_where", "ref_where")
 
 shared_context = _engine.new_context()
@@ -30,46 +29,47 @@ os.register_at_fork(after_in_child=release)
 
 
 def as_text(value: object) -> bytes:
-    if isinstance(value, str | bytes | os.PathLike):
+    if isinstance(value, int):
+        return str(value).encode()
+    if isinstance(value, PATH_TYPES):
         return os.fsencode(value)
     if isinstance(value, Iterable):
         return b",".join(map(as_text, value))
-    if isinstance(value, numbers.Real) and not isinstance(value, int | numbers.Integral):
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
         value = float(value)  # a float32 gets all the digits of its float64
     return str(value).encode()
 
 
 class Job:
-    def __init__(self, command: str, options: Mapping[str, object]) -> None:
+    """With `index`, it is a query of that."""
+
+    def __init__(self, command: str, options: Mapping[str, object], index: "_engine.IndexHandle | None" = None) -> None:
         self.context = shared_context
-        self.handle = _engine.new_job(self.context, command)
+        self.handle = _engine.new_query(index, command) if index else _engine.new_job(self.context, command)
         self.options = options
         self.borrowed: list[object] = []
         for name, value in options.items():
-            if name == "groups":
-                if value is not None:
-                    self.set_groups(value)
-                continue
             for each in value if name in REPEATED and isinstance(value, list | tuple) else [value]:
                 if each is not None:
                     self.check(_engine.set(self.handle, name.replace("_", "-"), as_text(each)))
 
     def check(self, status: int) -> None:
-        if status:
-            raise BY_STATUS.get(status, Error)(os.fsdecode(_engine.texts(self.handle)[0]))
-
-    def add(self, operand: object, role: str) -> None:
-        if isinstance(operand, str | bytes | os.PathLike):
-            self.check(_engine.add_path(self.handle, os.fsencode(operand)))
+        if not status:
             return
-        view = view_of(operand, role)
-        self.borrowed.append(view.owner)
-        self.check(_engine.add_view(self.handle, view.address, view.type, view.shape, view.strides, view.gpu))
+        for reader in self.borrowed:
+            if isinstance(reader, NpyReader) and reader.error:
+                raise reader.error
+        raise BY_STATUS.get(status, Error)(with_keywords(os.fsdecode(_engine.texts(self.handle)[0])))
 
-    def set_groups(self, groups: object) -> None:
-        for side, array in zip(("obs", "ref"), group_arrays(groups, bool(self.options.get("self"))), strict=True):
+    def add(self, operand: Operand, role: str) -> None:
+        status, borrowed = add_operand(self.handle, operand, role)
+        self.borrowed.append(borrowed)
+        self.check(status)
+
+    def set_groups(self, sides: Mapping[str, Array]) -> None:
+        for side, array in sides.items():
             view = view_of(array, "groups")
-            self.borrowed.append(view.owner)
+            self.borrowed.append(view)
             place = view.address, view.type, view.shape[0], view.strides[0], view.gpu
             self.check(_engine.set_groups(self.handle, side, *place))
 
@@ -88,9 +88,18 @@ class Job:
         notes: list[str] = []
         self.check(_engine.run(self.handle, progress, notes))
         if self.options.get("dry_run"):
-            print(os.fsdecode(_engine.texts(self.handle)[1]), end="")
+            print(self.report(), end="")
         elif self.options.get("verbose"):
-            print(*notes, os.fsdecode(_engine.texts(self.handle)[2]), sep="\n", file=sys.stderr)
-        elif not self.options.get("quiet"):
-            for note in notes:
-                warnings.warn(note, Note, stacklevel=FRAMES_TO_CALLER)
+            self.tell([*notes, os.fsdecode(_engine.texts(self.handle)[2])])
+        elif notes:
+            self.tell(notes)
+
+    def report(self) -> str:
+        return os.fsdecode(_engine.texts(self.handle)[1])
+
+    def tell(self, notes: list[str]) -> None:
+        for note in map(with_keywords, notes):
+            if self.options.get("verbose"):
+                print(note, file=sys.stderr)
+            elif not self.options.get("quiet"):
+                warn(note)

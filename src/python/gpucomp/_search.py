@@ -1,51 +1,85 @@
-"""knn and radius."""
+"""knn, radius and recall."""
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, overload
 
-from ._arrays import Array, empty_beside, is_on_gpu, rows_of
+from ._arrays import Array, can_hold_results, copy_beside, empty_beside, rows_of
+from ._groups import group_arrays
 from ._job import Job
+from ._operands import Operand, stacked_on_gpu
 
 Path = str | os.PathLike[str]
-Operand = Path | Array
+Options = dict[str, Any]
+Begin = Callable[[str, Options], Job]  # makes a job of a command
 
 TYPES = {"obs": "int64", "ref": "int64", "distance": "float64", "count": "int64", "component": "int64"}
 
 
-def begin(command: str, ref: Operand | None, options: dict[str, object]) -> Job:
-    return Job(command, {"self": ref is None, **options})
+def beginner(ref: Operand | None) -> Begin:
+    def begin(command: str, options: Options) -> Job:
+        options = {"self": ref is None, **options}
+        groups = options.pop("groups", None)
+        job = Job(command, options)
+        if groups is not None:
+            job.set_groups(group_arrays(groups, bool(options["self"])))
+        return job
+
+    return begin
 
 
-def add_operands(job: Job, obs: Operand, ref: Operand | None) -> None:
-    job.add(obs, "OBS")
-    if ref is not None:
-        job.add(ref, "REF")
-
-
-def fields_wanted(options: dict[str, object], *fields: str) -> tuple[str, ...]:
+def fields_wanted(options: Options, *fields: str) -> tuple[str, ...]:
     return () if options.get("output") or options.get("dry_run") else fields
 
 
-def search_into_host(job: Job, obs: Operand, ref: Operand | None, fields: Sequence[str], progress: bool) -> list[Array]:
-    add_operands(job, obs, ref)
+def run(job: Job, obs: Operand, ref: Operand | None, progress: bool) -> None:
+    job.add(obs, "OBS")
+    if ref is not None:
+        job.add(ref, "REF")
+    job.run(progress)
+
+
+def search(
+    job: Job, obs: Operand, ref: Operand | None, fields: Sequence[str], progress: bool, size: Callable[[], int]
+) -> list[Array]:
+    """Gives flat arrays. On a GPU the caller's library makes them, so their `size` must be known first. They are made
+    before `obs` is added, so that the wait for its stream also covers their memory's last use."""
+    on_gpu = fields and can_hold_results(obs)
+    if on_gpu and job.options.get("obs_rows") is None:
+        count = size()
+        arrays = [empty_beside(obs, (count,), TYPES[field]) for field in fields]
+        for field, array in zip(fields, arrays, strict=True):
+            job.fill(field, array)
+        run(job, obs, ref, progress)
+        return arrays
     for field in fields:
         job.collect(field)
-    job.run(progress)
-    return [job.take(field, TYPES[field]) for field in fields]
+    run(job, obs, ref, progress)
+    arrays = [job.take(field, TYPES[field]) for field in fields]
+    return [copy_beside(obs, array) for array in arrays] if on_gpu else arrays
 
 
-def search_into_gpu(
-    job: Job, obs: Array, ref: Operand | None, fields: Sequence[str], progress: bool, shape: tuple[int, ...]
-) -> list[Array]:
-    """The results are made first, so that the wait for `obs`'s stream also covers their memory's last use."""
-    arrays = [empty_beside(obs, shape, TYPES[field]) for field in fields]
-    for field, array in zip(fields, arrays, strict=True):
-        job.fill(field, array)
-    add_operands(job, obs, ref)
-    job.run(progress)
-    return arrays
+def find_nearest(begin: Begin, obs: Operand, ref: Operand | None, k: int, progress: bool, options: Options) -> Any:
+    k, obs = operator.index(k), stacked_on_gpu(obs, "OBS")
+    fields = fields_wanted(options, "distance", "ref")
+    arrays = search(begin("knn", {"k": k, **options}), obs, ref, fields, progress, lambda: rows_of(obs, "OBS") * k)
+    return tuple([array.reshape(len(array) // k, k) for array in arrays]) or None
+
+
+def find_within(begin: Begin, obs: Operand, ref: Operand | None, progress: bool, options: Options) -> Any:
+    obs = stacked_on_gpu(obs, "OBS")
+    for_row = "component" if options.get("components") else "count" if options["count"] else None
+    fields = fields_wanted(options, for_row) if for_row else fields_wanted(options, "obs", "ref", "distance")
+
+    def size() -> int:
+        if for_row:
+            return rows_of(obs, "OBS")
+        return int(find_within(begin, obs, ref, False, {**options, "count": True, "quiet": True}).sum())
+
+    job = begin("radius", options)
+    arrays = search(job, obs, ref, fields, progress, size)
+    return arrays[0] if for_row and arrays else tuple(arrays) or None
 
 
 @overload
@@ -79,12 +113,7 @@ def knn(
     does. Options are the flags of `gpucomp knn`, with _ for -. With `output` or `dry_run`, it gives None.
     `groups=(obs_groups, ref_groups)` takes arrays in place of files of groups.
     """
-    k = operator.index(k)
-    job = begin("knn", ref, {"k": k, "metric": metric, **options})
-    fields = fields_wanted(options, "distance", "ref")
-    if is_on_gpu(obs):
-        return tuple(search_into_gpu(job, obs, ref, fields, progress, (rows_of(obs, "OBS"), k))) or None
-    return tuple([array.reshape(-1, k) for array in search_into_host(job, obs, ref, fields, progress)]) or None
+    return find_nearest(beginner(ref), obs, ref, k, progress, {"metric": metric, **options})
 
 
 @overload
@@ -151,17 +180,27 @@ def radius(
     Gives (obs_indices, ref_indices, distances), in order of obs and then ref; or with `count`, each row's number of
     pairs; or with `components`, the lowest row that each is joined to. The rest is as for `knn`.
     """
-    job = begin("radius", ref, {"radius": r, "metric": metric, "count": count, **options})
-    for_row = "component" if options.get("components") else "count" if count else None
-    fields = fields_wanted(options, for_row) if for_row else fields_wanted(options, "obs", "ref", "distance")
-    if fields and is_on_gpu(obs):
-        # The caller's library makes the arrays, so the pairs must be counted first.
-        size = (
-            rows_of(obs, "OBS")
-            if for_row
-            else int(radius(obs, ref, r, metric, count=True, **{**options, "quiet": True}).sum())
-        )
-        arrays = search_into_gpu(job, obs, ref, fields, progress, (size,))
-    else:
-        arrays = search_into_host(job, obs, ref, fields, progress)
-    return arrays[0] if for_row and arrays else tuple(arrays) or None
+    return find_within(beginner(ref), obs, ref, progress, {"radius": r, "metric": metric, "count": count, **options})
+
+
+def recall(
+    obs: Operand,
+    ref: Operand | None,
+    found: Operand,
+    k: int | None = None,
+    metric: str = "l2",
+    *,
+    progress: bool = False,
+    **options: Any,
+) -> float:
+    """The share of the true k nearest that another tool has `found`: its rows of `ref`, in the shape (rows, k).
+
+    A row as near as the true k-th counts as right. By default, k is all that `found` has. A dry run gives NaN.
+    """
+    job = beginner(ref)("recall", {"k": k, "metric": metric, **options})
+    job.add(obs, "OBS")
+    if ref is not None:
+        job.add(ref, "REF")
+    job.add(found, "FOUND")
+    job.run(progress)
+    return float("nan" if options.get("dry_run") else job.report().split()[1])

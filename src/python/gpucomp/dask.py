@@ -52,11 +52,12 @@ def search(obs: Array, obs_first: Array, ref: Array, ref_first: Array, is_self: 
 
 
 def merge(lists: Lists, axis: object, keepdims: bool) -> Lists:
+    """Dask also calls it with no lists at all, to learn the result's type."""
     merged = lists[:, :1].copy()
     for part in range(1, lists.shape[1]):
         other = np.ascontiguousarray(lists[:, part])
         _engine.merge_lists(address_of(merged), address_of(other), *other.shape)
-    return merged if keepdims else merged[:, 0]
+    return merged if keepdims else merged.reshape(len(merged), merged.shape[-1])
 
 
 def distances_of(lists: Lists, options: dict[str, Any]) -> NDArray[np.float64]:
