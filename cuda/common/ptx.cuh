@@ -81,9 +81,9 @@ __device__ inline void barrier_await(uint32_t barrier, uint32_t phase) {
         : "memory");
 }
 
-// Arrives at an mbarrier.
-__device__ inline void barrier_arrive(uint32_t barrier) {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+// Arrives at an mbarrier, for so many threads.
+__device__ inline void barrier_arrive(uint32_t barrier, uint32_t arrivals) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
 // Arrives at an mbarrier, and makes its phase wait for `bytes` of bulk copies too.

@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     uint32_t base = ptx::shared_address(memory), lane = threadIdx.x % WARP;
     if (threadIdx.x < ring.slots) {
         ptx::barrier_init(full_at(base, threadIdx.x), 1);
-        ptx::barrier_init(empty_at(base, threadIdx.x), WARPS);
+        ptx::barrier_init(empty_at(base, threadIdx.x), WARPS * WARP);
     }
     if (threadIdx.x == 0) ptx::barrier_init(resident_full_at(base), 1);
     __syncthreads();
@@ -115,8 +115,9 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
         ptx::products_commit();
         if (warp == WARPS - 1) feeder.fill_next();
     };
-    auto release = [&](uint32_t used) {
-        if (lane == 0) ptx::barrier_arrive(empty_at(base, used));
+    // Each thread has read the biases of a panel's first slot, so each releases that itself.
+    auto release = [&](uint32_t used, bool has_biases) {
+        if (has_biases || lane == 0) ptx::barrier_arrive(empty_at(base, used), has_biases ? 1 : WARP);
     };
 
     if (RESIDENT) ptx::barrier_await(resident_full_at(base), 0);
@@ -130,7 +131,6 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
             sums[i + 1] = sums[i + 3] = sum_of<Sum>(pair.y);
         }
         ptx::pin(sums);
-        __syncwarp(); // One lane releases the slot, for all that have read its biases.
         multiply(0);
 #pragma unroll 1
         for (uint32_t step = STEPS; step < job.ref.steps; step += STEPS) {
@@ -139,11 +139,11 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
             ptx::barrier_await(full_at(base, slot), phase);
             multiply(step);
             ptx::products_await<1>();
-            release(used);
+            release(used, step == STEPS);
         }
         ptx::products_await<0>();
         ptx::pin(sums);
-        release(slot);
+        release(slot, job.ref.steps == STEPS);
         ring.advance(slot, phase);
         buffer.filter_scores(
             job, [&](int run, int i) -> Sum & { return sums[run / 2 * 32 + i / 2 * 4 + run % 2 * 2 + i % 2]; },
