@@ -242,14 +242,35 @@ static void descend(const gpc_descent *descent, uint32_t begin, uint32_t end){
 #define DESCEND(columns) descend_columns(descent, begin, end, columns)
     GPC_WITH_TREE_COLUMNS(descent->points.columns, DESCEND)}
 
+GPC_INLINE void prefetch_range(const void *begin, const void *end) {
+    enum { LINE_BYTES = 64, MOST_BYTES = 2048 };
+    for (size_t at = 0; at < gpc_min((size_t)((const char *)end - (const char *)begin), MOST_BYTES); at += LINE_BYTES)
+        __builtin_prefetch((const char *)begin + at);
+}
+
+/* Starts to fetch what the walk from a leaf is likely to need: its points and its sibling's, and the boxes nearby. */
+GPC_INLINE void prefetch_home(const gpc_tree *tree, uint32_t leaf, int columns) {
+    enum { LEVELS = 4 };
+    uint32_t node = (1U << tree->depth) + leaf;
+    prefetch_range(gpc_point_at(tree->points, tree->starts[leaf & ~1U], columns),
+                   gpc_point_at(tree->points, tree->starts[(leaf | 1) + 1], columns));
+    for (uint32_t up = 0; up < LEVELS; up++)
+        prefetch_range(gpc_box_at(tree, node >> up & ~3U, columns), gpc_box_at(tree, (node >> up | 3) + 1, columns));
+}
+
 GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items,
                                  size_t count, gpc_heap heap, int columns) {
     enum { AHEAD = 4 };
     gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
     size_t row_bytes = obs.columns * gpc_dtype_size(obs.dtype);
     uint64_t exact_pairs = 0;
+    /* Among fewer rows than leaves, one walk leaves nothing in the cache for the next. */
+    bool is_sparse = tree->depth > 8 && obs.rows < 1U << (tree->depth - 2);
     heap.stride = 1;
+    if (is_sparse) prefetch_home(tree, gpc_leaf_of(items[0]), columns);
     for (size_t i = 0; i < count; i++) {
+        if (is_sparse && i + 1 < count) prefetch_home(tree, gpc_leaf_of(items[i + 1]), columns);
+        if (is_sparse && i + AHEAD < count) __builtin_prefetch(tree->starts + gpc_leaf_of(items[i + AHEAD]));
         size_t coming = gpc_row_of(items[gpc_min(i + AHEAD, count - 1)]);
         __builtin_prefetch((const char *)obs.values + coming * row_bytes);
         __builtin_prefetch(tile_pair->lists + coming * heap.k, 1);
