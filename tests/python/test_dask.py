@@ -79,6 +79,7 @@ def test_query_planning():
 
 def test_the_examples_of_the_manual_run():
     blocks = (Path(__file__).parents[2] / "docs" / "python.md").read_text().split("```python\n")[1:]
-    assert len(blocks) == 2
+    names = {}
+    assert len(blocks) == 5
     for block in blocks:
-        exec(block.split("```")[0], {})
+        exec(block.split("```")[0], names)
