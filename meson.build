@@ -12,7 +12,6 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
   '-fopenmp-simd', '-Wshadow', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   '-DGPC_VERSION="@0@"'.format(meson.project_version()),
-  
   language: ['c', 'cpp'],
 )
 if host_machine.endian() != 'little'
@@ -34,8 +33,17 @@ subdir('modules')
 
 # Both programs and the tests share these, so that they are compiled and linted once.
 cli = declare_dependency(link_with: static_library('cli', cli_sources, dependencies: core), dependencies: core)
-gpucomp = executable('gpucomp', cli_main, dependencies: cli, install: true)
+gpucomp = executable('gpucomp', cli_main, dependencies: cli, install: true,
+  install_dir: wheel ? python.get_install_dir() / 'gpucomp' : get_option('bindir'))
 alias_target('program', gpucomp, modules)
+completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
+  command: executable('print-completion', cli_completion, dependencies: core),
+  install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+# A wheel has no place for `mandir`.
+foreach section : ['1', '5']
+  install_data('man/gpucomp.' + section, install_tag: 'man',
+    install_dir: (wheel ? get_option('datadir') / 'man' : get_option('mandir')) / 'man' + section)
+endforeach
 if wheel
   subdir_done()
 endif
@@ -44,13 +52,9 @@ programs = [gpucomp]
 if mpi.found()
   programs += executable('gpucomp-mpi', mpi_sources, dependencies: [cli, mpi], install: true)
 endif
-completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
-  command: executable('print-completion', cli_completion, dependencies: core),
-  install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 executable('gpucomp-launch-time', 'scripts/benchmarks/launch.c', dependencies: core)
 install_headers('include/gpucomp.h')
 import('pkgconfig').generate(libgpucomp, description: 'Exact nearest-neighbour search, on a GPU or the CPU')
-install_man('man/gpucomp.1', 'man/gpucomp.5')
 
 subdir('tests')
 

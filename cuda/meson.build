@@ -2,7 +2,19 @@
 # An nvcc before 12 has no C++20, so it counts as absent. Debian 12 and Ubuntu 22.04 ship one.
 cuda_found = false
 cuda_problem = 'no nvcc is on the path or in /usr/local/cuda'
-foreach name : get_option('cuda').disabled() ? [] : ['nvcc', '/usr/local/cuda/bin/nvcc']
+archs = get_option('gpu_archs')
+if get_option('native')
+  archs = []
+  smi = find_program('nvidia-smi', required: false)
+  listed = smi.found() ? run_command(smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false) : false
+  foreach capability : smi.found() and listed.returncode() == 0 ? listed.stdout().split() : []
+    if capability.version_compare('>=7.5') and capability.replace('.', '') not in archs
+      archs += capability.replace('.', '')
+    endif
+  endforeach
+endif
+has_no_card = get_option('native') and archs == []
+foreach name : get_option('cuda').disabled() or has_no_card ? [] : ['nvcc', '/usr/local/cuda/bin/nvcc']
   nvcc = find_program(name, required: false)
   if nvcc.found()
     nvcc_release = run_command(nvcc, '--version', check: true).stdout().split('release ')[-1].split(',')[0]
@@ -15,6 +27,9 @@ foreach name : get_option('cuda').disabled() ? [] : ['nvcc', '/usr/local/cuda/bi
 endforeach
 if not cuda_found
   cuda_problem += '; for GPUs, put the nvcc of CUDA 12 or later first on the path'
+  if has_no_card
+    cuda_problem = 'nvidia-smi lists no card of compute capability 7.5 or later'
+  endif
   if get_option('cuda').enabled()
     error(cuda_problem)
   elif get_option('cuda').auto()
@@ -43,14 +58,17 @@ dependencies += [
   cc.find_library('dl'),
 ]
 
-# The PTX serves cards that are newer than any of the machine code.
-every_card = ['-gencode=arch=compute_80,code=compute_80']
+every_card = []
 known_archs = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-foreach arch : get_option('gpu_archs')
+foreach arch : archs
   if 'sm_' + arch in known_archs
     every_card += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
   endif
 endforeach
+# The PTX serves cards that are newer than any of the machine code.
+if not get_option('native') or every_card.length() < archs.length()
+  every_card += '-gencode=arch=compute_80,code=compute_80'
+endif
 hopper_only = ['-gencode=arch=compute_90a,code=sm_90a']
 
 # Meson puts ccache before the C compiler by itself, but not before a custom target's.
@@ -66,8 +84,11 @@ if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
 endif
 
+# The slowest to compile come first.
 kernel_files = [
   'tree/shortlist',
+  not get_option('native') or '90' in archs ? 'screen/wgmma' : 'screen/no_wgmma',
+  'common/sort',
   'tree/build',
   'tree/exact_packets',
   'tree/form_packets',
@@ -98,7 +119,6 @@ kernel_files = [
   'screen/screen',
   'screen/stages',
   'screen/tag_bloom',
-  'screen/wgmma',
 ]
 foreach name : kernel_files
   cards = name == 'screen/wgmma' ? hopper_only : every_card

@@ -61,6 +61,7 @@ typedef struct gpc_option_info {
     const char *value; /* such as "SIZE"; NULL for a switch */
     const char *help;
     const char *const *words; /* usual values, ended by NULL; or NULL */
+    const char *group;        /* its heading in --help; NULL for the common options, which come first */
 } gpc_option_info;
 
 /* The commands, counted from 0. Gives NULL past the last. */

@@ -26,7 +26,8 @@ if not arrow.found()
 endif
 libraries += {'arrow': arrow}
 
-foreach name, header : {'arrow': 'parquet/arrow/reader.h', 'hdf5': 'hdf5.h', 'netcdf': 'netcdf.h', 'laszip': 'laszip/laszip_api.h'}
+foreach name, header : {'arrow': 'parquet/arrow/reader.h', 'hdf5': 'hdf5.h', 'netcdf': 'netcdf.h', 'laszip': 'laszip/laszip_api.h',
+                        'cairo': 'cairo/cairo.h'}
   library = libraries.get(name, absent)
   if name == 'laszip'
     library = cc.find_library(name, has_headers: header, required: false)
@@ -40,7 +41,7 @@ foreach name, header : {'arrow': 'parquet/arrow/reader.h', 'hdf5': 'hdf5.h', 'ne
     else
       rpaths += {name: '$ORIGIN:' + conda / 'lib'}
     endif
-    library = declare_dependency(compile_args: ['-isystem', conda / 'include'], link_args: link)
+    library = declare_dependency(compile_args: ['-isystem', conda / 'include', '-isystem', conda / 'include/cairo'], link_args: link)
   endif
   libraries += {name: get_option('modules') ? library : absent}
 endforeach
@@ -51,6 +52,7 @@ module_sources = {
   'hdf5': ['hdf5/read.cpp', 'hdf5/write.cpp'],
   'netcdf': ['netcdf/classic_size.cpp', 'netcdf/read.cpp', 'netcdf/write.cpp'],
   'laszip': ['laszip/laszip.cpp'],
+  'cairo': ['cairo/draw.cpp'],
 }
 # GCC 12 wrongly finds an overlap in "text" + std::string, under C++20.
 module_args = meson.get_compiler('cpp').get_id() == 'gcc' ? ['-Wno-restrict'] : []

@@ -5,7 +5,8 @@ as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# Usage: need PACKAGE=TEST... Installs the Debian packages whose test, a command, fails.
+# Usage: need PACKAGE=TEST... Installs the Debian packages whose test, a command, fails. It names them
+# first, and waits for an answer if asks_first is set.
 need() {
     missing=
     for pair in "$@"; do
@@ -16,14 +17,21 @@ need() {
         echo "Install your system's equivalents of these Debian packages, and run this again:$missing" >&2
         exit 1
     fi
-    echo "Installing what is missing:$missing" >&2
+    echo "About to install these packages with apt-get, as root:$missing" >&2
+    if [ -n "${asks_first:-}" ]; then
+        printf 'Go on? [Y/n] ' >&2
+        read -r answer
+        case $answer in '' | [Yy]*) ;; *) exit 1 ;; esac
+    fi
     as_root apt-get update -qq >&2
     # shellcheck disable=SC2086 # a list of names
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
 }
 
+# Usage: need_build_tools [PACKAGE=TEST...]
+# shellcheck disable=SC2120 # most callers need no more
 need_build_tools() {
-    need 'build-essential=cc --version && c++ --version' 'meson=meson --version' 'ninja-build=ninja --version' \
+    need "$@" 'build-essential=cc --version && c++ --version' 'meson=meson --version' 'ninja-build=ninja --version' \
         'pkg-config=pkg-config --version' 'libzstd-dev=pkg-config --exists libzstd' \
         'zlib1g-dev=pkg-config --exists zlib' \
         'libxxhash-dev=pkg-config --exists libxxhash' 'libyaml-dev=pkg-config --exists yaml-0.1'

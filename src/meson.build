@@ -1,5 +1,5 @@
 foreach layer : ['base', 'core', 'io', 'formats', 'table', 'spill', 'plan', 'cpu', 'runtime', 'search', 'commands',
-                 'batch', 'api', 'cli', 'mpi']
+                 'batch', 'selftest', 'api', 'cli', 'mpi']
   subdir(layer)
 endforeach
 

@@ -20,10 +20,6 @@ test_environment = {
   'TSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1',
 }
 
-# The reference is brute force on one thread, and is not under test, so sanitizers would only slow it down.
-reference = static_library('reference', 'reference.c', override_options: ['b_sanitize=none', 'optimization=2'],
-  dependencies: [cli, criterion.partial_dependency(compile_args: true, includes: true)])
-
 test_program = executable('gpucomp-tests',
   'late_backend.c', 'samples.c', 'support.c',
   'test_arrays.c', 'test_base.c', 'test_batch.c', 'test_brownian.c', 'test_cells.c', 'test_devices.c', 'test_filter.c',
@@ -36,7 +32,7 @@ test_program = executable('gpucomp-tests',
     '-DGPC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   ],
   link_args: '-Wl,--wrap=' + ',--wrap='.join(['pread64', 'pwrite64', 'fallocate64', 'fsync', 'mkostemp64', 'linkat', 'rename', 'open64']),
-  link_with: reference, dependencies: [cli, criterion])
+  dependencies: [cli, criterion])
 
 # A test for each suite, so that they run side by side. 'cpu' is the longest, so it is run in three parts,
 # with any suite that is not listed.

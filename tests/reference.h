@@ -1,31 +1,8 @@
-/* The plain C reference: every pair's key, then a sort. Every fast path must give its bytes.
- * It has its own arithmetic, so that a change to the product's cannot change both sides of a comparison. */
+/* Short names for the types of the plain reference. */
 #pragma once
 
-#include "core/filter.h"
-#include "core/periods.h"
-#include "core/points.h"
+#include "selftest/reference.h"
 
-typedef struct array {
-    void *values;
-    gpc_dtype dtype;
-    uint32_t rows, columns;
-} array;
-
-/* What a filter reads of one side. Either may be NULL. */
-typedef struct side_attributes {
-    array groups;   /* One column, with NaN for none. */
-    uint32_t *tags; /* A bit for each tag of a row. */
-} side_attributes;
-
-/* Zeros mean open space, in which any two rows may be paired. */
-typedef struct pair_rules {
-    double periods[GPC_MAX_PERIODS]; /* 0 for an open column. */
-    uint32_t period_count;           /* 0, 1 for all columns, or one for each. */
-    gpc_match match;
-    side_attributes sides[2];
-} pair_rules;
-
-/* Gives obs.rows x k neighbours, which the caller frees. */
-gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uint32_t k, bool self,
-                             const pair_rules *rules);
+typedef gpc_plain_array array;
+typedef gpc_side_attributes side_attributes;
+typedef gpc_pair_rules pair_rules;

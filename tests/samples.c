@@ -185,7 +185,7 @@ gpc_neighbour *solve(const search_case *p, const char *flags) {
 }
 
 gpc_neighbour *solve_by_reference(const search_case *p) {
-    return reference_knn(p->self ? p->ref : p->obs, p->ref, p->metric, p->k, p->self, &p->rules);
+    return gpc_reference_knn(p->self ? p->ref : p->obs, p->ref, p->metric, p->k, p->self, &p->rules);
 }
 
 static bool same_bits(gpc_neighbour a, gpc_neighbour b) {

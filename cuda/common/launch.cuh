@@ -3,8 +3,8 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "base/system.h"
 
-#include <chrono>
 #include <cuda_runtime.h>
 
 namespace gpc {
@@ -39,10 +39,9 @@ struct Stream {
 
     // Waits for the stream's work. Waking takes longer than a small job does, so the thread first spins a little.
     void await() {
-        using namespace std::chrono;
         if (host.spins) return check(cudaStreamSynchronize(handle));
         cudaError_t state = cudaStreamQuery(handle);
-        for (auto until = steady_clock::now() + 50us; state == cudaErrorNotReady && steady_clock::now() < until;)
+        for (double until = gpc_now() + 50e-6; state == cudaErrorNotReady && gpc_now() < until;)
             state = cudaStreamQuery(handle);
         if (state != cudaErrorNotReady) return check(state);
         check(cudaEventRecord(all_done, handle));

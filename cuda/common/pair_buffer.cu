@@ -3,9 +3,9 @@
 // Bound:    memory bandwidth.
 // Why:      counting first and then filling in place would need no sort, but the whole search twice.
 #include "common/pair_buffer.cuh"
+#include "common/sort.cuh"
 
 #include <bit>
-#include <cub/device/device_radix_sort.cuh>
 
 namespace gpc {
 namespace {
@@ -69,14 +69,12 @@ void sort_pairs(Stream &stream, const gpc_tile_pair &tile_pair) {
     stream.fetch(&count, buffer.emitted, sizeof count);
     stream.pairs_found += count;
     if (count == 0 || count > buffer.window.capacity) return;
-    cub::DoubleBuffer<uint64_t> ids(buffer.ids[0], buffer.ids[1]);
-    cub::DoubleBuffer<double> keys(buffer.keys[0], buffer.keys[1]);
+    DoubleBuffer<uint64_t> ids = {buffer.ids[0], buffer.ids[1]};
+    DoubleBuffer<double> keys = {buffer.keys[0], buffer.keys[1]};
     int bits = (int)(buffer.ref_bits + std::bit_width(tile_pair.obs.rows - 1));
-    if (count > 1)
-        stream.check(cub::DeviceRadixSort::SortPairs(buffer.temporary, buffer.temporary_bytes, ids, keys,
-                                                     (uint32_t)count, 0, bits, stream.handle));
-    pair_write_kernel<<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(tile_pair, buffer, ids.Current(),
-                                                                             keys.Current(), (uint32_t)count);
+    radix_sort(stream, ids, keys, (uint32_t)count, bits, buffer.temporary, buffer.temporary_bytes);
+    pair_write_kernel<<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(tile_pair, buffer, ids.current,
+                                                                             keys.current, (uint32_t)count);
 }
 
 } // namespace gpc

@@ -1,11 +1,9 @@
-// Computes: the ops of core/tile_op.h, and the sorts and running sums between them.
-// Layout:   a thread an item; CUB for the rest.
+// Computes: the ops of core/tile_op.h, and the sorts between them.
+// Layout:   a thread an item.
 // Bound:    memory bandwidth. Each row passes the bus at least once too, which takes far longer.
-#include "common/launch.cuh"
+#include "common/sort.cuh"
 
 #include <array>
-#include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
 
 namespace gpc {
 namespace {
@@ -57,21 +55,11 @@ void tile_op(Stream &stream, const gpc_tile_op &op) {
 
 void sort_keys(Stream &stream, const gpc_key_sort &sort) {
     if (!sort.count) return;
-    cub::DoubleBuffer<uint64_t> keys(sort.from.keys, sort.to.keys);
-    cub::DoubleBuffer<uint32_t> places(sort.from.places, sort.to.places);
-    size_t bytes = sort_temporary_bytes(sort.count);
-    if (sort.count > 1 && sort.bits)
-        stream.check(cub::DeviceRadixSort::SortPairs(sort.work, bytes, keys, places, sort.count, 0, (int)sort.bits,
-                                                     stream.handle));
-    copy_unless_there(stream, sort.to.keys, keys.Current(), sort.count);
-    copy_unless_there(stream, sort.to.places, places.Current(), sort.count);
-}
-
-void running_sum(Stream &stream, const gpc_running_sum &sum) {
-    size_t bytes = sort_temporary_bytes(sum.count);
-    if (sum.count > 1)
-        stream.check(
-            cub::DeviceScan::InclusiveSum(sum.work, bytes, sum.values, sum.values, (int)sum.count, stream.handle));
+    DoubleBuffer<uint64_t> keys = {sort.from.keys, sort.to.keys};
+    DoubleBuffer<uint32_t> places = {sort.from.places, sort.to.places};
+    radix_sort(stream, keys, places, sort.count, (int)sort.bits, sort.work, sort_temporary_bytes(sort.count));
+    copy_unless_there(stream, sort.to.keys, keys.current, sort.count);
+    copy_unless_there(stream, sort.to.places, places.current, sort.count);
 }
 
 } // namespace gpc

@@ -2,10 +2,10 @@
 // Layout:   CUB's radix sort, which is stable, on rows that are sorted by their parts of space; a warp for each cut.
 // Bound:    fetching a word for each row, and the sort's memory traffic.
 // Why:      each group is then a stretch of the tree's leaves, so one tree and one launch serve any number of them.
+#include "common/sort.cuh"
 #include "tree/tree.cuh"
 
 #include <bit>
-#include <cub/device/device_radix_sort.cuh>
 
 namespace gpc {
 namespace {
@@ -55,11 +55,9 @@ SortedRows sort_by_group(Stream &stream, const SortSpace &space, SortedRows sort
     tree_key_groups_kernel<<<blocks_for(count, BLOCK), BLOCK, 0, stream.handle>>>(space.keys[side], sorted.rows, count,
                                                                                   groups, on_device);
     stream.fetch(&used_bits, on_device, sizeof used_bits);
-    cub::DoubleBuffer<uint32_t> keys(space.keys[side], space.keys[!side]), rows(space.rows[side], space.rows[!side]);
-    size_t bytes = space.temporary_bytes;
-    stream.check(cub::DeviceRadixSort::SortPairs(space.temporary, bytes, keys, rows, count, 0,
-                                                 (int)std::bit_width(used_bits | 1), stream.handle));
-    return {keys.Current(), rows.Current()};
+    DoubleBuffer<uint32_t> keys = {space.keys[side], space.keys[!side]}, rows = {space.rows[side], space.rows[!side]};
+    radix_sort(stream, keys, rows, count, (int)std::bit_width(used_bits | 1), space.temporary, space.temporary_bytes);
+    return {keys.current, rows.current};
 }
 
 void cut_into_buckets(Stream &stream, const SortSpace &space, SortedRows sorted, uint32_t count,

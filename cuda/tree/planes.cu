@@ -5,10 +5,10 @@
 // Bound:    launches for the samples; fetching planes, and the sort's memory traffic, for all rows.
 // Why:      unlike a space-filling curve, this order needs no grid that an outlier could crush. Sorting all rows at
 //           every level is what makes other GPU k-d trees slow to build.
+#include "common/sort.cuh"
 #include "tree/split.cuh"
 
 #include <cassert>
-#include <cub/device/device_radix_sort.cuh>
 
 namespace gpc {
 namespace {
@@ -125,12 +125,9 @@ SortedRows sort(Stream &stream, const SortSpace &space, const gpc_points &points
     if (row_keys)
         stream.check(cudaMemcpyAsync(row_keys, space.keys[0], count * sizeof *row_keys, cudaMemcpyDeviceToDevice,
                                      stream.handle));
-    cub::DoubleBuffer<uint32_t> keys(space.keys[0], space.keys[1]), rows(space.rows[0], space.rows[1]);
-    size_t bytes = space.temporary_bytes;
-    if (int all_bits = (int)(bits.segment + bits.levels))
-        stream.check(
-            cub::DeviceRadixSort::SortPairs(space.temporary, bytes, keys, rows, count, 0, all_bits, stream.handle));
-    return {keys.Current(), rows.Current()};
+    DoubleBuffer<uint32_t> keys = {space.keys[0], space.keys[1]}, rows = {space.rows[0], space.rows[1]};
+    radix_sort(stream, keys, rows, count, (int)(bits.segment + bits.levels), space.temporary, space.temporary_bytes);
+    return {keys.current, rows.current};
 }
 
 // Sorts `count` rows, spread evenly over the points, into the parts of a level, and finds where each starts.

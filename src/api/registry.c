@@ -1,9 +1,9 @@
 /* The table of commands, and the public functions that look things up in it. */
 #include "batch/batch.h"
 
-static const gpc_command *const commands[] = {
-    &gpc_cmd_knn,     &gpc_cmd_radius, &gpc_cmd_recall,  &gpc_cmd_info,    &gpc_cmd_gen, &gpc_cmd_filter,
-    &gpc_cmd_convert, &gpc_cmd_run,    &gpc_cmd_devices, &gpc_cmd_formats, NULL};
+static const gpc_command *const commands[] = {&gpc_cmd_knn,     &gpc_cmd_radius,  &gpc_cmd_recall,   &gpc_cmd_info,
+                                              &gpc_cmd_gen,     &gpc_cmd_filter,  &gpc_cmd_convert,  &gpc_cmd_run,
+                                              &gpc_cmd_devices, &gpc_cmd_formats, &gpc_cmd_selftest, NULL};
 
 const char *gpc_version(void) { return GPC_VERSION; }
 

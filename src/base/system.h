@@ -5,6 +5,8 @@
 
 #include <pthread.h>
 
+GPC_C_BEGIN
+
 /* Seconds from some fixed moment. */
 double gpc_now(void);
 /* pthread_cond_wait, but at most until such a moment. */
@@ -33,3 +35,5 @@ typedef struct gpc_cgroup_room {
     uint64_t bytes, cores;
 } gpc_cgroup_room;
 gpc_cgroup_room gpc_cgroup_limits(const char *membership, const char *mount);
+
+GPC_C_END

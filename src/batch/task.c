@@ -101,8 +101,9 @@ static void set_value(job_builder *m, const gpc_option_info *option, const gpc_n
     if (is_file || (option->value && strcmp(option->value, "DIR") == 0)) value = beside_job_file(m, value, &room);
     gpc_status status = gpc_job_set(m->job, option->name, value);
     if (status == GPC_OK && is_file)
-        status = option->letter == 'o' ? list_output(m, at, value)
-                                       : list_file(m, at, value, strcmp(option->name, "stats") == 0);
+        status = option->letter == 'o'
+                     ? list_output(m, at, value)
+                     : list_file(m, at, value, strcmp(option->name, "stats") == 0 || strcmp(option->name, "plot") == 0);
     check_step(m, at, status);
 }
 

@@ -14,7 +14,7 @@ typedef struct gpc_command {
 } gpc_command;
 
 extern const gpc_command gpc_cmd_knn, gpc_cmd_radius, gpc_cmd_recall, gpc_cmd_info, gpc_cmd_gen, gpc_cmd_filter,
-    gpc_cmd_convert, gpc_cmd_devices, gpc_cmd_formats;
+    gpc_cmd_convert, gpc_cmd_devices, gpc_cmd_formats, gpc_cmd_selftest;
 
 /* All commands, ended by NULL. A job carries it, since `run` is a command that makes jobs of the others. */
 typedef const gpc_command *const *gpc_command_table;

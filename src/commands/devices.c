@@ -1,4 +1,6 @@
 /* gpucomp devices. */
+#include "commands/devices.h"
+
 #include "backend/gpu.h"
 #include "base/numbers.h"
 #include "base/system.h"
@@ -19,15 +21,18 @@ static void list_gpu(gpc_strbuf *out, int ordinal) {
                    info.driver_version % 1000 / 10, info.runtime_version / 1000, info.runtime_version % 1000 / 10);
 }
 
-static gpc_status run_job(gpc_job *job, gpc_error *err) {
-    gpc_strbuf *out = &job->report;
+void gpc_list_devices(const gpc_context *context, gpc_strbuf *out) {
     gpc_error why;
     int count = 0;
     if (gpc_gpu_count(&count, &why) != GPC_OK) gpc_strbuf_add(out, "gpu    none can be used: %s\n", why.message);
     for (int ordinal = 0; ordinal < count; ordinal++) list_gpu(out, ordinal);
-    gpc_strbuf_add(out, "cpu    %u threads, %s, %s free\n", gpc_usable_cores(),
-                   gpc_cpu_kernels_name(job->context->kernels), gpc_bytes_text((double)gpc_usable_memory()).text);
-    return gpc_strbuf_check(out, err);
+    gpc_strbuf_add(out, "cpu    %u threads, %s, %s free\n", gpc_usable_cores(), gpc_cpu_kernels_name(context->kernels),
+                   gpc_bytes_text((double)gpc_usable_memory()).text);
+}
+
+static gpc_status run_job(gpc_job *job, gpc_error *err) {
+    gpc_list_devices(job->context, &job->report);
+    return gpc_strbuf_check(&job->report, err);
 }
 
 const gpc_command gpc_cmd_devices = {.info = {"devices", "", "list the GPUs and the CPU's features"},

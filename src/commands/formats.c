@@ -1,5 +1,6 @@
 /* gpucomp formats. */
 #include "commands/job.h"
+#include "formats/plot/plot.h"
 #include "io/codec.h"
 
 static void describe(const gpc_format *format, gpc_strbuf *out) {
@@ -12,6 +13,10 @@ static void describe(const gpc_format *format, gpc_strbuf *out) {
     gpc_strbuf_add(out, ".%-12s ", format->extension);
     if (format->module && gpc_module_load(format->module, &handle, &why) != GPC_OK) {
         gpc_strbuf_add(out, "missing: %s\n", why.message);
+        return;
+    }
+    if (format == &gpc_plot_format) {
+        gpc_strbuf_add(out, "written by --plot\n");
         return;
     }
     gpc_strbuf_add(out, "read");
@@ -29,6 +34,7 @@ static gpc_status run_job(gpc_job *job, gpc_error *err) {
     for (size_t i = 0; gpc_codec_at(i); i++)
         gpc_strbuf_add(&job->report, "%-13s read%s, around any of these\n", gpc_codec_at(i)->suffix,
                        gpc_codec_at(i)->create ? " and written" : "");
+    describe(&gpc_plot_format, &job->report);
     return gpc_strbuf_check(&job->report, err);
 }
 

@@ -24,7 +24,7 @@ static gpc_status name_outputs(gpc_search_command *c, gpc_content content, uint6
     c->run.io.writer.keeping = (gpc_keeping){{c->search.obs, c->search.ref},
                                              {settings->keep[0], settings->keep[1]},
                                              settings->keep_unmatched,
-                                             gpc_metric_unit(c->search.request.problem.metric)};
+                                             c->search.request.problem.metric};
     c->run.io.writer.is_secondary = gpc_ranks_is_secondary(&c->ranks);
     return gpc_run_name_outputs(&c->run, &settings->outputs, table, err);
 }

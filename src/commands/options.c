@@ -21,6 +21,12 @@ static const char *const yes_no_words[] = {"yes", "no", NULL};
 static const char *const io_words[] = {"auto", "map", "read", NULL}; /* in the order of gpc_io_mode */
 static const char *const mark_words[] = {"auto", "none", NULL};      /* in the order of gpc_mark_use */
 
+/* The headings of --help. */
+static const char distances_group[] = "Units and space", filters_group[] = "Which rows may be paired",
+                  outputs_group[] = "Outputs", reading_group[] = "Types and text",
+                  one_input_group[] = "For one input only",
+                  resources_group[] = "Speed and memory, which never change a result", run_group[] = "The run";
+
 typedef enum kind {
     SWITCH,
     COUNT,
@@ -64,24 +70,24 @@ enum {
     COMPUTES = SEARCHES | GPC_GEN,
     READS = SEARCHES | GPC_CONVERT | GPC_INFO | GPC_FILTER,
     RUNS = COMPUTES | GPC_CONVERT | GPC_FILTER,
-    ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_FORMATS | GPC_RUN
+    ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_FORMATS | GPC_RUN | GPC_SELFTEST
 };
 
 // clang-format off
 /* The options that say how a text is written, for one input only. */
 #define TEXT_OPTIONS_FOR(input, prefix, operand, commands) \
-    {{prefix "-delimiter", 0, "C", "--delimiter for " operand " only"}, commands, DELIMITER, TEXT_AT(input, delimiter)}, \
-    {{prefix "-quote", 0, "auto|none", "--quote for " operand " only", mark_words}, commands, MARK, TEXT_AT(input, quote)}, \
-    {{prefix "-comment", 0, "auto|none", "--comment for " operand " only", mark_words}, commands, MARK, TEXT_AT(input, comment)}, \
-    {{prefix "-skip-lines", 0, "N", "--skip-lines for " operand " only"}, commands, SKIPPED_LINES, TEXT_AT(input, first_line), 0, MAX_STEPS}, \
-    {{prefix "-missing", 0, "VALUE", "--missing for " operand " only"}, commands, INPUT_TEXT, TEXT_AT(input, missing)}
+    {{prefix "-delimiter", 0, "C", "--delimiter for " operand " only", .group = one_input_group}, commands, DELIMITER, TEXT_AT(input, delimiter)}, \
+    {{prefix "-quote", 0, "auto|none", "--quote for " operand " only", mark_words, .group = one_input_group}, commands, MARK, TEXT_AT(input, quote)}, \
+    {{prefix "-comment", 0, "auto|none", "--comment for " operand " only", mark_words, .group = one_input_group}, commands, MARK, TEXT_AT(input, comment)}, \
+    {{prefix "-skip-lines", 0, "N", "--skip-lines for " operand " only", .group = one_input_group}, commands, SKIPPED_LINES, TEXT_AT(input, first_line), 0, MAX_STEPS}, \
+    {{prefix "-missing", 0, "VALUE", "--missing for " operand " only", .group = one_input_group}, commands, INPUT_TEXT, TEXT_AT(input, missing)}
 
 /* The options that say which rows of one side take part. */
 #define FILTER_OPTIONS_FOR(side, prefix, operand, tags_help) \
-    {{prefix "-where", 0, "COND", "--where for " operand " only"}, SEARCHES, CONDITIONS, AT(filters[side].where)}, \
-    {{prefix "-group", 0, "C", "--group for " operand " only"}, SEARCHES, INPUT_TEXT, AT(filters[side].group)}, \
-    {{prefix "-group-file", 0, "FILE", "--group-file for " operand " only"}, SEARCHES, INPUT_TEXT, AT(filters[side].group_file)}, \
-    {{prefix "-tags", 0, "FILE", tags_help}, SEARCHES, INPUT_TEXT, AT(filters[side].tags)}
+    {{prefix "-where", 0, "COND", "--where for " operand " only", .group = filters_group}, SEARCHES, CONDITIONS, AT(filters[side].where)}, \
+    {{prefix "-group", 0, "C", "--group for " operand " only", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(filters[side].group)}, \
+    {{prefix "-group-file", 0, "FILE", "--group-file for " operand " only", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(filters[side].group_file)}, \
+    {{prefix "-tags", 0, "FILE", tags_help, .group = filters_group}, SEARCHES, INPUT_TEXT, AT(filters[side].tags)}
 
 static const option options[] = {
     {{"k", 'k', "N", "neighbours for each row (default 1)"}, GPC_KNN, COUNT, AT(k), 1, GPC_MAX_K},
@@ -93,13 +99,13 @@ static const option options[] = {
     {{"truth", 0, "FILE", "score against these saved neighbours, without searching"}, GPC_RECALL, TEXT, AT(truth)},
     {{"max-distance", 0, "R", "leave out neighbours whose distance, as it is printed, is larger"}, GPC_KNN, REACH, AT(reach)},
     {{"metric", 0, "M", GPC_METRICS_HELP, gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
-    {{"unit", 0, "U", "of haversine's distances: km (default), m, mi, nmi, deg, arcsec or rad", gpc_unit_names}, FINDS, WORD, AT(unit)},
+    {{"unit", 0, "U", "of haversine's distances: km (default), m, mi, nmi, deg, arcsec or rad", gpc_unit_names, .group = distances_group}, FINDS, WORD, AT(unit)},
     {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
-    {{"box", 0, "L", "periodic space: one side, or L,L,L with 0 for an open column"}, SEARCHES, PERIODS, AT(periods)},
-    {{"where", 0, "COND", "only rows that meet a condition, such as 'stars >= 4'; may repeat"}, SEARCHES, CONDITIONS, AT(both_filters.where)},
-    {{"group", 0, "C", "the column that holds each row's group"}, SEARCHES, INPUT_TEXT, AT(both_filters.group)},
-    {{"group-file", 0, "FILE", "a file of one column that holds each row's group"}, SEARCHES, INPUT_TEXT, AT(both_filters.group_file)},
-    {{"match", 0, "same|different", "the group of a neighbour (default: the same)", match_words}, SEARCHES, WORD, AT(match)},
+    {{"box", 0, "L", "periodic space: one side, or L,L,L with 0 for an open column", .group = distances_group}, SEARCHES, PERIODS, AT(periods)},
+    {{"where", 0, "COND", "only rows that meet a condition, such as 'stars >= 4'; may repeat", .group = filters_group}, SEARCHES, CONDITIONS, AT(both_filters.where)},
+    {{"group", 0, "C", "the column that holds each row's group", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(both_filters.group)},
+    {{"group-file", 0, "FILE", "a file of one column that holds each row's group", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(both_filters.group_file)},
+    {{"match", 0, "same|different", "the group of a neighbour (default: the same)", match_words, .group = filters_group}, SEARCHES, WORD, AT(match)},
     FILTER_OPTIONS_FOR(GPC_OBS, "obs", "OBS", "a .spmat of the tags that each OBS row asks for"),
     FILTER_OPTIONS_FOR(GPC_REF, "ref", "REF", "a .spmat of the tags that each REF row has"),
     {{"rows", 0, "N", "rows to make, such as 1000, 1e6 or 2^24"}, GPC_GEN, COUNT, AT(rows), 0, ANY},
@@ -112,67 +118,69 @@ static const option options[] = {
     {{"start", 0, "FILE", "a row for each particle to start from (default: the origin)"}, GPC_GEN, TEXT, AT(start)},
     {{"steps", 0, "N", "times to filter (default: once for each set in FILTERS)"}, GPC_FILTER, COUNT, AT(steps), 1, MAX_STEPS},
     {{"boundary", 0, "B", "beyond the edges: zero (default), clamp, reflect or periodic", edge_words}, GPC_FILTER, WORD, AT(boundary)},
-    {{"filters-dim", 0, "D", "weights for each pixel, in a headerless FILTERS"}, GPC_FILTER, COUNT, AT(filters_dim), 1, GPC_MAX_COLUMNS},
-    {{"filters-dtype", 0, "T", "--dtype for FILTERS only", gpc_dtype_names}, GPC_FILTER, WORD, AT(ref.dtype)},
-    {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", gpc_format_names}, GPC_FILTER, FORMAT, AT(ref.format)},
-    {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words}, GPC_FILTER, YES_NO, AT(ref.header)},
+    {{"filters-dim", 0, "D", "weights for each pixel, in a headerless FILTERS", .group = one_input_group}, GPC_FILTER, COUNT, AT(filters_dim), 1, GPC_MAX_COLUMNS},
+    {{"filters-dtype", 0, "T", "--dtype for FILTERS only", gpc_dtype_names, .group = one_input_group}, GPC_FILTER, WORD, AT(ref.dtype)},
+    {{"filters-format", 0, "F", "the format of FILTERS; --format is IMAGE's", gpc_format_names, .group = one_input_group}, GPC_FILTER, FORMAT, AT(ref.format)},
+    {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words, .group = one_input_group}, GPC_FILTER, YES_NO, AT(ref.header)},
     TEXT_OPTIONS_FOR(ref, "filters", "FILTERS", GPC_FILTER),
-    {{"radians", 0, NULL, "places are in radians, not degrees and kilometres"}, COMPUTES, SWITCH, AT(radians)},
+    {{"radians", 0, NULL, "places are in radians, not degrees and kilometres", .group = distances_group}, COMPUTES, SWITCH, AT(radians)},
     {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs)},
-    {{"output-format", 0, "F", "the format of every output, whatever its name", gpc_format_names}, FINDS | GPC_GEN | GPC_FILTER | GPC_CONVERT, FORMAT, AT(output_format)},
-    {{"dim", 0, "D", "columns of a headerless file"}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
+    {{"plot", 0, "FILE", "draw the nearest distances, and a map of them, in a .png"}, GPC_KNN, TEXT, AT(plot)},
+    {{"output-format", 0, "F", "the format of every output, whatever its name", gpc_format_names, .group = outputs_group}, FINDS | GPC_GEN | GPC_FILTER | GPC_CONVERT, FORMAT, AT(output_format)},
+    {{"dim", 0, "D", "columns of a headerless file", .group = reading_group}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
     {{"dim", 0, "D", "columns to make (default 3; sphere has 2)"}, GPC_GEN, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
-    {{"dtype", 0, "T", "f32 (default), f64, f16, bf16, u8, i8, i16, u16 or i32", gpc_dtype_names}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
+    {{"dtype", 0, "T", "f32 (default), f64, f16, bf16, u8, i8, i16, u16 or i32", gpc_dtype_names, .group = reading_group}, COMPUTES | GPC_INFO | GPC_FILTER, WORD, AT(both.dtype)},
     {{"dtype", 0, "T", "the type to write, rounding if need be; also that of a headerless IN", gpc_dtype_names}, GPC_CONVERT, WORD, AT(both.dtype)},
-    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names}, GPC_CONVERT, WORD, AT(obs.dtype)},
-    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", gpc_format_names}, READS | GPC_GEN, FORMAT, AT(both.format)},
-    {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words}, READS | GPC_GEN, YES_NO, AT(both.header)},
+    {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names, .group = reading_group}, GPC_CONVERT, WORD, AT(obs.dtype)},
+    {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", gpc_format_names, .group = reading_group}, READS | GPC_GEN, FORMAT, AT(both.format)},
+    {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words, .group = reading_group}, READS | GPC_GEN, YES_NO, AT(both.header)},
     {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, INPUT_TEXT, AT(both.columns)},
     {{"skip-invalid", 0, NULL, "leave out rows with a missing, non-finite or fill value"}, SEARCHES, SWITCH, AT(skip_invalid)},
-    {{"delimiter", 0, "C", "what separates a text's fields: a character, tab or space"}, READS | GPC_GEN, DELIMITER, AT(both.text.delimiter)},
-    {{"quote", 0, "auto|none", "with none, a text's quotes are ordinary characters", mark_words}, READS | GPC_GEN, MARK, AT(both.text.quote)},
-    {{"comment", 0, "auto|none", "with none, a line that starts with # is a row", mark_words}, READS | GPC_GEN, MARK, AT(both.text.comment)},
-    {{"skip-lines", 0, "N", "pass over a text's first N lines"}, READS | GPC_GEN, SKIPPED_LINES, AT(both.text.first_line), 0, MAX_STEPS},
-    {{"missing", 0, "VALUE", "a number or word that marks a missing value, such as -999"}, READS | GPC_GEN, INPUT_TEXT, AT(both.text.missing)},
-    {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names}, SEARCHES, WORD, AT(obs.dtype)},
-    {{"obs-format", 0, "F", "--format for OBS only", gpc_format_names}, SEARCHES, FORMAT, AT(obs.format)},
-    {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words}, SEARCHES, YES_NO, AT(obs.header)},
+    {{"delimiter", 0, "C", "what separates a text's fields: a character, tab or space", .group = reading_group}, READS | GPC_GEN, DELIMITER, AT(both.text.delimiter)},
+    {{"quote", 0, "auto|none", "with none, a text's quotes are ordinary characters", mark_words, .group = reading_group}, READS | GPC_GEN, MARK, AT(both.text.quote)},
+    {{"comment", 0, "auto|none", "with none, a line that starts with # is a row", mark_words, .group = reading_group}, READS | GPC_GEN, MARK, AT(both.text.comment)},
+    {{"skip-lines", 0, "N", "pass over a text's first N lines", .group = reading_group}, READS | GPC_GEN, SKIPPED_LINES, AT(both.text.first_line), 0, MAX_STEPS},
+    {{"missing", 0, "VALUE", "a number or word that marks a missing value, such as -999", .group = reading_group}, READS | GPC_GEN, INPUT_TEXT, AT(both.text.missing)},
+    {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names, .group = one_input_group}, SEARCHES, WORD, AT(obs.dtype)},
+    {{"obs-format", 0, "F", "--format for OBS only", gpc_format_names, .group = one_input_group}, SEARCHES, FORMAT, AT(obs.format)},
+    {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words, .group = one_input_group}, SEARCHES, YES_NO, AT(obs.header)},
     {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns)},
-    {{"obs-rows", 0, "A:B", "only these rows of OBS, as in a Python slice"}, SEARCHES, SLICE, AT(obs.rows)},
+    {{"obs-rows", 0, "A:B", "only these rows of OBS, as in a Python slice", .group = one_input_group}, SEARCHES, SLICE, AT(obs.rows)},
     TEXT_OPTIONS_FOR(obs, "obs", "OBS", SEARCHES),
-    {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names}, SEARCHES, WORD, AT(ref.dtype)},
-    {{"ref-format", 0, "F", "--format for REF only", gpc_format_names}, SEARCHES, FORMAT, AT(ref.format)},
-    {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words}, SEARCHES, YES_NO, AT(ref.header)},
+    {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names, .group = one_input_group}, SEARCHES, WORD, AT(ref.dtype)},
+    {{"ref-format", 0, "F", "--format for REF only", gpc_format_names, .group = one_input_group}, SEARCHES, FORMAT, AT(ref.format)},
+    {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words, .group = one_input_group}, SEARCHES, YES_NO, AT(ref.header)},
     {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns)},
-    {{"ref-rows", 0, "A:B", "only these rows of REF; they keep their numbers"}, SEARCHES, SLICE, AT(ref.rows)},
+    {{"ref-rows", 0, "A:B", "only these rows of REF; they keep their numbers", .group = one_input_group}, SEARCHES, SLICE, AT(ref.rows)},
     TEXT_OPTIONS_FOR(ref, "ref", "REF", SEARCHES),
-    {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", gpc_format_names}, GPC_RECALL, FORMAT, AT(found.format)},
-    {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words}, GPC_RECALL, YES_NO, AT(found.header)},
+    {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", gpc_format_names, .group = one_input_group}, GPC_RECALL, FORMAT, AT(found.format)},
+    {{"found-header", 0, "yes|no", "whether a text FOUND's first line names its columns", yes_no_words, .group = one_input_group}, GPC_RECALL, YES_NO, AT(found.header)},
     TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
-    {{"obs-label", 0, "C", "carry this text column of OBS into the CSV"}, FINDS, INPUT_TEXT, AT(labels[0])},
-    {{"ref-label", 0, "C", "carry this text column of REF into the CSV"}, FINDS, INPUT_TEXT, AT(labels[1])},
+    {{"obs-label", 0, "C", "carry this text column of OBS into the CSV", .group = outputs_group}, FINDS, INPUT_TEXT, AT(labels[0])},
+    {{"ref-label", 0, "C", "carry this text column of REF into the CSV", .group = outputs_group}, FINDS, INPUT_TEXT, AT(labels[1])},
     {{"obs-keep", 0, "C", "put these columns of OBS, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[0])},
     {{"ref-keep", 0, "C", "put these columns of REF, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[1])},
-    {{"keep-unmatched", 0, NULL, "give an OBS row with no neighbour a line too"}, FINDS, SWITCH, AT(keep_unmatched)},
+    {{"keep-unmatched", 0, NULL, "give an OBS row with no neighbour a line too", .group = outputs_group}, FINDS, SWITCH, AT(keep_unmatched)},
     {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices), .resource = true},
-    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words}, SEARCHES, METHOD, AT(method), .resource = true},
-    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own"}, SEARCHES, SWITCH, AT(portable_kernels), .resource = true},
-    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)"}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory), .resource = true},
-    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)"}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory), .resource = true},
-    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time"}, SEARCHES, COUNT, AT(obs_tile), 1, ANY, .resource = true},
-    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time"}, SEARCHES, COUNT, AT(ref_tile), 1, ANY, .resource = true},
-    {{"streams", 0, "N", "tiles in flight at once"}, RUNS, COUNT, AT(streams), 1, ANY, .resource = true},
-    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)"}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY, .resource = true},
-    {{"io", 0, "auto|map|read", "map the inputs into memory, or read them (default: map local files)", io_words}, READS | GPC_GEN | GPC_RUN, WORD, AT(io), .resource = true},
-    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)"}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch), .resource = true},
-    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none"}, FINDS, SWITCH, AT(resume), .resource = true},
-    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others"}, GPC_RUN, SWITCH, AT(resume), .resource = true},
-    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)"}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY, .resource = true},
-    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)"}, FINDS, SECONDS, AT(checkpoint_seconds), .resource = true},
-    {{"dry-run", 0, NULL, "print the plan, and stop"}, RUNS | GPC_RUN, SWITCH, AT(dry_run), .resource = true},
-    {{"stats", 0, "FILE", "write the run's figures as JSON"}, RUNS | GPC_RUN, TEXT, AT(stats)},
-    {{"quiet", 'q', NULL, "print only errors on stderr"}, ALL, SWITCH, AT(quiet), .resource = true},
-    {{"verbose", 'v', NULL, "also print the plan"}, ALL, SWITCH, AT(verbose), .resource = true},
+    {{"device", 0, "D", "all (default), cpu, gpu, gpu:N, or a list", device_words}, GPC_SELFTEST, DEVICE, AT(devices), .resource = true},
+    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words, .group = resources_group}, SEARCHES, METHOD, AT(method), .resource = true},
+    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own", .group = resources_group}, SEARCHES, SWITCH, AT(portable_kernels), .resource = true},
+    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory), .resource = true},
+    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)", .group = resources_group}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory), .resource = true},
+    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time", .group = resources_group}, SEARCHES, COUNT, AT(obs_tile), 1, ANY, .resource = true},
+    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time", .group = resources_group}, SEARCHES, COUNT, AT(ref_tile), 1, ANY, .resource = true},
+    {{"streams", 0, "N", "tiles in flight at once", .group = resources_group}, RUNS, COUNT, AT(streams), 1, ANY, .resource = true},
+    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY, .resource = true},
+    {{"io", 0, "auto|map|read", "map the inputs into memory, or read them (default: map local files)", io_words, .group = resources_group}, READS | GPC_GEN | GPC_RUN, WORD, AT(io), .resource = true},
+    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch), .resource = true},
+    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none", .group = run_group}, FINDS, SWITCH, AT(resume), .resource = true},
+    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others", .group = run_group}, GPC_RUN, SWITCH, AT(resume), .resource = true},
+    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)", .group = resources_group}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY, .resource = true},
+    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)", .group = run_group}, FINDS, SECONDS, AT(checkpoint_seconds), .resource = true},
+    {{"dry-run", 0, NULL, "print the plan, and stop", .group = run_group}, RUNS | GPC_RUN, SWITCH, AT(dry_run), .resource = true},
+    {{"stats", 0, "FILE", "write the run's figures as JSON", .group = run_group}, RUNS | GPC_RUN, TEXT, AT(stats)},
+    {{"quiet", 'q', NULL, "print only errors on stderr", .group = run_group}, ALL, SWITCH, AT(quiet), .resource = true},
+    {{"verbose", 'v', NULL, "also print the plan", .group = run_group}, ALL, SWITCH, AT(verbose), .resource = true},
 };
 // clang-format on
 

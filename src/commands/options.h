@@ -19,7 +19,8 @@ typedef enum gpc_command_id {
     GPC_INFO = 64,
     GPC_RUN = 128,
     GPC_FILTER = 256,
-    GPC_FORMATS = 512
+    GPC_FORMATS = 512,
+    GPC_SELFTEST = 1024
 } gpc_command_id;
 
 typedef struct gpc_texts {
@@ -63,7 +64,7 @@ typedef struct gpc_settings {
     gpc_reach reach;
     gpc_periods periods; /* As they were given, with 0 for an open column. */
     gpc_filter_settings both_filters, filters[2];
-    char *scratch, *stats, *start, *truth, *labels[2], *keep[2];
+    char *scratch, *stats, *plot, *start, *truth, *labels[2], *keep[2];
     const gpc_format *output_format;
     gpc_texts outputs;
     char replaced[256]; /* a note on the last value that a repeated option replaced, or empty */

@@ -1,6 +1,7 @@
 #include "commands/run.h"
 
 #include "base/system.h"
+#include "formats/plot/plot.h"
 #include "plan/budget.h"
 #include "table/renumber.h"
 
@@ -46,7 +47,8 @@ static void set_budget(gpc_env *env, const gpc_job *job) {
         .obs_tile = settings->obs_tile,
         .ref_tile = settings->ref_tile,
         .always_cells = job->context->always_cells,
-        .stays_on_gpu = job->operand_count && job->operands[0].gpu != GPC_HOST && !settings->outputs.count,
+        .stays_on_gpu =
+            job->operand_count && job->operands[0].gpu != GPC_HOST && !settings->outputs.count && !settings->plot,
     };
     env->budget.threads = gpc_budget_threads(&env->budget);
     env->threads = (gpc_threads){job->context->pool, env->budget.threads};
@@ -96,6 +98,7 @@ gpc_status gpc_run_name_outputs(gpc_run *run, const gpc_texts *paths, gpc_table 
         GPC_TRY(gpc_writer_add_array(writer, &job->arrays[i], gpc_field_names[i], err));
     }
     if (!writer->count) GPC_TRY(gpc_writer_add_file(writer, "-", job->settings.output_format, err));
+    if (job->settings.plot) GPC_TRY(gpc_writer_add_file(writer, job->settings.plot, &gpc_plot_format, err));
 
     for (size_t i = 0; i < writer->count; i++) {
         GPC_TRY(gpc_io_check_output(&run->io, gpc_output_target(&writer->outputs[i]), i, err));

@@ -7,6 +7,7 @@
 #include "commands/search_inputs.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 static gpc_status check_pair_options(const gpc_settings *settings, gpc_error *err) {
     const char *flag = settings->components ? "--components" : "--once";
@@ -55,6 +56,9 @@ gpc_status gpc_check_search_options(const gpc_job *job, gpc_error *err) {
     if (settings->reach.distance >= 0 && !gpc_metric_is_distance(metric))
         return GPC_FAIL(err, GPC_EINPUT, "%s is no distance, so it cannot be limited; use --metric cosine or l2",
                         gpc_metric_names[metric]);
+    const char *suffix = settings->plot ? strrchr(settings->plot, '.') : NULL;
+    if (settings->plot && (!suffix || strcasecmp(suffix, ".png") != 0))
+        return GPC_FAIL(err, GPC_EINPUT, "%s: --plot draws a PNG; end the name with .png", settings->plot);
     if (settings->periods.count && !gpc_metric_can_wrap(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--box cannot go with %s; use l2, sqeuclidean, l1 or chebyshev",
                         gpc_metric_names[metric]);

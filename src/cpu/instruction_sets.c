@@ -1,4 +1,5 @@
-/* Finds which of the tables of kernels this processor can run. */
+/* Finds which of the tables of kernels this processor can run, among those that the build has. */
+#include "cpu/built_sets.h"
 #include "cpu/kernels.h"
 
 #include <pthread.h>
@@ -32,12 +33,12 @@ static const gpc_kernels *usable[MAX_INSTRUCTION_SETS];
 static size_t usable_count;
 
 static void list_usable_kernels(void) {
-    usable[usable_count++] = gpc_kernels_c;
+    if (GPC_HAS_KERNELS_C) usable[usable_count++] = gpc_kernels_c;
 #ifdef __x86_64__
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return;
-    usable[usable_count++] = &gpc_kernels_avx2[0];
-    if (has_avx_vnni()) usable[usable_count++] = &gpc_kernels_avx2[1];
-    if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512dq") ||
+    if (GPC_HAS_KERNELS_AVX2) usable[usable_count++] = &gpc_kernels_avx2[0];
+    if (GPC_HAS_KERNELS_AVX2 && has_avx_vnni()) usable[usable_count++] = &gpc_kernels_avx2[1];
+    if (!GPC_HAS_KERNELS_AVX512 || !__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512dq") ||
         !__builtin_cpu_supports("avx512bw"))
         return;
     usable[usable_count++] = &gpc_kernels_avx512[0];

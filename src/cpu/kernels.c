@@ -2,11 +2,7 @@
  * each, so the bits are too; only the width of the vectors differs. */
 #include "cpu/kernels.h"
 
-#include "cpu/box_walk.h"
-
 enum { BATCH = 256 };
-
-gpc_general_walk GPC_GENERAL_WALK;
 
 static void load_lat_lons(const gpc_tile *tile, bool radians, uint32_t begin, uint32_t end, gpc_counters *counters) {
     gpc_points stored = {.values = tile->stored, .dtype = tile->dtype, .rows = tile->rows, .columns = 2};
@@ -219,108 +215,7 @@ static gpc_rounded round_row(const gpc_rounding *rounding, const gpc_points *poi
     return total;
 }
 
-/* Several rows go down together, since each one's steps wait on one another. */
-GPC_INLINE void descend_columns(const gpc_descent *descent, uint32_t begin, uint32_t end, int columns) {
-    enum { ABREAST = 8 };
-    for (; begin < end; begin += ABREAST) {
-        double points[ABREAST][GPC_TREE_MAX_COLUMNS];
-        uint32_t nodes[ABREAST], rows[ABREAST], tie_mask = descent->own_rows ? UINT32_MAX : 0;
-        for (uint32_t i = 0; i < ABREAST; i++) {
-            rows[i] = (uint32_t)gpc_min(begin + i, end - 1);
-            nodes[i] = 1;
-            gpc_point_load(&descent->points, rows[i], (uint32_t)columns, points[i]);
-        }
-        for (uint32_t level = 0; level < descent->depth; level++)
-            for (uint32_t i = 0; i < ABREAST; i++)
-                nodes[i] = gpc_tree_child(descent->planes, nodes[i], points[i], rows[i] & tie_mask);
-        for (uint32_t i = 0; i < ABREAST; i++)
-            descent->items[rows[i]] = (gpc_leaf_and_row)(nodes[i] - (1U << descent->depth)) << 32 | rows[i];
-    }
-}
-
-static void descend(const gpc_descent *descent, uint32_t begin, uint32_t end){
-#define DESCEND(columns) descend_columns(descent, begin, end, columns)
-    GPC_WITH_TREE_COLUMNS(descent->points.columns, DESCEND)}
-
-GPC_INLINE void prefetch_range(const void *begin, const void *end) {
-    enum { LINE_BYTES = 64, MOST_BYTES = 2048 };
-    for (size_t at = 0; at < gpc_min((size_t)((const char *)end - (const char *)begin), MOST_BYTES); at += LINE_BYTES)
-        __builtin_prefetch((const char *)begin + at);
-}
-
-/* Starts to fetch what the walk from a leaf is likely to need: its points and its sibling's, and the boxes nearby. */
-GPC_INLINE void prefetch_home(const gpc_tree *tree, uint32_t leaf, int columns) {
-    enum { LEVELS = 4 };
-    uint32_t node = (1U << tree->depth) + leaf;
-    prefetch_range(gpc_point_at(tree->points, tree->starts[leaf & ~1U], columns),
-                   gpc_point_at(tree->points, tree->starts[(leaf | 1) + 1], columns));
-    for (uint32_t up = 0; up < LEVELS; up++)
-        prefetch_range(gpc_box_at(tree, node >> up & ~3U, columns), gpc_box_at(tree, (node >> up | 3) + 1, columns));
-}
-
-GPC_INLINE uint64_t walk_columns(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items,
-                                 size_t count, gpc_heap heap, int columns) {
-    enum { AHEAD = 4 };
-    gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
-    size_t row_bytes = obs.columns * gpc_dtype_size(obs.dtype);
-    uint64_t exact_pairs = 0;
-    /* Among fewer rows than leaves, one walk leaves nothing in the cache for the next. */
-    bool is_sparse = tree->depth > 8 && obs.rows < 1U << (tree->depth - 2);
-    heap.stride = 1;
-    if (is_sparse) prefetch_home(tree, gpc_leaf_of(items[0]), columns);
-    for (size_t i = 0; i < count; i++) {
-        if (is_sparse && i + 1 < count) prefetch_home(tree, gpc_leaf_of(items[i + 1]), columns);
-        if (is_sparse && i + AHEAD < count) __builtin_prefetch(tree->starts + gpc_leaf_of(items[i + AHEAD]));
-        size_t coming = gpc_row_of(items[gpc_min(i + AHEAD, count - 1)]);
-        __builtin_prefetch((const char *)obs.values + coming * row_bytes);
-        __builtin_prefetch(tile_pair->lists + coming * heap.k, 1);
-        exact_pairs += gpc_cpu_search_row(tile_pair, &obs, tree, gpc_row_of(items[i]), gpc_leaf_of(items[i]), heap,
-                                          GPC_GENERAL_WALK, columns);
-    }
-    return exact_pairs;
-}
-
-static uint64_t walk(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items, size_t count,
-                     gpc_heap heap) {
-    const gpc_heap single = {.k = 1};
-    uint64_t exact_pairs;
-#define WALK(columns)                                                                                                  \
-    exact_pairs = heap.k == 1 ? walk_columns(tile_pair, tree, items, count, single, columns)                           \
-                              : walk_columns(tile_pair, tree, items, count, heap, columns)
-    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&tile_pair->problem), WALK)
-    return exact_pairs;
-}
-
-GPC_INLINE uint64_t radius_columns(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch, int columns) {
-    const gpc_tile_pair *tile_pair = batch->tile_pair;
-    gpc_points obs = gpc_tile_points(&tile_pair->problem, &tile_pair->obs);
-    uint32_t row = gpc_row_of(item), first_leaf = 1U << tree->depth;
-    gpc_walk w;
-    gpc_walk_begin_radius(&w, tile_pair, &obs, row, columns);
-    if (gpc_walk_reaches_wall(&w, &tile_pair->problem.periods, columns))
-        return GPC_GENERAL_WALK(tile_pair, tree, row, w.heap, batch);
-    for (gpc_walk_place place = gpc_walk_home(tree, gpc_leaf_of(item)); place.node;
-         gpc_walk_advance(&w, tree, &place, columns)) {
-        uint32_t begin = tree->starts[place.node - first_leaf], end = tree->starts[place.node - first_leaf + 1];
-        for (w.exact_pairs += end - begin; begin < end; begin += 32) {
-            for (uint32_t marks = gpc_walk_mark(&w, tree, begin, end, columns); marks; marks &= marks - 1) {
-                const gpc_word *point = gpc_point_at(tree->points, begin + gpc_lowest_bit(marks), columns);
-                double found = gpc_walk_key(&w, point, columns);
-                if (gpc_radius_reaches(tile_pair, row, point[columns].row, found))
-                    gpc_emit_pair(batch, row, point[columns].row, found);
-            }
-        }
-    }
-    return w.exact_pairs;
-}
-
-static uint64_t walk_radius(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch) {
-    uint64_t exact_pairs;
-#define WALK_RADIUS(columns) exact_pairs = radius_columns(tree, item, batch, columns)
-    GPC_WITH_TREE_COLUMNS(gpc_point_columns(&batch->tile_pair->problem), WALK_RADIUS)
-    return exact_pairs;
-}
-
+extern const gpc_tree_kernels GPC_TREE_KERNELS;
 extern const gpc_op_kernels GPC_OP_KERNELS;
 gpc_screen_kernel GPC_SCREEN_KERNEL;
 
@@ -330,8 +225,7 @@ extern const gpc_integer_kernels gpc_integer_kernels_c, gpc_integer_kernels_avx2
 #define TABLE(more_name, integer_set, amx)                                                                             \
     {                                                                                                                  \
         .name = GPC_KERNELS_NAME more_name, .load = load, .panel_keys = panel_keys, .key = key,                        \
-        .round_row = round_row, .screen = GPC_SCREEN_KERNEL, .descend = descend, .walk = walk,                         \
-        .walk_radius = walk_radius, .general_walk = GPC_GENERAL_WALK, .ops = &GPC_OP_KERNELS,                          \
+        .round_row = round_row, .screen = GPC_SCREEN_KERNEL, .tree = &GPC_TREE_KERNELS, .ops = &GPC_OP_KERNELS,        \
         .integers = &gpc_integer_kernels_##integer_set, .amx_screen = (amx)                                            \
     }
 

@@ -44,6 +44,20 @@ typedef struct gpc_op_kernels {
     void (*tile_op)(const gpc_tile_op *op, uint32_t first_item, uint32_t end);
 } gpc_op_kernels;
 
+/* Searches the tree for the k nearest of `count` OBS rows, and returns how many keys it computed. */
+typedef uint64_t gpc_nearest_walk(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items,
+                                  size_t count, gpc_heap heap);
+
+/* The loops of the k-d tree. */
+typedef struct gpc_tree_kernels {
+    /* Does a descent for a range of rows. */
+    void (*descend)(const gpc_descent *descent, uint32_t begin, uint32_t end);
+    gpc_nearest_walk *walk;
+    /* Emits one OBS row's pairs within the limit, and returns how many keys it computed. */
+    uint64_t (*walk_radius)(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch);
+    gpc_general_walk *general_walk;
+} gpc_tree_kernels;
+
 /* The inner loops for one instruction set. */
 struct gpc_kernels {
     const char *name;
@@ -60,14 +74,7 @@ struct gpc_kernels {
     gpc_rounded (*round_row)(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
                              double scale, void *to, size_t stride);
     gpc_screen_kernel *screen;
-    /* Does a descent for a range of rows. */
-    void (*descend)(const gpc_descent *descent, uint32_t begin, uint32_t end);
-    /* Searches the tree for the k nearest of `count` OBS rows, and returns how many keys it computed. */
-    uint64_t (*walk)(const gpc_tile_pair *tile_pair, const gpc_tree *tree, const gpc_leaf_and_row *items, size_t count,
-                     gpc_heap heap);
-    /* Emits one OBS row's pairs within the limit, and returns how many keys it computed. */
-    uint64_t (*walk_radius)(const gpc_tree *tree, gpc_leaf_and_row item, gpc_pair_batch *batch);
-    gpc_general_walk *general_walk;
+    const gpc_tree_kernels *tree;
     const gpc_op_kernels *ops;
     const gpc_integer_kernels *integers;
     gpc_int8_screen *amx_screen; /* It replaces the screen of `integers`, unless it is NULL. */

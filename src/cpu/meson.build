@@ -20,8 +20,26 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['AVX-512', ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mfma', '-mprefer-vector-width=512']],
   }
 endif
+# A native build has only the last set that this processor runs.
+if get_option('native')
+  best = 'c'
+  foreach id, isa : instruction_sets
+    has_all = true
+    foreach flag : isa[1]
+      has_all = has_all and (flag.contains('=') or cc.get_define('__@0@__'.format(flag.substring(2).to_upper()), args: '-march=native') != '')
+    endforeach
+    best = has_all ? id : best
+  endforeach
+  instruction_sets = {best: instruction_sets[best]}
+endif
+built_sets = {}
+foreach id : ['c', 'avx2', 'avx512']
+  built_sets += {'GPC_HAS_KERNELS_' + id.to_upper(): id in instruction_sets ? 1 : 0}
+endforeach
+configure_file(output: 'built_sets.h', configuration: built_sets)
+
 foreach id, isa : instruction_sets
-  parts += static_library('kernels_' + id, 'general_walk.c', 'kernels.c', 'op_kernels.c', 'screen_kernel.c',
+  parts += static_library('kernels_' + id, 'general_walk.c', 'kernels.c', 'op_kernels.c', 'screen_kernel.c', 'tree_kernels.c',
     include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden',
     c_args: isa[1] + [
       '-DGPC_GENERAL_WALK=gpc_general_walk_' + id,
@@ -29,6 +47,7 @@ foreach id, isa : instruction_sets
       '-DGPC_KERNELS_NAME="@0@"'.format(isa[0]),
       '-DGPC_OP_KERNELS=gpc_op_kernels_' + id,
       '-DGPC_SCREEN_KERNEL=gpc_screen_' + id,
+      '-DGPC_TREE_KERNELS=gpc_tree_kernels_' + id,
     ],
   ).extract_all_objects(recursive: false)
 endforeach

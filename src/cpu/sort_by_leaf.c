@@ -75,7 +75,7 @@ static gpc_leaf_and_row descend_by_group(const gpc_descent *d, uint32_t row) {
 
 static void descend_span(void *context, size_t begin, size_t end, unsigned thread) {
     const descending *d = context;
-    if (!d->descent.groups) d->cpu->kernels->descend(&d->descent, (uint32_t)begin, (uint32_t)end);
+    if (!d->descent.groups) d->cpu->kernels->tree->descend(&d->descent, (uint32_t)begin, (uint32_t)end);
     for (size_t row = begin; d->descent.groups && row < end; row++)
         d->descent.items[row] = descend_by_group(&d->descent, (uint32_t)row);
 }

@@ -33,9 +33,9 @@ static void walk_span(void *context, size_t begin, size_t end, unsigned thread) 
     gpc_heap heap = gpc_heap_layout(&arena, k);
     const gpc_kernels *kernels = s->cpu->kernels;
     uint64_t exact_pairs =
-        s->is_general ? 0 : kernels->walk(s->tile_pair, &s->tree, s->items + begin, end - begin, heap);
+        s->is_general ? 0 : kernels->tree->walk(s->tile_pair, &s->tree, s->items + begin, end - begin, heap);
     for (size_t i = begin; s->is_general && i < end; i++)
-        exact_pairs += kernels->general_walk(s->tile_pair, &s->tree, gpc_row_of(s->items[i]), heap, NULL);
+        exact_pairs += kernels->tree->general_walk(s->tile_pair, &s->tree, gpc_row_of(s->items[i]), heap, NULL);
     s->exact_pairs += exact_pairs;
 }
 
@@ -44,9 +44,9 @@ static void radius_span(void *context, size_t begin, size_t end, unsigned thread
     gpc_pair_batch batch = {s->tile_pair};
     uint64_t exact_pairs = 0;
     for (size_t i = begin; i < end && !gpc_cpu_cancelled(s->cpu); i++)
-        exact_pairs += s->is_general ? s->cpu->kernels->general_walk(s->tile_pair, &s->tree, gpc_row_of(s->items[i]),
-                                                                     (gpc_heap){0}, &batch)
-                                     : s->cpu->kernels->walk_radius(&s->tree, s->items[i], &batch);
+        exact_pairs += s->is_general ? s->cpu->kernels->tree->general_walk(
+                                           s->tile_pair, &s->tree, gpc_row_of(s->items[i]), (gpc_heap){0}, &batch)
+                                     : s->cpu->kernels->tree->walk_radius(&s->tree, s->items[i], &batch);
     gpc_pair_batch_flush(&batch);
     s->exact_pairs += exact_pairs;
 }

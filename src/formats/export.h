@@ -11,11 +11,18 @@ typedef enum gpc_export_layout {
     GPC_EXPORT_LINES,
     /* The same, but with a row for each OBS row: its own numbers, and then `distance` and `ref`. */
     GPC_EXPORT_POINTS,
+    /* A row for each OBS row, in float64: the distance of its nearest, and for places and points its x and y. */
+    GPC_EXPORT_NEAREST,
     /* `ref` and `distance` as arrays of shape (rows, k). A column's dimensions are those of the whole array. */
     GPC_EXPORT_LISTS,
     /* The same, but in OBS's own dimensions, with `rank` if k > 1, and with the kept columns. */
     GPC_EXPORT_GRID
 } gpc_export_layout;
+
+/* Whether a layout has room for kept columns. */
+static inline bool gpc_layout_keeps_columns(gpc_export_layout layout) {
+    return layout != GPC_EXPORT_LISTS && layout != GPC_EXPORT_NEAREST;
+}
 
 /* How a format wants the cells of opaque and of untyped columns: see gpc_column. */
 typedef enum gpc_cell_form {
@@ -34,6 +41,8 @@ typedef struct gpc_export {
 
     /* Gives the next values of each column, which last until the next call. `rows` is 0 at the end. */
     gpc_status (*next)(struct gpc_export *self, const gpc_values **values, size_t *rows, gpc_error *err);
+    /* Makes `next` start again. */
+    gpc_status (*rewind)(struct gpc_export *self, gpc_error *err);
     /* Writes bytes. Unless the exporter `seeks`, each write must start where the last one ended. */
     gpc_status (*write)(struct gpc_export *self, const void *bytes, size_t size, uint64_t offset, gpc_error *err);
     const char *path; /* Of an empty file, for an exporter that `opens_by_name`. */

@@ -40,6 +40,8 @@ struct gpc_format {
     gpc_status (*open)(const gpc_open_request *request, gpc_rows **rows, gpc_error *err);
     /* Optional: warns of what makes two opened files of this format unfit to be searched against each other. */
     gpc_status (*compare)(const gpc_source *a, const gpc_source *b, const gpc_callbacks *callbacks, gpc_error *err);
+    /* Optional: sets `unit` if an opened file states one for its coordinates, such as "m". */
+    gpc_status (*length_unit)(const gpc_source *source, const char **unit, gpc_error *err);
 
     unsigned writes; /* What it can hold, or 0 if it is only read. */
     /* Sets up a zeroed encoder for a table whose content is among `writes`. `name` is the output's, for messages. */

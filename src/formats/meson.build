@@ -36,6 +36,7 @@ sources += files(
   'las/las.c',
   'las/points.c',
   'las/withheld.c',
+  'plot/plot.c',
   'text/blocks.c',
   'text/cells.c',
   'text/choice.c',
@@ -57,10 +58,4 @@ sources += files(
 
 # Where the modules are once installed, as seen from the program and from the library.
 places = ['../' + get_option('libdir') / 'gpucomp', 'gpucomp']
-if wheel
-  places = []
-  foreach packages : ['lib/python@0@/site-packages', 'lib/python@0@/dist-packages', 'lib64/python@0@/site-packages']
-    places += '..' / packages.format(python.language_version()) / 'gpucomp/modules'
-  endforeach
-endif
 configure_file(output: 'module_places.h', configuration: {'GPC_INSTALLED_MODULES': '"' + '", "'.join(places) + '"'})

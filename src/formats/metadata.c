@@ -52,6 +52,12 @@ gpc_status gpc_metadata_compare(const gpc_metadata *a, const gpc_metadata *b, co
     return comparable ? a->format->compare(a->source, b->source, callbacks, err) : GPC_OK;
 }
 
+gpc_status gpc_metadata_length_unit(const gpc_metadata *metadata, const char **unit, gpc_error *err) {
+    *unit = NULL;
+    bool may_state = metadata->source && metadata->format && metadata->format->length_unit;
+    return may_state ? metadata->format->length_unit(metadata->source, unit, err) : GPC_OK;
+}
+
 gpc_status gpc_follow_order(const gpc_names *names, gpc_column_selection *selection, const char *file,
                             const gpc_read_options *options, bool *reordered, gpc_error *err) {
     bool differs = false;

@@ -56,6 +56,9 @@ static inline bool gpc_metadata_is_text(const gpc_metadata *metadata) { return m
 gpc_status gpc_metadata_compare(const gpc_metadata *a, const gpc_metadata *b, const gpc_callbacks *callbacks,
                                 gpc_error *err);
 
+/* The unit that an open file states for its coordinates, or NULL. */
+gpc_status gpc_metadata_length_unit(const gpc_metadata *metadata, const char **unit, gpc_error *err);
+
 /* Mixes bytes into the reading hash. */
 void gpc_metadata_hash(gpc_metadata *metadata, const void *bytes, size_t count);
 

@@ -13,6 +13,7 @@ const gpc_module gpc_arrow_module = {"arrow", "Apache Arrow", "pip's pyarrow, or
 const gpc_module gpc_hdf5_module = {"hdf5", "HDF5", "libhdf5-dev"};
 const gpc_module gpc_netcdf_module = {"netcdf", "NetCDF", "libnetcdf-dev"};
 const gpc_module gpc_laszip_module = {"laszip", "LASzip", "liblaszip-dev, or conda-forge's laszip"};
+const gpc_module gpc_cairo_module = {"cairo", "Cairo", "libcairo2-dev"};
 
 /* The folder of the program or the shared library that holds this code, without a last slash. */
 static void own_folder(char folder[PATH_MAX]) {

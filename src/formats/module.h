@@ -10,7 +10,7 @@ typedef struct gpc_module {
     const char *advice;  /* How to get that library. */
 } gpc_module;
 
-extern const gpc_module gpc_arrow_module, gpc_hdf5_module, gpc_netcdf_module, gpc_laszip_module;
+extern const gpc_module gpc_arrow_module, gpc_hdf5_module, gpc_netcdf_module, gpc_laszip_module, gpc_cairo_module;
 
 /* Loads a module, which then stays loaded. If it is absent, the message says what to install. */
 gpc_status gpc_module_load(const gpc_module *module, void **handle, gpc_error *err);

@@ -29,7 +29,7 @@ struct gpc_context {
     gpc_memory_pool memory_pool;
     const struct gpc_comm *comm; /* Set by gpucomp-mpi; else NULL. */
     bool without_slack;          /* For tests: the screen ignores its rounding errors. */
-    gpc_int8_use int8_use;       /* For tests. */
+    gpc_int8_use int8_use;       /* For tests and the selftest. */
     bool always_cells;           /* For tests: every search by the tree uses spatial cells. */
     _Atomic bool gpu_started, told_of_no_gpu;
 

@@ -85,7 +85,7 @@ static gpc_status move_window(gpc_export_batches *b, uint64_t first, gpc_error *
         b->window_bytes += b->window[c].used + b->window[c].count * (1 + sizeof(uint64_t));
         b->longest_obs_row += longest_cell(&kept->columns[c], &b->window[c]);
     }
-    return b->columns->origins->origin == GPC_FROM_COORDINATE ? read_coordinates(b, err) : GPC_OK;
+    return b->columns->has_coordinates ? read_coordinates(b, err) : GPC_OK;
 }
 
 /* Takes the next lines, as far as the window reaches and as many as fit a batch. */
@@ -207,6 +207,7 @@ gpc_status gpc_export_batches_new(gpc_export_batches **batches, const gpc_export
     b->reader.table = table;
     b->reader.items = items;
     b->reader.every_rank = columns->layout != GPC_EXPORT_LINES;
+    b->reader.first_rank = columns->layout == GPC_EXPORT_NEAREST;
     b->reader.every_row = keeping->unmatched;
     GPC_TRY(gpc_kept_store_fill(&b->ref_store, &columns->kept[1], out->threads, out->memory, b->batch_bytes, err));
     size_t lines = b->batch_bytes / LINE_BYTES;

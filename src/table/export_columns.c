@@ -18,6 +18,7 @@ typedef struct builder {
 static const char *const axis_names[] = {"x", "y", "z"};
 
 static void add(const builder *b, gpc_origin origin, uint32_t index, gpc_column column) {
+    b->to->has_coordinates |= origin == GPC_FROM_COORDINATE;
     b->to->origins[b->to->count] = (gpc_column_origin){origin, index};
     b->to->columns[b->to->count++] = column;
 }
@@ -33,9 +34,9 @@ static void add_values(const builder *b) {
 
 static void add_results(const builder *b) {
     gpc_export_layout layout = b->to->layout;
+    const char *unit = gpc_metric_unit(b->keeping->metric);
     gpc_column ref = {"ref", GPC_COLUMN_I64, .nullable = b->may_miss};
-    gpc_column distance = {"distance", GPC_COLUMN_F64, .nullable = b->may_miss,
-                           .units = *b->keeping->unit ? b->keeping->unit : NULL};
+    gpc_column distance = {"distance", GPC_COLUMN_F64, .nullable = b->may_miss, .units = *unit ? unit : NULL};
     if (layout == GPC_EXPORT_LINES) add(b, GPC_FROM_OBS_NUMBER, 0, (gpc_column){"obs", GPC_COLUMN_I64});
     if (b->table->content == GPC_ROW_COUNTS) {
         add(b, GPC_FROM_COUNT, 0, (gpc_column){gpc_count_name(b->table), GPC_COLUMN_I64});
@@ -114,6 +115,34 @@ static gpc_status add_points(const builder *b, const gpc_exporter *exporter, gpc
     return GPC_OK;
 }
 
+/* Coordinates have a unit only where their file states one. A distance without one is marked with its metric. */
+static gpc_status add_nearest(const builder *b, gpc_error *err) {
+    const gpc_input *obs = b->keeping->inputs[0];
+    gpc_metric_params metric = b->keeping->metric;
+    gpc_column distance = {"distance", GPC_COLUMN_F64,
+                           .long_name = gpc_metric_is_distance(metric.id) ? "distance" : "inner product"};
+    gpc_column x = {"x", GPC_COLUMN_F64, .long_name = "x"}, y = {"y", GPC_COLUMN_F64, .long_name = "y"};
+    bool is_place = gpc_metric_takes_lat_lon(metric.id);
+    bool is_point = gpc_metric_can_wrap(metric.id) && (obs->columns == 2 || obs->columns == 3);
+    if (is_place) {
+        distance.units = *gpc_metric_unit(metric) ? gpc_metric_unit(metric) : "rad";
+        x.long_name = "longitude";
+        y.long_name = "latitude";
+        y.axis = GPC_LATITUDE;
+        x.units = y.units = metric.radians ? "rad" : "degrees";
+    } else if (is_point && !obs->options.columns) {
+        GPC_TRY(gpc_metadata_length_unit(&obs->metadata, &x.units, err));
+        y.units = x.units;
+        distance.units = metric.id == GPC_SQEUCLIDEAN ? NULL : x.units;
+    }
+    if (!distance.units && gpc_metric_is_distance(metric.id)) distance.units = gpc_metric_names[metric.id];
+    add(b, GPC_FROM_DISTANCE, 0, distance);
+    if (!is_place && !is_point) return GPC_OK;
+    add(b, GPC_FROM_COORDINATE, 0, x);
+    add(b, GPC_FROM_COORDINATE, 1, y);
+    return GPC_OK;
+}
+
 static bool append_dimension(gpc_dimensions *to, const char *name, uint64_t size) {
     if (to->rank == GPC_MAX_RANK) return false;
     to->names[to->rank] = name;
@@ -175,7 +204,7 @@ static gpc_status find_space(const builder *b, gpc_error *err) {
 static gpc_status find_kept(const builder *b, const gpc_exporter *exporter, gpc_error *err) {
     bool points = exporter->layout == GPC_EXPORT_POINTS;
     if (points) GPC_TRY(find_points(b, exporter, err));
-    for (size_t role = points; role < 2 && exporter->layout != GPC_EXPORT_LISTS; role++) {
+    for (size_t role = points; role < 2 && gpc_layout_keeps_columns(exporter->layout); role++) {
         gpc_keep_request request = {b->keeping->lists[role], exporter->form, .only_numbers = points};
         if (request.list) GPC_TRY(gpc_kept_columns_find(&b->to->kept[role], b->keeping->inputs[role], request, err));
     }
@@ -189,6 +218,7 @@ static gpc_status add_all(const builder *b, const gpc_exporter *exporter, gpc_er
         return GPC_OK;
     }
     if (exporter->layout == GPC_EXPORT_POINTS) return add_points(b, exporter, err);
+    if (exporter->layout == GPC_EXPORT_NEAREST) return add_nearest(b, err);
     add_results(b);
     for (uint32_t role = 0; role < 2 && exporter->layout == GPC_EXPORT_LINES; role++)
         if (b->table->labels[role])

@@ -8,7 +8,7 @@ typedef struct gpc_keeping {
     gpc_input *inputs[2]; /* OBS and REF. */
     const char *lists[2]; /* Of their columns, or NULL. */
     bool unmatched;
-    const char *unit; /* Of the distances, or "". */
+    gpc_metric_params metric;
 } gpc_keeping;
 
 /* Whether the user has asked for anything that only an export can give. */
@@ -40,6 +40,7 @@ typedef struct gpc_export_columns {
     gpc_column *columns;
     gpc_column_origin *origins;
     uint32_t count;
+    bool has_coordinates; /* Some come from GPC_FROM_COORDINATE. */
 } gpc_export_columns;
 
 /* Works them out. `name` is the output's. The caller frees them, also after a failure. */

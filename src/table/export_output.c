@@ -7,6 +7,12 @@ static gpc_status next_batch(gpc_export *out, const gpc_values **values, size_t 
     return gpc_export_batches_next(((gpc_export_output *)out)->batches, values, rows, err);
 }
 
+static gpc_status rewind_batches(gpc_export *out, gpc_error *err) {
+    gpc_export_output *e = (gpc_export_output *)out;
+    gpc_export_batches_free(e->batches);
+    return gpc_export_batches_new(&e->batches, &e->columns, e->table, e->keeping, e->items, out, err);
+}
+
 static gpc_status write_bytes(gpc_export *out, const void *bytes, size_t size, uint64_t offset, gpc_error *err) {
     gpc_export_output *output = (gpc_export_output *)out;
     return output->compressor ? gpc_compressor_write(output->compressor, out->threads, bytes, size, err)
@@ -61,9 +67,13 @@ static gpc_status create(gpc_export_output *e, const char *scratch, gpc_error *e
 gpc_status gpc_export_output_write(gpc_export_output *e, const gpc_table *table, const gpc_keeping *keeping,
                                    const gpc_source *items, const char *scratch, gpc_error *err) {
     e->out.next = next_batch;
+    e->out.rewind = rewind_batches;
     e->out.write = write_bytes;
+    e->table = table;
+    e->keeping = keeping;
+    e->items = items;
     GPC_TRY(create(e, scratch, err));
-    gpc_status status = gpc_export_batches_new(&e->batches, &e->columns, table, keeping, items, &e->out, err);
+    gpc_status status = rewind_batches(&e->out, err);
     if (status == GPC_OK) status = e->format->exporter->write(&e->out, err);
     gpc_export_batches_free(e->batches);
     GPC_TRY(status);

@@ -12,6 +12,9 @@ typedef struct gpc_export_output {
     gpc_export_columns columns;
 
     /* These last while it is written. */
+    const gpc_table *table;
+    const gpc_keeping *keeping;
+    const gpc_source *items;
     gpc_export_batches *batches;
     gpc_compressor *compressor;
     gpc_output_stream stream;

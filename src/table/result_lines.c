@@ -25,7 +25,7 @@ static gpc_status read_neighbours(gpc_line_reader *r, gpc_lines *lines, gpc_erro
         if (r->rank < table->filled) GPC_TRY(read_item(r, r->row * table->filled + r->rank, &found, sizeof found, err));
         bool goes_on = found.ref >= 0 || r->every_rank;
         if (goes_on || (r->every_row && !r->rank)) add_line(r, lines, r->row, (int64_t)r->rank + 1, found);
-        if (goes_on && ++r->rank < table->columns) continue;
+        if (goes_on && !r->first_rank && ++r->rank < table->columns) continue;
         r->rank = 0;
         r->row++;
     }

@@ -14,11 +14,12 @@ typedef struct gpc_lines {
     double *distance;
 } gpc_lines;
 
-/* It starts as zeros, but for its first four fields. */
+/* It starts as zeros, but for its first five fields. */
 typedef struct gpc_line_reader {
     const gpc_table *table;
     const gpc_source *items; /* A row of neighbours has only the table's `filled`. */
     bool every_rank;         /* Each of a row's k places gets a line. */
+    bool first_rank;         /* Only the first of them does. */
     bool every_row;          /* A row without neighbours gets one line. */
 
     uint64_t row, rank; /* Of the next line, from the slice's start and from 0. */

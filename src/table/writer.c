@@ -61,7 +61,7 @@ gpc_status gpc_writer_plan_exports(gpc_writer *writer, gpc_error *err) {
     for (gpc_output *output = writer->outputs; output < writer->outputs + writer->count; output++) {
         const gpc_exporter *exporter = output->export ? output->export->format->exporter : NULL;
         has_lines |= output->encoder.text || (exporter && exporter->layout == GPC_EXPORT_LINES);
-        has_columns |= exporter && exporter->layout != GPC_EXPORT_LISTS;
+        has_columns |= exporter && gpc_layout_keeps_columns(exporter->layout);
     }
     if ((writer->table.labels[0] || writer->table.labels[1]) && !has_lines)
         return GPC_FAIL(err, GPC_EINPUT,

@@ -1,19 +1,27 @@
-/* Compares the coordinate systems of two LAS files. A file states its system as GeoTIFF keys, as WKT, or as both. */
+/* The coordinate systems of LAS files. A file states its system as GeoTIFF keys, as WKT, or as both. */
 #include "formats/las/header.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, WKT = 2112 };                                      /* record ids */
-enum { GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072, VERTICAL_KEY = 4096, USER_DEFINED = 32767 }; /* GeoTIFF's */
+enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, WKT = 2112 }; /* record ids */
+enum {
+    GEOGRAPHIC_KEY = 2048,
+    PROJECTED_KEY = 3072,
+    UNIT_KEY = 3076,
+    VERTICAL_KEY = 4096,
+    USER_DEFINED = 32767
+}; /* GeoTIFF's */
 
-enum { USES_WKT = 16 }; /* a bit of the header's encoding */
+enum { METRE = 9001, SURVEY_FOOT = 9003 }; /* EPSG codes, with the foot between them */
+enum { USES_WKT = 16 };                    /* a bit of the header's encoding */
 
 /* A coordinate system. Whatever the file does not state is zero. */
 typedef struct crs {
     unsigned long horizontal, vertical; /* EPSG codes */
     uint64_t hash;                      /* of the definition, for a system without a code */
+    const char *unit;                   /* of x and y */
 } crs;
 
 /* What one file states in each of the two ways. */
@@ -30,6 +38,7 @@ static void parse_keys(const char *bytes, size_t size, crs *system) {
         /* Keys are sorted, so a projected system replaces the geographic one that it is based on. */
         if (key[0] == GEOGRAPHIC_KEY || key[0] == PROJECTED_KEY) system->horizontal = code;
         if (key[0] == VERTICAL_KEY) system->vertical = code;
+        if (key[0] == UNIT_KEY && code >= METRE && code <= SURVEY_FOOT) system->unit = code == METRE ? "m" : "ft";
     }
 }
 
@@ -52,11 +61,23 @@ static unsigned long wkt_code(const char *text, const char *const *keywords) {
     return 0;
 }
 
+/* A projected system's own unit is the last that it names. That unit's length in metres follows its name. */
+static const char *wkt_unit(const char *text) {
+    const char *at = strstr(text, "PROJC"), *end = strstr(text, "VERT"), *last = NULL;
+    while (at && (at = strstr(at + 1, "UNIT[")) && (!end || at < end)) last = at;
+    const char *length = last ? strstr(last, "\",") : NULL;
+    if (!length) return NULL;
+    length += strspn(length, "\", ");
+    if (strncmp(length, "0.3048", strlen("0.3048")) == 0) return "ft";
+    return *length == '1' && (length[1] == '.' ? length[2] == '0' : strspn(length + 1, ",]") > 0) ? "m" : NULL;
+}
+
 static void parse_wkt(const char *text, crs *system) {
     static const char *const horizontal[] = {"PROJCS[", "PROJCRS[", "GEOCCS[", "GEOGCS[", "GEOGCRS[", "GEODCRS[", NULL};
     static const char *const vertical[] = {"VERT_CS[", "VERTCRS[", NULL};
     if (!strchr(text, '[')) return; /* some writers leave an empty record */
-    *system = (crs){wkt_code(text, horizontal), wkt_code(text, vertical), XXH3_64bits(text, strlen(text))};
+    *system =
+        (crs){wkt_code(text, horizontal), wkt_code(text, vertical), XXH3_64bits(text, strlen(text)), wkt_unit(text)};
 }
 
 static gpc_status parse_vlr(gpc_span bytes, statements *stated, gpc_error *err) {
@@ -91,6 +112,14 @@ static gpc_status read_crs(const gpc_source *source, crs *system, gpc_error *err
     *system = by_wkt ? stated.wkt : stated.keys;
     if (!system->horizontal) system->horizontal = other.horizontal;
     if (!system->vertical) system->vertical = other.vertical;
+    if (!system->unit) system->unit = other.unit;
+    return GPC_OK;
+}
+
+gpc_status gpc_las_length_unit(const gpc_source *source, const char **unit, gpc_error *err) {
+    crs system;
+    GPC_TRY(read_crs(source, &system, err));
+    *unit = system.unit;
     return GPC_OK;
 }
 

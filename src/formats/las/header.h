@@ -59,3 +59,6 @@ gpc_status gpc_las_read_vlrs(const gpc_source *source, const gpc_las_header *h, 
 /* Warns if two opened files state different coordinate systems. */
 gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const gpc_callbacks *callbacks,
                                gpc_error *err);
+
+/* Sets `unit` if the file's coordinate system is in metres or feet. */
+gpc_status gpc_las_length_unit(const gpc_source *source, const char **unit, gpc_error *err);

@@ -50,7 +50,7 @@ static gpc_status open_las(const gpc_open_request *request, gpc_rows **rows, gpc
     {                                                                                                                  \
         .extension = (name), .dtype = GPC_UNSET,                                                                       \
         .signature = GPC_SIGNATURE("LASF", "a LAS or LAZ file; give --format las"), .module = (needs),                 \
-        .open = open_las, .compare = gpc_las_compare_crs, .exporter = (writer)                                         \
+        .open = open_las, .compare = gpc_las_compare_crs, .length_unit = gpc_las_length_unit, .exporter = (writer)     \
     }
 
 const gpc_format gpc_las_format = LAS_FORMAT("las", NULL, &gpc_las_exporter);

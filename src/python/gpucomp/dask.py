@@ -23,7 +23,7 @@ CELL = np.dtype([("ref", "<i8"), ("key", "<f8")])
 MERGED_AT_ONCE = 4
 CONDITIONS = ("where", "obs_where", "ref_where")
 UNSERVED = (
-    *("output", "output_format", "resume", "checkpoint", "stats", "dry_run"),
+    *("output", "output_format", "plot", "resume", "checkpoint", "stats", "dry_run"),
     *("obs_label", "ref_label", "obs_rows", "ref_rows", "obs_keep", "ref_keep", "keep_unmatched"),
     *("groups", "group_file", "obs_group_file", "ref_group_file", "obs_tags", "ref_tags"),
 )

@@ -6,6 +6,7 @@ foreach file : package
 endforeach
 if wheel
   python.install_sources(package, subdir: 'gpucomp')
+  python.install_sources('../_gpucomp_command.py')
 endif
 
 extension = python.extension_module('_engine', '../engine.c', '../operands.c', cli_meter, dependencies: [core, python_headers],

@@ -1,9 +1,8 @@
-#include "reference.h"
-
-#include "support.h"
+#include "selftest/reference.h"
 
 #include "core/maths.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define EARTH_KM 6371.0088
@@ -17,7 +16,7 @@ static double half_to_double(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-static double value_at(array rows, size_t index) {
+static double value_at(gpc_plain_array rows, size_t index) {
     if (rows.dtype == GPC_F32) return ((const float *)rows.values)[index];
     if (rows.dtype == GPC_F64) return ((const double *)rows.values)[index];
     if (rows.dtype == GPC_F16) return half_to_double(((const uint16_t *)rows.values)[index]);
@@ -26,7 +25,7 @@ static double value_at(array rows, size_t index) {
     if (rows.dtype == GPC_I8) return ((const int8_t *)rows.values)[index];
     if (rows.dtype == GPC_I16) return ((const int16_t *)rows.values)[index];
     if (rows.dtype == GPC_U16) return ((const uint16_t *)rows.values)[index];
-    if (rows.dtype != GPC_I32) cr_assert_fail("the reference lacks this type");
+    assert(rows.dtype == GPC_I32);
     return ((const int32_t *)rows.values)[index];
 }
 
@@ -39,7 +38,7 @@ static double dot_product(const double *a, const double *b, size_t columns) {
     return total_of(sums);
 }
 
-static double period_of(const pair_rules *rules, size_t column) {
+static double period_of(const gpc_pair_rules *rules, size_t column) {
     return rules->period_count ? rules->periods[column % rules->period_count] : 0;
 }
 
@@ -49,7 +48,7 @@ static double wrapped(double value, double period) {
 }
 
 /* The sum of the gaps' squares, the sum of the gaps, or the largest gap. */
-static double total_of_gaps(gpc_metric metric, const pair_rules *rules, const double *a, const double *b,
+static double total_of_gaps(gpc_metric metric, const gpc_pair_rules *rules, const double *a, const double *b,
                             size_t columns) {
     double sums[8] = {0}, largest = 0;
     for (size_t c = 0; c < columns; c++) {
@@ -71,9 +70,9 @@ static void put_on_sphere(double point[3], bool radians) {
     point[2] = north.sin;
 }
 
-static double *points_of(array rows, gpc_metric_params metric, const pair_rules *rules, size_t columns) {
-    double *points = must_allocate(rows.rows * columns * sizeof *points);
-    for (size_t row = 0; row < rows.rows; row++) {
+static double *points_of(gpc_plain_array rows, gpc_metric_params metric, const gpc_pair_rules *rules, size_t columns) {
+    double *points = calloc(rows.rows * columns + 1, sizeof *points);
+    for (size_t row = 0; points && row < rows.rows; row++) {
         double *point = points + row * columns;
         for (size_t c = 0; c < rows.columns; c++)
             point[c] = wrapped(value_at(rows, row * rows.columns + c), period_of(rules, c));
@@ -94,7 +93,7 @@ static double distance_of_bits(gpc_metric metric, const double *a, const double 
     return metric == GPC_JACCARD && either ? (double)differing / either : differing;
 }
 
-static double key_of(gpc_metric metric, const pair_rules *rules, const double *a, const double *b, size_t columns) {
+static double key_of(gpc_metric metric, const gpc_pair_rules *rules, const double *a, const double *b, size_t columns) {
     if (metric == GPC_HAMMING || metric == GPC_JACCARD) return distance_of_bits(metric, a, b, columns);
     if (metric == GPC_IP) return 0 - dot_product(a, b, columns);
     double key = total_of_gaps(metric, rules, a, b, columns);
@@ -107,7 +106,7 @@ static double distance_of(gpc_metric_params metric, double key) {
     if (metric.id == GPC_HAMMING || metric.id == GPC_JACCARD) return key;
     if (metric.id == GPC_COSINE) return key / 2;
     if (metric.id == GPC_IP) return 0 - key;
-    if (metric.id != GPC_HAVERSINE) cr_assert_fail("the reference lacks this metric");
+    assert(metric.id == GPC_HAVERSINE);
     return isinf(key) ? key : gpc_asin(sqrt(key) / 2) * (metric.radians ? 2 : 2 * EARTH_KM);
 }
 
@@ -119,20 +118,20 @@ static void insert(gpc_neighbour *list, size_t k, size_t earlier, gpc_neighbour 
     if (at < k) list[at] = item;
 }
 
-static bool may_pair(const pair_rules *rules, size_t obs_row, size_t ref_row) {
-    const side_attributes *obs = &rules->sides[GPC_OBS], *ref = &rules->sides[GPC_REF];
+static bool may_pair(const gpc_pair_rules *rules, size_t obs_row, size_t ref_row) {
+    const gpc_side_attributes *obs = &rules->sides[GPC_OBS], *ref = &rules->sides[GPC_REF];
     if (obs->tags && obs->tags[obs_row] & ~ref->tags[ref_row]) return false;
     if (!rules->match) return true;
     double own = value_at(obs->groups, obs_row), other = value_at(ref->groups, ref_row);
     return rules->match == GPC_SAME_GROUP ? own == other : own < other || own > other;
 }
 
-gpc_neighbour *reference_knn(array obs, array ref, gpc_metric_params metric, uint32_t k, bool self,
-                             const pair_rules *rules) {
+gpc_neighbour *gpc_reference_knn(gpc_plain_array obs, gpc_plain_array ref, gpc_metric_params metric, uint32_t k,
+                                 bool self, const gpc_pair_rules *rules) {
     size_t columns = metric.id == GPC_HAVERSINE ? 3 : ref.columns;
     double *obs_points = points_of(obs, metric, rules, columns), *ref_points = points_of(ref, metric, rules, columns);
-    gpc_neighbour *result = must_allocate((size_t)obs.rows * k * sizeof *result);
-    for (size_t i = 0; i < obs.rows; i++) {
+    gpc_neighbour *result = obs_points && ref_points ? calloc((size_t)obs.rows * k + 1, sizeof *result) : NULL;
+    for (size_t i = 0; result && i < obs.rows; i++) {
         gpc_neighbour *list = result + i * k;
         size_t count = 0;
         for (size_t j = 0; j < ref.rows; j++) {
