@@ -3,7 +3,7 @@
 cuda_found = false
 cuda_problem = 'no nvcc is on the path or in /usr/local/cuda'
 archs = get_option('gpu_archs')
-if get_option('native')
+if get_option('quick')
   archs = []
   smi = find_program('nvidia-smi', required: false)
   listed = smi.found() ? run_command(smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false) : false
@@ -13,7 +13,7 @@ if get_option('native')
     endif
   endforeach
 endif
-has_no_card = get_option('native') and archs == []
+has_no_card = get_option('quick') and archs == []
 foreach name : get_option('cuda').disabled() or has_no_card ? [] : ['nvcc', '/usr/local/cuda/bin/nvcc']
   nvcc = find_program(name, required: false)
   if nvcc.found()
@@ -66,7 +66,7 @@ foreach arch : archs
   endif
 endforeach
 # The PTX serves cards that are newer than any of the machine code.
-if not get_option('native') or every_card.length() < archs.length()
+if not get_option('quick') or every_card.length() < archs.length()
   every_card += '-gencode=arch=compute_80,code=compute_80'
 endif
 hopper_only = ['-gencode=arch=compute_90a,code=sm_90a']
@@ -79,15 +79,19 @@ nvcc_args = [
   '-std=c++20', '-O3', '-fmad=false', '-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off',
   '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
   '-I' + meson.current_source_dir(),
+  '-DCCCL_DISABLE_NVTX', '-DCCCL_DISABLE_FP16_SUPPORT', # We use neither through CUB, and both are slow to parse.
 ]
 if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
 endif
 
+# This halves the time to compile the tree's kernels.
+less_optimised = get_option('quick') and nvcc_release.version_compare('>=13') ? ['-Ofc=min'] : []
+
 # The slowest to compile come first.
 kernel_files = [
   'tree/shortlist',
-  not get_option('native') or '90' in archs ? 'screen/wgmma' : 'screen/no_wgmma',
+  not get_option('quick') or '90' in archs ? 'screen/wgmma' : 'screen/no_wgmma',
   'common/sort',
   'tree/build',
   'tree/exact_packets',
@@ -123,5 +127,6 @@ kernel_files = [
 foreach name : kernel_files
   cards = name == 'screen/wgmma' ? hopper_only : every_card
   sources += custom_target(input: name + '.cu', output: name.underscorify() + '.o', depfile: name.underscorify() + '.d',
-    command: [nvcc_command, cards, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+    command: [nvcc_command, cards, nvcc_args, name.startswith('tree/') ? less_optimised : [],
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

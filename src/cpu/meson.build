@@ -20,8 +20,8 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['AVX-512', ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mfma', '-mprefer-vector-width=512']],
   }
 endif
-# A native build has only the last set that this processor runs.
-if get_option('native')
+# A quick build has only the last set that this processor runs.
+if get_option('quick')
   best = 'c'
   foreach id, isa : instruction_sets
     has_all = true
