@@ -2,6 +2,8 @@
 #include "late_backend.h"
 #include "samples.h"
 
+#include "cpu/kernels.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,6 +34,22 @@ static void any_devices_give_the_bytes_of_one_device(const char *device) {
     }
 }
 ON_BOTH_DEVICES(any_devices_give_the_bytes_of_one_device)
+
+static double key_off_by_a_bit(const gpc_problem *problem, const double *point, const gpc_points *ref, uint32_t row) {
+    return nextafter(gpc_cpu_best_kernels()->key(problem, point, ref, row), INFINITY);
+}
+
+Test(devices, the_selftest_finds_a_wrong_last_bit_and_a_missing_card) {
+    static gpc_kernels faulty;
+    faulty = *context->kernels;
+    faulty.key = key_off_by_a_bit;
+    context->kernels = &faulty;
+    gpc_job *job = new_job("selftest --device cpu,gpu:63");
+    cr_assert_eq(gpc_job_run(job), GPC_EDEVICE);
+    cr_assert(strstr(gpc_job_report(job), "cpu, vectors, by screen: knn differs from the reference\n"));
+    cr_assert(strstr(gpc_job_report(job), "a device cannot be used"));
+    gpc_job_free(job);
+}
 
 static void make_inputs(void) {
     succeed(new_job("gen uniform --rows 200 -o a.csv.zst"));

@@ -257,3 +257,16 @@ def test_a_dry_run_names_the_scratch_of_pipes_and_pairs(gpucomp, bash):
     assert re.findall(".*scratch.*", plan) == ["scratch  11.7 KiB in ."]
     plan = gpucomp("radius a.fbin --self -r 1 --ref-tile 99 --scratch . --dry-run").stdout
     assert re.findall(".*scratch.*", plan) == ["scratch  24 bytes for each pair of an OBS tile, in ."]
+
+
+def test_help_has_the_common_options_first_and_each_heading_once(gpucomp):
+    text = gpucomp("knn --help").stdout
+    headings = re.findall(r"^\S.*:$", text, re.MULTILINE)
+    common = text.split("\n\n")[2]
+    assert headings[0] == "Common options:" and len(set(headings)) == len(headings) > 4
+    assert all(flag in common for flag in ("-k N", "--metric", "--output", "--plot")) and "--obs-tile" not in common
+
+
+def test_the_selftest_passes(gpucomp, device):
+    report = gpucomp(f"selftest --device {device}").stdout
+    assert re.search(r"^(\d\d+) of \1 checks gave", report, re.MULTILINE) and report.count("rows a second") == 3
