@@ -39,14 +39,13 @@ alias_target('program', gpucomp, modules)
 completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   command: executable('print-completion', cli_completion, dependencies: core),
   install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
-# A wheel has no place for `mandir`.
-foreach section : ['1', '5']
-  install_data('man/gpucomp.' + section, install_tag: 'man',
-    install_dir: (wheel ? get_option('datadir') / 'man' : get_option('mandir')) / 'man' + section)
-endforeach
 if wheel
+  # A wheel has no place for `mandir`.
+  install_data('man/gpucomp.1', install_dir: get_option('datadir') / 'man/man1')
+  install_data('man/gpucomp.5', install_dir: get_option('datadir') / 'man/man5')
   subdir_done()
 endif
+install_man('man/gpucomp.1', 'man/gpucomp.5')
 
 programs = [gpucomp]
 if mpi.found()
