@@ -36,13 +36,14 @@ cli = declare_dependency(link_with: static_library('cli', cli_sources, dependenc
 gpucomp = executable('gpucomp', cli_main, dependencies: cli, install: true,
   install_dir: wheel ? python.get_install_dir() / 'gpucomp' : get_option('bindir'))
 alias_target('program', gpucomp, modules)
+# In a wheel, `datadir` is the environment's root, and `mandir` has no place.
+share = wheel ? get_option('datadir') / 'share' : get_option('datadir')
 completion = custom_target('completion', output: 'gpucomp.bash', capture: true,
   command: executable('print-completion', cli_completion, dependencies: core),
-  install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+  install: true, install_dir: share / 'bash-completion' / 'completions')
 if wheel
-  # A wheel has no place for `mandir`.
-  install_data('man/gpucomp.1', install_dir: get_option('datadir') / 'man/man1')
-  install_data('man/gpucomp.5', install_dir: get_option('datadir') / 'man/man5')
+  install_data('man/gpucomp.1', install_dir: share / 'man/man1')
+  install_data('man/gpucomp.5', install_dir: share / 'man/man5')
   subdir_done()
 endif
 install_man('man/gpucomp.1', 'man/gpucomp.5')
