@@ -24,15 +24,13 @@ constexpr colour INK = {0.15, 0.15, 0.15}, PAPER = {1, 1, 1}, UNMATCHED = {0.95,
 
 /* From 0 to 1. These are nine points of viridis, which is in the public domain. */
 colour colour_at(double share) {
-    static constexpr uint32_t stops[] = {0x440154, 0x472D7B, 0x3B528B, 0x2C728E, 0x21918C,
-                                         0x28AE80, 0x5EC962, 0xADDC30, 0xFDE725};
+    static constexpr colour stops[] = {{68, 1, 84},    {71, 45, 123}, {59, 82, 139},  {44, 114, 142}, {33, 145, 140},
+                                       {40, 174, 128}, {94, 201, 98}, {173, 220, 48}, {253, 231, 37}};
     double place = std::clamp(share, 0.0, 1.0) * (std::size(stops) - 1);
     size_t before = std::min(static_cast<size_t>(place), std::size(stops) - 2);
     colour mixed;
-    for (size_t c = 0; c < mixed.size(); c++) {
-        auto part = [&](size_t stop) { return (stops[stop] >> (16 - 8 * c) & 255) / 255.0; };
-        mixed[c] = std::lerp(part(before), part(before + 1), place - static_cast<double>(before));
-    }
+    for (size_t c = 0; c < mixed.size(); c++)
+        mixed[c] = std::lerp(stops[before][c], stops[before + 1][c], place - static_cast<double>(before)) / 255;
     return mixed;
 }
 

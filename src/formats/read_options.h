@@ -38,10 +38,10 @@ typedef struct gpc_read_options {
     const char *labels[GPC_LABEL_ROLES]; /* A column each, or NULL. */
     const char *group_columns[2];        /* Or NULL. Without `columns`, these are no coordinates. */
     const gpc_names *order; /* Another input's column names. If ours are the same, they take that order. Or NULL. */
-    bool follows_ref;       /* That input is REF, not OBS. */
 
     int header; /* true, false or GPC_UNSET. */
     gpc_metric_params metric;
+    bool follows_ref;     /* `order` is REF's, not OBS's. */
     bool check_values;    /* The rows are points, so one that the metric cannot take is an error or is skipped. */
     bool skip_invalid;    /* Such rows are skipped. */
     bool may_skip;        /* The caller handles skipped rows, so a line of only separators can be one. */
