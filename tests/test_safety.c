@@ -205,8 +205,10 @@ Test(safety, a_cancel_at_the_end_of_a_round_publishes_nothing) {
     gpc_context_free(other);
 }
 
-Test(safety, the_least_memory_is_that_of_all_devices_together) {
-    const char *const limits[][2] = {{"cpu,cpu,cpu", "--memory"}, {"gpu,gpu,gpu", "--device-memory"}};
+/* More memory allows more threads, which take some of it. */
+Test(safety, the_least_memory_is_that_of_all_devices_and_threads_together) {
+    const char *const limits[][2] = {
+        {"cpu,cpu,cpu", "--memory"}, {"gpu,gpu,gpu", "--device-memory"}, {"cpu --threads 64", "--memory"}};
     install_late_backend(context);
     succeed(new_job("gen uniform --rows 20 --dim 60000 -o a.npy"));
     for (size_t i = 0; i < GPC_COUNT(limits); i++) {

@@ -140,7 +140,7 @@ static gpc_status prepare(void *context, gpc_error *err) {
                                  .columns = b->motion.columns,
                                  .steps = b->steps,
                                  .path_bytes = b->kept * row_bytes(b)};
-    b->command.cpu_seconds = gpc_brownian_seconds(work, (gpc_processor){false, run->env.budget.threads});
+    b->command.cpu_seconds = gpc_brownian_seconds(work, (gpc_processor){false, run->env.threads.count});
     b->command.gpu_seconds = gpc_brownian_seconds(work, (gpc_processor){true});
     b->command.total_rows = (double)table.rows;
     return gpc_run_name_outputs(run, &s->outputs, table, err);

@@ -193,7 +193,7 @@ static gpc_status prepare(void *context, gpc_error *err) {
                                  (gpc_table){f->height, f->shape.width, .dtype = f->shape.dtype}, err));
     double each_step = (double)f->height * f->shape.width * f->filters->columns;
     f->command.cpu_seconds =
-        gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){false, run->env.budget.threads});
+        gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){false, run->env.threads.count});
     f->command.gpu_seconds = gpc_filter_seconds(each_step, f->steps, f->sets, (gpc_processor){true});
     f->command.total_rows = (double)f->steps * (double)f->height;
     return GPC_OK;

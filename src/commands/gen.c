@@ -72,7 +72,7 @@ static gpc_status prepare(void *context, gpc_error *err) {
     gpc_run *run = &g->command.run;
     const gpc_settings *settings = &run->job->settings;
     g->command.cpu_seconds =
-        gpc_generate_seconds(g->values, g->params.dtype, (gpc_processor){false, run->env.budget.threads});
+        gpc_generate_seconds(g->values, g->params.dtype, (gpc_processor){false, run->env.threads.count});
     g->command.gpu_seconds = gpc_generate_seconds(g->values, g->params.dtype, (gpc_processor){true});
     g->command.total_rows = (double)settings->rows;
     return gpc_run_name_outputs(run, &settings->outputs,

@@ -50,8 +50,7 @@ static void set_budget(gpc_env *env, const gpc_job *job) {
         .stays_on_gpu =
             job->operand_count && job->operands[0].gpu != GPC_HOST && !settings->outputs.count && !settings->plot,
     };
-    env->budget.threads = gpc_budget_threads(&env->budget);
-    env->threads = (gpc_threads){job->context->pool, env->budget.threads};
+    env->threads = (gpc_threads){job->context->pool, gpc_budget_threads(&env->budget)};
 }
 
 void gpc_run_begin(gpc_run *run, gpc_job *job) {

@@ -26,7 +26,7 @@ unsigned gpc_budget_threads(const gpc_budget *budget) {
 /* A GPU uploads, computes and downloads at once; on the CPU one worker computes while the other reads or writes. */
 unsigned gpc_budget_workers(const gpc_budget *budget) {
     if (budget->streams) return (unsigned)gpc_min(budget->streams, MAX_WORKERS);
-    return budget->gpu ? 3 : (unsigned)gpc_min(budget->threads, 2);
+    return budget->gpu ? 3 : (unsigned)gpc_min(gpc_budget_threads(budget), 2);
 }
 
 bool gpc_budget_admits(const gpc_budget *budget, gpc_pipeline_plan *plan, size_t min_bytes, size_t max_bytes) {

@@ -11,7 +11,7 @@ typedef struct gpc_budget {
     bool gpu; /* else the device's memory is the host's */
     uint64_t host_bytes, device_bytes;
     unsigned device_sharers; /* `device_bytes` is one of so many equal parts of the cap; 0 means 1 */
-    unsigned threads;
+    unsigned threads;        /* as if memory were ample: see gpc_budget_threads */
     uint64_t streams, obs_tile, ref_tile;
     uint64_t held_bytes; /* of the host's, already in use */
     unsigned compressed_outputs;

@@ -141,7 +141,7 @@ static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *
 
 /* The cost model's time for the whole search on one device, where a GPU is taken to be a usual card. */
 static double usual_seconds(const gpc_search *s, bool gpu) {
-    return gpc_best_search_seconds(s->request, s->method, (gpc_processor){gpu, s->env->budget.threads});
+    return gpc_best_search_seconds(s->request, s->method, (gpc_processor){gpu, s->env->threads.count});
 }
 
 /* The same for comparing devices, where a GPU is taken to be the card that was measured. */

@@ -105,7 +105,7 @@ static double seconds_at_stake(const gpc_search *s) {
     bool gpu = gpc_rows_on_device(gpc_input_rows(s->obs), 0, NULL);
     for (size_t i = 0; i < devices->count; i++)
         gpu |= devices->each[i] != GPC_UNSET && devices->each[i] != GPC_DEVICE_CPU;
-    return gpc_best_search_seconds(s->request, GPC_UNSET, (gpc_processor){gpu, s->env->budget.threads}) /
+    return gpc_best_search_seconds(s->request, GPC_UNSET, (gpc_processor){gpu, s->env->threads.count}) /
            (gpu ? GPC_USUAL_CARD : 1);
 }
 

@@ -96,13 +96,14 @@ def test_options_in_the_wrong_place(made, asked, words):
         gpucomp.Index([[1, 2]], **made).knn([[1, 2]], **asked)
 
 
-def test_one_that_does_not_fit_says_what_would(rng):
+@pytest.mark.parametrize("threads", [2, 16])
+def test_one_that_does_not_fit_says_what_would(rng, threads):
     ref = rng.random((400_000, 3))
     with pytest.raises(gpucomp.OutOfMemoryError, match="REF: its index does not fit") as refusal:
-        gpucomp.Index(ref, memory="8M")
-    index = gpucomp.Index(ref, memory=re.search(r'memory="(\w+)"', str(refusal.value))[1])
-    with ThreadPoolExecutor(3) as threads:
-        for found in threads.map(lambda k: index.knn(ref[:20_000], k)[1][:, 0], [1, 20, 5]):
+        gpucomp.Index(ref, memory="8M", threads=threads)
+    index = gpucomp.Index(ref, threads=threads, memory=re.search(r'memory="(\w+)"', str(refusal.value))[1])
+    with ThreadPoolExecutor(3) as callers:
+        for found in callers.map(lambda k: index.knn(ref[:20_000], k)[1][:, 0], [1, 20, 5]):
             assert found.tolist() == list(range(20_000))
 
 
