@@ -140,7 +140,10 @@ def time_workload(name: str, args: argparse.Namespace, folder: Path, has_gpu: bo
     time_gpucomp(name, args, inputs, oracle, limit)
     time_call(name, args, inputs, oracle, limit)
     for tool in peers_for(workload, args):
-        time_peer(name, tool, args.repeat, inputs, oracle, limit)
+        try:
+            time_peer(name, tool, args.repeat, inputs, oracle, limit)
+        except Exception as error:  # each peer has its own, and the other workloads are still worth timing
+            skip(name, f"{tool} failed with {type(error).__name__}")
 
 
 def main() -> None:
