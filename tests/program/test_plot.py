@@ -1,6 +1,7 @@
 """--plot, whose pictures Pillow reads back."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -102,7 +103,9 @@ def test_a_scan_has_the_unit_that_it_states(plot, needs):
         assert stating(2112, wkt.encode() + b"\0") == wanted, wkt
 
 
-def test_memory_does_not_grow_with_the_rows(plot, gpucomp):
+def test_memory_does_not_grow_with_the_rows(plot, gpucomp, monkeypatch):
+    # AddressSanitizer would keep what is freed.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0")
     gpucomp("gen uniform --rows 50 --dim 2 -o ref.npy")
     peaks = []
     for rows in ("3e6", "6e6"):
