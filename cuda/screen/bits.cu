@@ -1,7 +1,8 @@
 // Computes: the search of a pair of tiles of packed bits. Scores are exact, and give the keys (core/bit_bound.h).
-// Layout:   stages as for vectors. After each, a block merges one OBS row's candidates, and a thread makes its new
-// test. Bound:    the scoring kernels. Why:      a stage's rows rise, so one index tells which of them could win a tie.
-// The rest are no candidates, however
+// Layout:   stages as for vectors. After each, a block merges one OBS row's candidates, and a thread makes the row's
+//           next test.
+// Bound:    the scoring kernels.
+// Why:      a stage's rows rise, so one index tells which of them could win a tie. The rest are no candidates, however
 //           many they are.
 #include "screen/stages.cuh"
 

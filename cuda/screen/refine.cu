@@ -3,7 +3,7 @@
 //           tile is done, it gives them keys.
 // Bound:    latency; for long lists, fetching scattered REF rows.
 // Why:      most candidates are beaten later. Their scores tell nearly what their keys are, so those are never
-// computed.
+//           computed.
 #include "screen/refine.cuh"
 
 namespace gpc {

@@ -42,7 +42,7 @@ struct box {
 
 enum class side { left, right, bottom };
 
-/* Unlike printf's, the decimal mark does not depend on the locale. */
+/* Unlike printf's, the decimal mark does not depend on the locale. Adding 0 turns -0 into 0. */
 std::string number(double value, int digits) {
     std::array<char, 32> text;
     return {text.data(), std::to_chars(text.begin(), text.end(), value + 0.0, std::chars_format::general, digits).ptr};

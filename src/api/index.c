@@ -22,7 +22,8 @@ static gpc_status check_job(const gpc_job *job, gpc_error *err) {
     return gpc_check_search_options(job, err);
 }
 
-static void free_index(gpc_index *index) {
+void gpc_index_free(gpc_index *index) {
+    if (!index) return;
     gpc_memory_pool_close(&index->memory_pool);
     gpc_kept_ref_free(&index->kept);
     gpc_group_ids_free(&index->group_ids);
@@ -54,7 +55,7 @@ gpc_status gpc_index_new(gpc_job *job, gpc_index **index) {
     made->memory_pool = gpc_memory_pool_new(0, 0, 0);
     gpc_status status = build(job, made, &job->error);
     if (status != GPC_OK) {
-        free_index(made);
+        gpc_index_free(made);
         return status;
     }
     const gpc_kept_ref *kept = &made->kept;
@@ -68,10 +69,6 @@ gpc_status gpc_index_new(gpc_job *job, gpc_index **index) {
                                   .method = gpc_method_names[kept->method]};
     *index = made;
     return GPC_OK;
-}
-
-void gpc_index_free(gpc_index *index) {
-    if (index) free_index(index);
 }
 
 const gpc_index_info *gpc_index_describe(const gpc_index *index) { return &index->info; }

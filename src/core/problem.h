@@ -20,7 +20,7 @@ typedef enum gpc_goal {
     GPC_COUNTS   /* The number of those pairs for each OBS row. */
 } gpc_goal;
 
-/* Whether the screen uses int8. Only tests ask for anything but the first. */
+/* Whether the screen uses int8. Only tests and the selftest ask for anything but the first. */
 typedef enum gpc_int8_use { GPC_INT8_WHERE_IT_PAYS, GPC_INT8_ALWAYS, GPC_INT8_NEVER } gpc_int8_use;
 
 typedef struct gpc_problem {

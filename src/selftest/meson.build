@@ -1,4 +1,4 @@
-sources += files('selftest.c', 'trial.c')
+sources += files('selftest.c', 'test_case.c')
 
 # The reference is brute force on one thread, and is not under test, so sanitizers would only slow it down.
 parts += static_library('reference', 'reference.c', include_directories: includes, pic: true,

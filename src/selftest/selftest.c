@@ -1,11 +1,11 @@
 /* gpucomp selftest: each method on each device against the plain reference, and then the devices' rates. */
 #include "commands/devices.h"
-#include "selftest/trial.h"
+#include "selftest/test_case.h"
 
 enum { SCAN = 1 << GPC_SCAN, TREE = 1 << GPC_TREE, SCREEN = 1 << GPC_SCREEN, ANY = SCAN | TREE | SCREEN };
 enum { OBS_ROWS = 300, REF_ROWS = 6000, TIMED_ROWS_CHECKED = 4 };
 
-static const gpc_trial_shape shapes[] = {
+static const gpc_case_shape shapes[] = {
     {"places", "sphere", GPC_F64, 2, GPC_HAVERSINE, 3, ANY},
     {"points", "uniform", GPC_F32, 3, GPC_L2, 16, ANY},
     {"points with ties", "uniform", GPC_U8, 2, GPC_L1, 8, SCAN | TREE},
@@ -20,7 +20,7 @@ static const gpc_trial_shape shapes[] = {
 };
 
 /* The last two differ from those before them only on Hopper. */
-static const gpc_trial_way ways[] = {
+static const gpc_case_way ways[] = {
     {"scan", GPC_SCAN},
     {"tree", GPC_TREE},
     {"screen", GPC_SCREEN, GPC_INT8_NEVER},
@@ -31,8 +31,8 @@ static const gpc_trial_way ways[] = {
 
 /* A search that is large enough to time. */
 typedef struct timed_search {
-    gpc_trial_shape shape;
-    gpc_trial_way way;
+    gpc_case_shape shape;
+    gpc_case_way way;
     uint32_t ref_rows, cpu_obs_rows, gpu_obs_rows;
 } timed_search;
 
@@ -45,7 +45,7 @@ static const timed_search timed_searches[] = {
 typedef struct selftest {
     gpc_job *job;
     gpc_context *context;
-    gpc_trial trials[GPC_COUNT(shapes)];
+    gpc_test_case cases[GPC_COUNT(shapes)];
     gpc_strbuf failures; /* A line for each. */
     unsigned checks, failed;
 } selftest;
@@ -59,29 +59,29 @@ static bool record(selftest *s, gpc_status status, const char *device, const cha
     return status == GPC_OK;
 }
 
-static const char *verdict(selftest *s, const gpc_trial *trial, int device, const char *name,
-                           const gpc_trial_way *way) {
-    if (!(trial->shape->methods >> way->method & 1)) return "-";
+static const char *verdict(selftest *s, const gpc_test_case *test_case, int device, const char *name,
+                           const gpc_case_way *way) {
+    if (!(test_case->shape->methods >> way->method & 1)) return "-";
     gpc_error why;
     double seconds;
-    gpc_status status = gpc_trial_knn(trial, device, way, &seconds, &why);
-    if (status == GPC_OK && gpc_metric_is_distance(trial->shape->metric))
-        status = gpc_trial_radius(trial, device, way, &why);
-    return record(s, status, name, trial->shape->name, way->name, &why) ? "ok" : "FAILED";
+    gpc_status status = gpc_test_case_knn(test_case, device, way, &seconds, &why);
+    if (status == GPC_OK && gpc_metric_is_distance(test_case->shape->metric))
+        status = gpc_test_case_radius(test_case, device, way, &why);
+    return record(s, status, name, test_case->shape->name, way->name, &why) ? "ok" : "FAILED";
 }
 
 static gpc_status check_ways(selftest *s, int device, const gpc_backend *backend, gpc_error *err) {
     gpc_strbuf *out = &s->job->report;
-    const gpc_trial_way *end = ways + GPC_COUNT(ways) - (backend->capability == 90 ? 0 : 2);
+    const gpc_case_way *end = ways + GPC_COUNT(ways) - (backend->capability == 90 ? 0 : 2);
     size_t count = GPC_COUNT(shapes);
     gpc_strbuf_add(out, "\n%-18s", backend->name);
-    for (const gpc_trial_way *way = ways; way < end; way++) gpc_strbuf_add(out, "  %6s", way->name);
+    for (const gpc_case_way *way = ways; way < end; way++) gpc_strbuf_add(out, "  %6s", way->name);
     for (size_t i = 0; i < count; i++) {
         GPC_TRY(gpc_report_progress(&s->job->callbacks, "checking", (double)i, (double)count, "jobs", err));
         gpc_strbuf_add(out, "\n  %-16s", shapes[i].name);
-        for (const gpc_trial_way *way = ways; way < end; way++)
+        for (const gpc_case_way *way = ways; way < end; way++)
             gpc_strbuf_add(out, "  %*s", (int)gpc_max(strlen(way->name), 6),
-                           verdict(s, &s->trials[i], device, backend->name, way));
+                           verdict(s, &s->cases[i], device, backend->name, way));
     }
     gpc_strbuf_add(out, "\n");
     return GPC_OK;
@@ -89,17 +89,17 @@ static gpc_status check_ways(selftest *s, int device, const gpc_backend *backend
 
 static gpc_status time_search(selftest *s, const timed_search *timed, int device, const gpc_backend *backend,
                               gpc_error *err) {
-    gpc_trial trial = {s->job, s->context, &timed->shape};
+    gpc_test_case test_case = {s->job, s->context, &timed->shape};
     uint32_t obs_rows = backend->is_gpu ? timed->gpu_obs_rows : timed->cpu_obs_rows;
     gpc_error why;
     double seconds = 0;
-    gpc_status status = gpc_trial_prepare(&trial, obs_rows, timed->ref_rows, TIMED_ROWS_CHECKED, err);
-    if (status == GPC_OK && record(s, gpc_trial_knn(&trial, device, &timed->way, &seconds, &why), backend->name,
+    gpc_status status = gpc_test_case_prepare(&test_case, obs_rows, timed->ref_rows, TIMED_ROWS_CHECKED, err);
+    if (status == GPC_OK && record(s, gpc_test_case_knn(&test_case, device, &timed->way, &seconds, &why), backend->name,
                                    "the timed search", timed->way.name, &why))
         gpc_strbuf_add(&s->job->report, "  %-7s %7u x %6u x %3u, k = %u: %6.1f ms, %.0f rows a second\n",
                        timed->way.name, obs_rows, timed->ref_rows, timed->shape.columns, timed->shape.k, seconds * 1e3,
                        obs_rows / seconds);
-    gpc_trial_free(&trial);
+    gpc_test_case_free(&test_case);
     return status;
 }
 
@@ -129,8 +129,8 @@ static gpc_status test_devices(selftest *s, gpc_error *err) {
     gpc_strbuf_add(out, "gpucomp %s\n", GPC_VERSION);
     gpc_list_devices(s->context, out);
     for (size_t i = 0; i < GPC_COUNT(shapes); i++) {
-        s->trials[i] = (gpc_trial){s->job, s->context, &shapes[i]};
-        GPC_TRY(gpc_trial_prepare(&s->trials[i], OBS_ROWS, REF_ROWS, OBS_ROWS, err));
+        s->cases[i] = (gpc_test_case){s->job, s->context, &shapes[i]};
+        GPC_TRY(gpc_test_case_prepare(&s->cases[i], OBS_ROWS, REF_ROWS, OBS_ROWS, err));
     }
     for (size_t i = 0; i < devices.count; i++) GPC_TRY(test_device(s, devices.each[i], err));
     gpc_strbuf_add(out, "\n%s%u of %u checks gave the reference's bytes.\n", gpc_strbuf_text(&s->failures),
@@ -144,7 +144,7 @@ static gpc_status run_job(gpc_job *job, gpc_error *err) {
     if (!s.context) return GPC_NO_MEMORY(err);
     s.context->kernels = job->context->kernels;
     gpc_status status = test_devices(&s, err);
-    for (size_t i = 0; i < GPC_COUNT(shapes); i++) gpc_trial_free(&s.trials[i]);
+    for (size_t i = 0; i < GPC_COUNT(shapes); i++) gpc_test_case_free(&s.cases[i]);
     gpc_strbuf_free(&s.failures);
     gpc_context_free(s.context);
     return status;

@@ -1,6 +1,6 @@
 #include "table/histogram.h"
 
-#include <stdlib.h>
+#include "base/sort.h"
 
 enum { MIN_SAMPLES = 20, MAX_BINS = 10, BAR_CELLS = 40 };
 
@@ -15,10 +15,6 @@ void gpc_histogram_merge(gpc_histogram *h, const gpc_histogram *other) {
     h->count += other->count;
 }
 
-static int rising(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* 1, 2 or 5 times a power of ten. */
 static double round_width(double least) {
     double power = pow(10, floor(log10(least)));
@@ -28,7 +24,7 @@ static double round_width(double least) {
 /* The bins span all but the highest hundredth, so that an outlier cannot crush them. The last one is open. */
 void gpc_histogram_draw(gpc_histogram *h, const char *title, gpc_strbuf *out) {
     if (h->count < MIN_SAMPLES) return;
-    qsort(h->samples, h->count, sizeof *h->samples, rising);
+    gpc_sort_doubles(h->samples, h->count);
     double low = h->samples[0], high = h->samples[h->count - 1 - h->count / 100];
     if (high - low <= 1e-9 * fabs(high) + 1e-300) return;
     double width = round_width((high - low) / (MAX_BINS - 1)), first = floor(low / width);

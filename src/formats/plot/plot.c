@@ -2,6 +2,7 @@
  * map. */
 #include "formats/plot/plot.h"
 
+#include "base/sort.h"
 #include "core/maths.h"
 #include "formats/plot/picture.h"
 
@@ -51,10 +52,6 @@ static void survey_row(gpc_picture *picture, survey *s, const double row[3]) {
     for (size_t i = 0; i < s->sample_count; i++) s->samples[i] = s->samples[2 * i];
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The narrowest range about a value whose labels can still be told apart. */
 static double least_range(double value) { return gpc_greater(fabs(value) * 1e-9, 1e-100); }
 
@@ -62,7 +59,7 @@ static double least_range(double value) { return gpc_greater(fabs(value) * 1e-9,
 static void choose_distances(gpc_picture *picture, survey *s) {
     picture->least = picture->matched ? s->low[DISTANCE] : 0;
     picture->largest = picture->matched ? s->high[DISTANCE] : 0;
-    qsort(s->samples, s->sample_count, sizeof *s->samples, by_value);
+    gpc_sort_doubles(s->samples, s->sample_count);
     double high = picture->largest, low = picture->least, usual = s->samples[s->sample_count * 99 / 100];
     if (usual > low && high - low > 2 * (usual - low)) high = usual;
     if (low > 0 && low < high / 4) low = 0;

@@ -1,10 +1,11 @@
-#include "selftest/trial.h"
+#include "selftest/test_case.h"
 
 #include "base/system.h"
 
 #include <stdlib.h>
 
-static gpc_status new_job(const gpc_trial *t, const gpc_command *command, int device, gpc_job **job, gpc_error *err) {
+static gpc_status new_job(const gpc_test_case *t, const gpc_command *command, int device, gpc_job **job,
+                          gpc_error *err) {
     if (gpc_job_create(t->context, t->parent->commands, command, job) != GPC_OK) return GPC_NO_MEMORY(err);
     (*job)->settings.devices = (gpc_device_list){{device}, 1};
     (*job)->settings.has_device = true;
@@ -21,7 +22,7 @@ static gpc_status run_into(gpc_job *job, gpc_status status, void *to, size_t byt
 }
 
 /* Fills in an array that has only its shape. */
-static gpc_status generate(const gpc_trial *t, const char *kind, uint64_t seed, gpc_plain_array *array,
+static gpc_status generate(const gpc_test_case *t, const char *kind, uint64_t seed, gpc_plain_array *array,
                            gpc_error *err) {
     size_t bytes = (size_t)array->rows * array->columns * gpc_dtype_size(array->dtype);
     array->values = malloc(bytes);
@@ -36,9 +37,9 @@ static gpc_status generate(const gpc_trial *t, const char *kind, uint64_t seed, 
     return run_into(job, gpc_job_add_operand(job, kind), array->values, bytes, err);
 }
 
-gpc_status gpc_trial_prepare(gpc_trial *t, uint32_t obs_rows, uint32_t ref_rows, uint32_t checked_rows,
-                             gpc_error *err) {
-    const gpc_trial_shape *shape = t->shape;
+gpc_status gpc_test_case_prepare(gpc_test_case *t, uint32_t obs_rows, uint32_t ref_rows, uint32_t checked_rows,
+                                 gpc_error *err) {
+    const gpc_case_shape *shape = t->shape;
     for (size_t side = GPC_OBS; side <= GPC_REF; side++) {
         gpc_plain_array *rows = &t->rows[side], *groups = &t->rules.sides[side].groups;
         *rows = (gpc_plain_array){NULL, shape->dtype, side == GPC_OBS ? obs_rows : ref_rows, shape->columns};
@@ -56,7 +57,7 @@ gpc_status gpc_trial_prepare(gpc_trial *t, uint32_t obs_rows, uint32_t ref_rows,
     return t->expected ? GPC_OK : GPC_NO_MEMORY(err);
 }
 
-static gpc_status describe_search(const gpc_trial *t, const gpc_trial_way *way, gpc_job *job) {
+static gpc_status describe_search(const gpc_test_case *t, const gpc_case_way *way, gpc_job *job) {
     t->context->int8_use = way->int8_use;
     job->settings.metric = (int)t->shape->metric;
     job->settings.method = way->method;
@@ -72,9 +73,8 @@ static gpc_status describe_search(const gpc_trial *t, const gpc_trial_way *way, 
     return GPC_OK;
 }
 
-/* Runs a search whose result has up to `bytes`, and compares the first `checked` of them. Bytes that it leaves are 0.
- */
-static gpc_status compare(const gpc_trial *t, const gpc_trial_way *way, gpc_job *job, size_t bytes,
+/* Runs a search into `bytes` of zeros, and compares the first `checked` of them. */
+static gpc_status compare(const gpc_test_case *t, const gpc_case_way *way, gpc_job *job, size_t bytes,
                           const void *expected, size_t checked, gpc_error *err) {
     const char *command = job->command->info.name;
     void *found = calloc(bytes, 1);
@@ -86,7 +86,8 @@ static gpc_status compare(const gpc_trial *t, const gpc_trial_way *way, gpc_job 
     return status;
 }
 
-gpc_status gpc_trial_knn(const gpc_trial *t, int device, const gpc_trial_way *way, double *seconds, gpc_error *err) {
+gpc_status gpc_test_case_knn(const gpc_test_case *t, int device, const gpc_case_way *way, double *seconds,
+                             gpc_error *err) {
     size_t list_bytes = t->shape->k * sizeof *t->expected;
     gpc_job *job;
     GPC_TRY(new_job(t, &gpc_cmd_knn, device, &job, err));
@@ -102,7 +103,7 @@ static int by_rows(const void *a, const void *b) {
     return x->obs != y->obs ? (x->obs > y->obs) - (x->obs < y->obs) : (x->ref > y->ref) - (x->ref < y->ref);
 }
 
-gpc_status gpc_trial_radius(const gpc_trial *t, int device, const gpc_trial_way *way, gpc_error *err) {
+gpc_status gpc_test_case_radius(const gpc_test_case *t, int device, const gpc_case_way *way, gpc_error *err) {
     size_t k = t->shape->k, most = t->checked_rows * k, count = 0;
     double first_unlisted = INFINITY, radius = 0;
     for (size_t last = k - 1; last < most; last += k)
@@ -124,7 +125,7 @@ gpc_status gpc_trial_radius(const gpc_trial *t, int device, const gpc_trial_way 
     return status;
 }
 
-void gpc_trial_free(gpc_trial *t) {
+void gpc_test_case_free(gpc_test_case *t) {
     for (size_t side = GPC_OBS; side <= GPC_REF; side++) {
         free(t->rows[side].values);
         free(t->rules.sides[side].groups.values);
