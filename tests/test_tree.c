@@ -53,7 +53,7 @@ static bound_breaches try_bound(gpc_metric metric, gpc_tree_slack slack) {
         float offset_slack = gpc_offset_slack(slack, length), limit = gpc_square_limit(slack, key, offset_slack);
         breaches.of_square += !(square < limit);
         breaches.of_box += !(box_square < limit);
-        breaches.of_key += !(key <= gpc_key_limit(slack, square, offset_slack));
+        breaches.of_key += !(key <= gpc_tree_key_limit(slack, square, offset_slack));
     }
     return breaches;
 }

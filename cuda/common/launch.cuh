@@ -31,7 +31,7 @@ struct Stream {
     gpc_host host;
     cudaEvent_t all_done;
     uint64_t pairs_found; // since the last synchronize
-    bool hopper;
+    bool has_tensor_cores;
     bool breached; // the tensor cores broke the screen's bound, so they are not used again
 
     // Whether to stop launching, after an error or a cancel.
@@ -64,6 +64,9 @@ inline unsigned blocks_for(uint64_t threads, unsigned block) { return (unsigned)
 
 // The thread's number in a one-dimensional grid.
 __device__ inline size_t thread_index() { return blockIdx.x * (size_t)blockDim.x + threadIdx.x; }
+
+// The threads of so many warps.
+constexpr uint32_t threads_of(uint32_t warps) { return warps * WARP; }
 
 // The warp's number in its block. The shuffle tells the compiler that all lanes agree, so that what follows from it
 // needs no checks for divergence.

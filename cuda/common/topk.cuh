@@ -7,7 +7,8 @@
 
 namespace gpc {
 
-// The order of core/shuffle.h, in which the scan and the screen go through a REF tile. Under a filter it is listed.
+// The order of core/shuffle.h, in which the scan and the screen go through a REF tile. It is listed for bits, and
+// under a filter.
 struct Shuffle {
     uint32_t rows, step;
     const uint32_t *listed;
@@ -100,9 +101,9 @@ struct Batch {
 
 // Memory gives a row faster when all its lines are asked for at once. Eight neighbouring lanes call this.
 __device__ inline void prefetch_row(const gpc_points &ref, uint32_t row) {
-    constexpr uint32_t LINE = 128, MOST_AHEAD = 4096;
+    constexpr uint32_t LINE = 128, MAX_AHEAD = 4096;
     uint32_t bytes = ref.columns * (uint32_t)gpc_dtype_size(ref.dtype);
-    for (uint32_t at = threadIdx.x % GPC_KEY_SUMS * LINE; at < min(bytes, MOST_AHEAD); at += GPC_KEY_SUMS * LINE)
+    for (uint32_t at = threadIdx.x % GPC_KEY_SUMS * LINE; at < min(bytes, MAX_AHEAD); at += GPC_KEY_SUMS * LINE)
         ptx::prefetch_far((const char *)ref.values + (size_t)row * bytes + at);
 }
 
@@ -249,7 +250,7 @@ __device__ inline void emit_found(const RefineArgs &args, Batch batch, uint32_t 
     }
 }
 
-// Merges those of batch.found that precede `bar` and are new to the list, in place and from the back. Returns the
+// Merges those of batch.found that precede `threshold` and are new to the list, in place and from the back. Returns the
 // list's last entry.
 __device__ inline gpc_topk_entry merge(Batch batch, uint32_t size, gpc_topk_entry *list, uint32_t k,
                                        gpc_topk_entry threshold) {
@@ -291,6 +292,15 @@ __device__ inline gpc_topk_entry merge(Batch batch, uint32_t size, gpc_topk_entr
         list[batch.indices[threadIdx.x] + threadIdx.x] = batch.sorted[threadIdx.x];
     __syncthreads();
     return read_entry(list + k - 1);
+}
+
+// Emits the entries of batch.found, or merges the better ones into the row's list and updates `threshold`.
+__device__ __forceinline__ void record_found(const RefineArgs &args, Batch batch, uint32_t obs_row, uint32_t size,
+                                             gpc_topk_entry *list, uint32_t k, gpc_topk_entry &threshold) {
+    if (!args.nearest())
+        emit_found(args, batch, obs_row, size);
+    else if (any_better(args, batch, obs_row, size, threshold))
+        threshold = merge(batch, size, list, k, threshold);
 }
 
 } // namespace gpc

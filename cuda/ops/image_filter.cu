@@ -36,8 +36,9 @@ __global__ void __launch_bounds__(MAX_THREADS)
     }
     if (threadIdx.x >= count) return;
     weights += (size_t)threadIdx.x * filter_bytes;
-    gpc_filter_store(&f, DTYPE, pixel,
-                     gpc_filter_sum(&f, size, DTYPE, weight_dtype, weights, pixel / f.width, pixel % f.width));
+    gpc_image_filter_store(
+        &f, DTYPE, pixel,
+        gpc_image_filter_sum(&f, size, DTYPE, weight_dtype, weights, pixel / f.width, pixel % f.width));
 }
 
 } // namespace
@@ -49,7 +50,7 @@ void image_filter(Stream &stream, const gpc_image_filter &f) {
 #define FILTER(size, dtype, weight_dtype)                                                                              \
     image_filter_kernel<size, dtype, weight_dtype>                                                                     \
         <<<blocks, threads, fitting * filter_bytes + 2 * WORD, stream.handle>>>(f, fitting)
-    GPC_WITH_FILTER_SHAPE(&f, FILTER);
+    GPC_WITH_IMAGE_FILTER_SHAPE(&f, FILTER);
 }
 
 } // namespace gpc

@@ -1,6 +1,5 @@
 // Computes: whether a tile's rows are valid, and what the metric derives from them.
-// Layout:   a thread a latitude and longitude, eight lanes a row to be scaled, or
-//           a grid-stride loop over the values.
+// Layout:   a thread a latitude and longitude, eight lanes a row to be scaled, or a grid-stride loop over the values.
 // Bound:    memory bandwidth.
 #include "common/launch.cuh"
 

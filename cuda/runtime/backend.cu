@@ -201,7 +201,7 @@ gpc_status open_stream(gpc_backend *backend, gpc_host host, gpc_stream **handle,
     if (!stream) return GPC_NO_MEMORY(err);
     stream->device = &device;
     stream->multiprocessors = device.multiprocessors;
-    stream->hopper = device.capability == 90;
+    stream->has_tensor_cores = device.speed.tensor > 0;
     stream->host = host;
     stream->check(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking));
     // Waiting threads sleep: the readers and writers need the cores.

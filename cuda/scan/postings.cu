@@ -39,10 +39,7 @@ __global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
         keys += size;
         compute_keys(args, batch, points + (size_t)blockIdx.x * args.ref.columns, size,
                      waiting[count + min(threadIdx.x, size - 1)]);
-        if (!args.nearest())
-            emit_found(args, batch, row, size);
-        else if (any_better(args, batch, row, size, threshold))
-            threshold = merge(batch, size, list, k, threshold);
+        record_found(args, batch, row, size, list, k, threshold);
     }
     if (threadIdx.x == 0 && keys) counters->count_pairs(keys);
 }

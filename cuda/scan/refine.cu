@@ -1,7 +1,6 @@
 // Computes: the keys of a stage's survivors, merged into the sorted lists, for any k.
 // Layout:   a block an OBS row. A row whose survivors overflowed goes to a fallback instead: many blocks compare it
-// with the
-//           whole stage, and merge under its lock.
+//           with the whole stage, and merge under its lock.
 // Bound:    memory bandwidth, on scattered REF rows.
 // Why:      the fallback needs no round trip to the host, so a whole tile's stages are queued at once.
 #include "scan/scan.cuh"
@@ -73,14 +72,14 @@ template <class Action> __device__ gpc_topk_entry under_lock(uint32_t *lock, Act
 // Computes every key of the stage for the rows whose survivors overflowed. A block's threshold may be out of date,
 // which only lets more pairs through to the merge.
 __global__ void __launch_bounds__(BLOCK, 4)
-    scan_overflow_fallback_kernel(const __grid_constant__ Job job, Stage stage) {
+    scan_overflow_fallback_kernel(const __grid_constant__ Job job, gpc_interval stage) {
     extern __shared__ __align__(16) char memory[];
     Batch batch(memory);
     uint32_t rows = *job.survivors.overflow_count, k = job.args.tile_pair.problem.k;
-    uint64_t tasks = rows * gpc_ceil_div(stage.end - stage.begin, FALLBACK_ROWS);
+    uint64_t tasks = rows * gpc_ceil_div(stage.end - stage.first, FALLBACK_ROWS);
     for (uint64_t task = blockIdx.x; task < tasks; task += gridDim.x) {
         uint32_t position = job.survivors.overflowed[task % rows], *lock = job.survivors.locks + position;
-        uint32_t begin = stage.begin + (uint32_t)(task / rows) * FALLBACK_ROWS;
+        uint32_t begin = stage.first + (uint32_t)(task / rows) * FALLBACK_ROWS;
         uint32_t end = min(begin + FALLBACK_ROWS, stage.end);
         if (threadIdx.x == 0) job.counters->count_pairs(end - begin);
         gpc_topk_entry *list = job.list(position),
@@ -103,11 +102,11 @@ Survivors::Survivors(gpc_arena &arena, const gpc_problem &problem, uint32_t coun
     overflowed = GPC_TAKE(&arena, uint32_t, count);
     overflow_count = GPC_TAKE(&arena, uint32_t, 1);
     locks = GPC_TAKE(&arena, uint32_t, count);
-    points = GPC_TAKE(&arena, double, (size_t)count *gpc_point_columns(&problem));
+    points = GPC_TAKE(&arena, double, gpc_point_columns(&problem) * (size_t)count);
 }
 
 // Every tile starts with a stage that cannot overflow: thresholds from other tiles may be of no use in this one.
-Stage Survivors::next_stage(Stage done, uint32_t ref_rows, uint32_t unit, uint64_t longest) const {
+gpc_interval Survivors::next_stage(gpc_interval done, uint32_t ref_rows, uint32_t unit, uint64_t longest) const {
     uint64_t length = gpc_min(done.end ? (uint64_t)done.end * GROWTH : capacity / 2, longest);
     return {done.end, (uint32_t)gpc_min(done.end + gpc_max(length / unit, 1) * unit, ref_rows)};
 }
@@ -118,7 +117,7 @@ void refine_begin(Stream &stream, const gpc_tile_pair &tile_pair, const Survivor
         stream.check(cudaMemsetAsync(zeros, 0, survivors.rows.count * sizeof(uint32_t), stream.handle));
 }
 
-void refine_stage(Stream &stream, const RefineArgs &args, const Survivors &survivors, Stage stage) {
+void refine_stage(Stream &stream, const RefineArgs &args, const Survivors &survivors, gpc_interval stage) {
     Job job = {args, survivors, stream.counters};
     unsigned threads = Batch::threads_for(args.tile_pair.problem.k);
     stream.check(cudaMemsetAsync(survivors.overflow_count, 0, sizeof(uint32_t), stream.handle));

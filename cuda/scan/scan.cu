@@ -12,8 +12,8 @@ namespace {
 
 constexpr uint32_t PANEL = 128, CHUNK = 16, OWN = 8, SIDE = PANEL / OWN, BLOCK = SIDE * SIDE;
 constexpr float SATURATION = 0x1p50F; // no sum of GPC_MAX_COLUMNS squares overflows
-constexpr uint64_t STAGE_STEPS = (uint64_t)1
-                                 << 35; // pairs x columns: milliseconds, or about a second if all rows overflow
+// The most pairs x columns of a stage. That takes milliseconds, or on a small card seconds if all rows overflow.
+constexpr uint64_t STAGE_STEPS = (uint64_t)1 << 35;
 
 uint32_t packed_columns(const gpc_problem &problem) {
     bool norm_column;
@@ -115,7 +115,7 @@ struct Prefiltering {
     const double *scale;
     const gpc_interval *groups; // or null, unless both sides are by group
     uint32_t columns;
-    Stage stage;
+    gpc_interval stage;
 
     // Lists a pair, unless the filter rules it out.
     __device__ void add(uint32_t position, uint32_t index) const {
@@ -128,11 +128,11 @@ struct Prefiltering {
 template <gpc_key_kind KIND, bool PERIODIC>
 __global__ void __launch_bounds__(BLOCK, 2) scan_prefilter_kernel(const __grid_constant__ Prefiltering job) {
     const uint32_t columns = job.columns, obs_rows = job.survivors.rows.count;
-    const Stage stage = job.stage;
+    const gpc_interval stage = job.stage;
     __shared__ float periods[CHUNK];
     __shared__ __align__(16) float chunks[2][CHUNK * PANEL];
     uint32_t obs_panels = (obs_rows + PANEL - 1) / PANEL, across = threadIdx.x % SIDE, down = threadIdx.x / SIDE;
-    uint32_t first_obs = blockIdx.x % obs_panels * PANEL, first_ref = stage.begin + blockIdx.x / obs_panels * PANEL;
+    uint32_t first_obs = blockIdx.x % obs_panels * PANEL, first_ref = stage.first + blockIdx.x / obs_panels * PANEL;
     if (job.groups &&
         (job.groups[first_obs].first >= first_ref + PANEL || job.groups[first_obs + PANEL - 1].end <= first_ref))
         return;
@@ -218,14 +218,14 @@ void scan_subset(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows)
     Work work(work_arena, problem, rows.count);
     work.survivors.rows = rows;
     uint32_t columns = packed_columns(problem), obs_panels = blocks_for(rows.count, PANEL);
-    Prefiltering job = {RefineArgs(tile_pair),
-                        work.survivors,
-                        work.panels,
-                        index.panels,
-                        work.limits,
-                        index.scaling.scale,
-                        is_by_group(tile_pair) ? work.groups : nullptr,
-                        columns};
+    Prefiltering job = {.args = RefineArgs(tile_pair),
+                        .survivors = work.survivors,
+                        .obs = work.panels,
+                        .ref = index.panels,
+                        .limits = work.limits,
+                        .scale = index.scaling.scale,
+                        .groups = is_by_group(tile_pair) ? work.groups : nullptr,
+                        .columns = columns};
     decltype(&scan_limits_kernel<GPC_KEY_DOT>) set_limits;
     void (*prefilter)(Prefiltering);
 #define CHOOSE(kind) set_limits = scan_limits_kernel<kind>, prefilter = prefilter_for<kind>(problem)
@@ -236,13 +236,13 @@ void scan_subset(Stream &stream, const gpc_tile_pair &tile_pair, RowSubset rows)
         gpc_tile_points(&problem, &tile_pair.obs), rows, Shuffle::none(rows.count), index.scaling, columns,
         (float)(columns + 8) * 0x1p-23F, work.panels, work.norms);
     uint64_t longest = STAGE_STEPS / ((uint64_t)obs_panels * PANEL * (columns + GPC_KEY_SUMS));
-    for (Stage &stage = job.stage; stage.end < tile_pair.ref.rows && !stream.cancelled();) {
+    for (gpc_interval &stage = job.stage; stage.end < tile_pair.ref.rows && !stream.cancelled();) {
         stage = work.survivors.next_stage(stage, tile_pair.ref.rows, PANEL,
                                           gpc_min(longest, stage_limit(tile_pair, stage.end) - stage.end));
-        if (job.groups) find_groups(stream, tile_pair, rows, {stage.begin, stage.end}, obs_panels * PANEL, work.groups);
+        if (job.groups) find_groups(stream, tile_pair, rows, stage, obs_panels * PANEL, work.groups);
         set_limits<<<blocks_for(rows.count, BLOCK), BLOCK, 0, stream.handle>>>(
             tile_pair, rows, columns, index.scaling.scale, work.norms, work.limits);
-        prefilter<<<obs_panels * blocks_for(stage.end - stage.begin, PANEL), BLOCK, 0, stream.handle>>>(job);
+        prefilter<<<obs_panels * blocks_for(stage.end - stage.first, PANEL), BLOCK, 0, stream.handle>>>(job);
         refine_stage(stream, job.args, work.survivors, stage);
     }
 }

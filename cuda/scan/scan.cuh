@@ -1,15 +1,10 @@
-// The scan goes through a REF tile in stages. Its prefilter lists for each OBS row the pairs that it cannot rule out,
-// and refine.cu gives them their keys.
+// The scan goes through a REF tile in stages, which are ranges of its shuffled order. Its prefilter lists for each OBS
+// row the pairs that it cannot rule out, and refine.cu gives them their keys.
 #pragma once
 
 #include "common/topk.cuh"
 
 namespace gpc {
-
-// A range of indices in REF's shuffled order.
-struct Stage {
-    uint32_t begin, end;
-};
 
 // The pairs of a stage that the prefilter could not rule out. The arrays are indexed by position within `rows`.
 struct Survivors {
@@ -31,13 +26,13 @@ struct Survivors {
     }
 
     // The stage after `done`. It is a multiple of `unit` long, and at most `longest`, but for the tile's end.
-    Stage next_stage(Stage done, uint32_t ref_rows, uint32_t unit, uint64_t longest) const;
+    gpc_interval next_stage(gpc_interval done, uint32_t ref_rows, uint32_t unit, uint64_t longest) const;
 };
 
 // Prepares the survivors' arrays for the first stage.
 void refine_begin(Stream &stream, const gpc_tile_pair &tile_pair, const Survivors &survivors);
 // Computes the keys of a stage's survivors, and merges them into the lists or emits them.
-void refine_stage(Stream &stream, const RefineArgs &args, const Survivors &survivors, Stage stage);
+void refine_stage(Stream &stream, const RefineArgs &args, const Survivors &survivors, gpc_interval stage);
 
 // Searches for some OBS rows only. begin_lists must have run, and the lists may already hold rows of this REF tile. If
 // that is by group, so must the rows be.

@@ -52,7 +52,7 @@ void build_index(Stream &stream, const gpc_problem &problem, const gpc_tile &til
     if (problem.filter.has_tags) build_tag_bloom(stream, tile, padded, index.bloom);
 }
 
-// Makes each row's test for a stage. A row that has left keeps its count of candidates, which marks it.
+// Makes each row's test for a stage. Only a row that has left has a count of candidates then.
 __global__ void bits_tests_kernel(const __grid_constant__ Pass pass, gpc_interval stage) {
     const gpc_tile_pair &tile_pair = pass.args.tile_pair;
     const ScoringArgs &job = pass.job;
@@ -102,14 +102,11 @@ __global__ void __launch_bounds__(Batch::MAX_THREADS, 2) bits_refine_kernel(cons
             gpc_make_entry(args.tile_pair.ref.first_row + ref_row,
                            gpc_key_of_counts(args.tile_pair.problem.metric.id,
                                              gpc_bit_counts_of(job.obs.bit_counts[position], ref_bits, both)));
-        if (!args.nearest())
-            emit_found(args, batch, row, size);
-        else if (any_better(args, batch, row, size, threshold))
-            threshold = merge(batch, size, list, k, threshold);
+        record_found(args, batch, row, size, list, k, threshold);
     }
 }
 
-// Returns how many rows it left. With stages that are `short`, no row can have too many candidates.
+// Returns how many rows it left. If stages `are_short`, no row can have too many candidates.
 uint32_t run_pass(Stream &stream, Scorer *score, Pass pass, bool are_short) {
     const gpc_tile_pair &tile_pair = pass.args.tile_pair;
     const ScoringArgs &job = pass.job;
@@ -119,9 +116,9 @@ uint32_t run_pass(Stream &stream, Scorer *score, Pass pass, bool are_short) {
     bits_pack_kernel<<<blocks_for((uint64_t)padded * ROW_LANES, BLOCK), BLOCK, 0, stream.handle>>>(
         gpc_tile_points(&tile_pair.problem, &tile_pair.obs), pass.rows, OBS_PANEL, job.ref.steps, job.obs.values,
         job.obs.bit_counts, 0);
+    auto next_end = [&] { return (uint32_t)gpc_min(job.first_panel + job.panels + longest, pass.all_panels()); };
     auto stages = [&] {
-        for (pass.start_at(0);
-             pass.advance(stream, (uint32_t)gpc_min(job.first_panel + job.panels + longest, pass.all_panels()));) {
+        for (pass.start_at(0); pass.advance(stream, next_end(), score == screen_by_popcount);) {
             bits_tests_kernel<<<blocks_for(padded, BLOCK), BLOCK, 0, stream.handle>>>(pass, pass.stage());
             score(stream, job);
             bits_refine_kernel<<<pass.rows.count, threads, Batch::bytes(threads), stream.handle>>>(pass);

@@ -14,7 +14,7 @@ __device__ int common_bits(uint4 a, uint4 b) {
     return __popc(x ^ y ^ z) + 2 * __popc((x & y) | (z & (x | y))) + __popc(a.w & b.w);
 }
 
-__global__ void __launch_bounds__(WARPS *WARP, 2)
+__global__ void __launch_bounds__(threads_of(WARPS), 2)
     screen_popcount_kernel(const __grid_constant__ ScoringArgs job, TileScheduler scheduler) {
     __shared__ CandidateSpace buffers[WARPS];
     TileScheduler::WorkTile tile = scheduler.tile<Mode::FILTERED>(job);

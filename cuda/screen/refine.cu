@@ -107,7 +107,7 @@ __device__ uint32_t prune(const Refinement &r, uint32_t position, uint32_t count
     for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
     uint32_t kth = near_kth_largest(count, rank, [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); });
     const gpc_obs_bound *bound = &job.obs.bounds[position];
-    double threshold = gpc_lesser(gpc_key_limit(&r.rounding, bound, from_ordered(kth)), r.thresholds[position]);
+    double threshold = gpc_lesser(gpc_screen_key_limit(&r.rounding, bound, from_ordered(kth)), r.thresholds[position]);
     float limit = gpc_score_limit(&r.rounding, bound, threshold);
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         bool listed = base + threadIdx.x < count;
@@ -131,7 +131,7 @@ __device__ bool breaks_bound(const Refinement &r, uint32_t position, Candidate o
     float score = score_of(r, own);
     return r.rounding.type == GPC_NARROW_F16 &&
            (score < gpc_score_limit(&r.rounding, bound, key) ||
-            key > gpc_key_limit(&r.rounding, bound, __fsub_rd(score, r.pass.job.ref.widths[own.index])));
+            key > gpc_screen_key_limit(&r.rounding, bound, __fsub_rd(score, r.pass.job.ref.widths[own.index])));
 }
 
 // Computes the candidates' keys, and merges or emits them.
@@ -145,10 +145,7 @@ __device__ void give_keys(const Refinement &r, Batch batch, uint32_t position, u
         Candidate own = r.pass.job.candidates.list(position)[base + min(threadIdx.x, size - 1)];
         double key = compute_keys(args, batch, r.points + (size_t)position * args.ref.columns, size, own.index);
         if (threadIdx.x < size && breaks_bound(r, position, own, key)) r.pass.outcome->breached = 1;
-        if (!args.nearest())
-            emit_found(args, batch, row, size);
-        else if (any_better(args, batch, row, size, threshold))
-            threshold = merge(batch, size, list, k, threshold);
+        record_found(args, batch, row, size, list, k, threshold);
     }
     if (threadIdx.x != 0) return;
     r.pass.counters->count_pairs(count);

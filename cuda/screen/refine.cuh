@@ -10,9 +10,9 @@ struct Refinement {
     Pass pass;
     gpc_rounding rounding;
     const double *points;
-    double
-        *thresholds; // Every pair that may have such a key, or a lower one, is a candidate. NaN once the row has left.
-    bool guesses;    // Thresholds need no proof, since a row is left unless its list bears them out.
+    // Every pair that may have such a key, or a lower one, is a candidate. NaN once the row has left.
+    double *thresholds;
+    bool guesses; // Thresholds need no proof, since a row is left unless its list bears them out.
     bool mirrors;
     bool only_counts;   // It is a trial, which counts the keys that it would compute, and changes no result.
     uint32_t most_keys; // With guesses, a row that needs more is left, since fp16 then costs less.

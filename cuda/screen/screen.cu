@@ -35,8 +35,8 @@ struct Work {
     Work(gpc_arena &arena, const gpc_problem &problem, uint32_t rows)
         : left_by_int8(GPC_TAKE(&arena, uint32_t, rows)), left_by_half(GPC_TAKE(&arena, uint32_t, rows)), spare(arena),
           space(arena, problem, rows) {
-        size_t columns = gpc_point_columns(&problem);
-        points = GPC_TAKE(&arena, double, rows *columns);
+        size_t columns = gpc_point_columns(&problem), values = rows * columns;
+        points = GPC_TAKE(&arena, double, values);
         thresholds = GPC_TAKE(&arena, double, rows);
 
         uint64_t scan_bytes = gpc_clamp((uint64_t)rows * 64 * GPC_KIB, GPC_MIB, 128 * GPC_MIB);

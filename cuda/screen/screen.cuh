@@ -46,7 +46,7 @@ struct ObsPanels {
     // For vectors. A limit is the bits of a sum. None reaches that of padding, or of a row that has left the screen.
     gpc_obs_bound *bounds;
     uint32_t *limits;
-    int *mirror_limits; // see ScoringArgs
+    int *mirror_limits; // see Mode
     // For bits. From its index in `tie_ends` on, a REF row of this stage is too high to win a tie.
     gpc_bit_test *tests;
     uint32_t *bit_counts, *tie_ends;

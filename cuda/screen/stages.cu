@@ -5,7 +5,10 @@ namespace gpc {
 namespace {
 
 constexpr uint32_t BLOCK = 256, RADIUS_STAGES = 8;
-constexpr uint64_t STAGE_STEPS = (uint64_t)1 << 38; // pairs x steps: well under a second on a small card
+// The most pairs x steps of a stage, which a small card scores in well under a second. A display's watchdog ends a
+// launch that takes two.
+constexpr uint64_t TENSOR_STAGE_STEPS = (uint64_t)1 << 38, PLAIN_STAGE_STEPS = TENSOR_STAGE_STEPS / 16;
+static_assert(GPC_FIRST_STRATUM_ROWS % REF_PANEL == 0, "a stage that ends with its stratum has at least one panel");
 
 __global__ void screen_clear_counts_kernel(RowSubset rows, uint32_t *counts) {
     if (size_t position = thread_index(); position < rows.count) counts[rows.row_at((uint32_t)position)] = 0;
@@ -23,7 +26,7 @@ RefPanels::RefPanels(gpc_arena &arena, const gpc_problem &problem, Operand opera
 
 ObsPanels::ObsPanels(gpc_arena &arena, const gpc_problem &problem, uint32_t rows) {
     size_t padded = gpc_round_up(rows, OBS_PADDING), of_bits = gpc_metric_takes_bits(problem.metric.id) ? padded : 0;
-    values = GPC_TAKE(&arena, char, padded *steps_of(problem, of_bits ? Operand::BITS : Operand::HALF) * STEP_BYTES);
+    values = GPC_TAKE(&arena, char, steps_of(problem, of_bits ? Operand::BITS : Operand::HALF) * padded * STEP_BYTES);
     tag_probes = GPC_TAKE(&arena, uint32_t, problem.filter.has_tags ? padded : 0);
     bounds = GPC_TAKE(&arena, gpc_obs_bound, padded - of_bits);
     limits = GPC_TAKE(&arena, uint32_t, padded - of_bits);
@@ -57,12 +60,13 @@ Pass::Pass(Stream &stream, const gpc_tile_pair &tile_pair, const PassSpace &spac
       outcome(space.outcome), earlier_pairs(space.earlier_pairs), left_rows(left_rows), counters(stream.counters) {}
 
 // Stages start small in every tile: in a sorted file, earlier tiles' thresholds may be of no use.
-bool Pass::advance(Stream &stream, uint32_t end) {
+bool Pass::advance(Stream &stream, uint32_t end, bool by_popcount) {
     const gpc_tile_pair &tile_pair = args.tile_pair;
     uint32_t first = job.first_panel += job.panels;
     if (first >= end || stream.cancelled()) return false;
     uint64_t padded = gpc_round_up(job.positions.end - job.positions.first, OBS_PADDING);
-    uint64_t longest = gpc_max(STAGE_STEPS / (padded * REF_PANEL * (job.ref.steps + 2)), 1);
+    uint64_t steps = stream.has_tensor_cores && !by_popcount ? TENSOR_STAGE_STEPS : PLAIN_STAGE_STEPS;
+    uint64_t longest = gpc_max(steps / (padded * REF_PANEL * (job.ref.steps + 2)), 1);
     uint64_t preferred = first ? (uint64_t)GROWTH * first : gpc_ceil_div(2 * tile_pair.problem.k, REF_PANEL);
     if (!args.nearest()) preferred = gpc_max(all_panels() / RADIUS_STAGES, job.candidates.capacity / REF_PANEL);
     if (is_by_group(tile_pair) || job.ref.operand == Operand::BITS)

@@ -55,7 +55,7 @@ struct Pass {
     // Makes the next stage begin at a panel.
     void start_at(uint32_t panel) { job.first_panel = panel, job.panels = 0; }
     // Moves on to the next stage, which ends no later than the panel `end`. Returns false if there is none.
-    bool advance(Stream &stream, uint32_t end);
+    bool advance(Stream &stream, uint32_t end, bool by_popcount = false);
 
     // Calls `stages`, which must start from the first, and returns the outcome. A list ignores a row that it already
     // has, but the pair buffer would hold it twice. So for radius, the pass's pairs are taken back if it has left rows,

@@ -81,7 +81,7 @@ template <uint32_t STEPS, bool RESIDENT> struct Feeder {
 };
 
 template <uint32_t STEPS, bool RESIDENT, Operand OPERAND, Mode MODE>
-__global__ void __launch_bounds__(WARPS *WARP, 1)
+__global__ void __launch_bounds__(threads_of(WARPS), 1)
     screen_wgmma_kernel(const __grid_constant__ ScoringArgs job, const __grid_constant__ Ring<STEPS, RESIDENT> ring,
                         TileScheduler scheduler) {
     extern __shared__ __align__(128) char memory[];
@@ -95,8 +95,7 @@ __global__ void __launch_bounds__(WARPS *WARP, 1)
     TileScheduler::WorkTile tile = scheduler.tile<MODE>(job);
     if (MODE != Mode::PLAIN && !tile.panels) return;
     Feeder<STEPS, RESIDENT> feeder = {.job = job, .ring = ring, .tile = tile, .base = base};
-    // From a shuffle, the compiler knows that these are the same for the whole warp.
-    uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), group = warp / 4;
+    uint32_t warp = warp_in_block(), group = warp / 4;
     uint32_t row = tile.group * GROUPS * OBS_PANEL + warp * 16 + lane / 4, slot = 0, phase = 0;
     if (warp == WARPS - 1) feeder.start();
     CandidateBuffer<OPERAND, MODE> buffer(((Header *)memory)->buffers[warp]);

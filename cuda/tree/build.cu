@@ -89,15 +89,15 @@ __global__ void __launch_bounds__(SPLIT_BLOCK)
         uint32_t item = splitter.item_at(i);
         auto offset = [&](uint32_t c) {
             if (c < columns) return gpc_offset(splitter.value(item, c), scale, origin[c]);
-            return c == GROUP - 1 ? __uint_as_float(rows[item]) : 0;
+            return c == QUAD - 1 ? __uint_as_float(rows[item]) : 0;
         };
         if (groups) tree.point_groups[begin + i] = groups[rows[item]];
-        if (columns >= GROUP) tree.rows[begin + i] = rows[item];
-        for (uint32_t group = 0, c = 0; group < tree.groups; group++, c += GROUP)
-            tree.offsets[(size_t)group * tree.ref.rows + begin + i] = {offset(c), offset(c + 1), offset(c + 2),
-                                                                       offset(c + 3)};
+        if (columns >= QUAD) tree.rows[begin + i] = rows[item];
+        for (uint32_t quad = 0, c = 0; quad < tree.quads; quad++, c += QUAD)
+            tree.offsets[(size_t)quad * tree.ref.rows + begin + i] = {offset(c), offset(c + 1), offset(c + 2),
+                                                                      offset(c + 3)};
         for (uint32_t single = 0; single < tree.singles; single++)
-            tree.single_offsets()[(size_t)single * tree.ref.rows + begin + i] = offset(tree.groups * GROUP + single);
+            tree.single_offsets()[(size_t)single * tree.ref.rows + begin + i] = offset(tree.quads * QUAD + single);
     }
     fit_leaves(tree, splitter, rows, count, by_group);
     if (!groups) return;
@@ -126,20 +126,20 @@ __global__ void __launch_bounds__(BLOCK)
             sides.y = across_lanes(sides.y, [](double a, double b) { return gpc_greater(a, b); });
             if (lane == 0) *(double2 *)(own + 2 * c) = sides;
         }
-        if (c < tree.groups * GROUP) {
-            float4 *corner = tree.child_corners(node) + c / GROUP * 2 * WARP + lane;
-            ((float *)corner)[c % GROUP] = low;
-            ((float *)(corner + WARP))[c % GROUP] = high;
+        if (c < tree.quads * QUAD) {
+            float4 *corner = tree.child_corners(node) + c / QUAD * 2 * WARP + lane;
+            ((float *)corner)[c % QUAD] = low;
+            ((float *)(corner + WARP))[c % QUAD] = high;
         } else {
-            float *side = tree.single_child_sides(node) + c % GROUP * 2 * WARP + lane;
+            float *side = tree.single_child_sides(node) + c % QUAD * 2 * WARP + lane;
             side[0] = low;
             side[WARP] = high;
         }
         low = min_warp(low), high = max_warp(high);
         if (lane == 0 && columns <= MAX_PACKET_COLUMNS) {
-            float4 *corner = tree.own_boxes + 2 * (node * tree.groups + c / GROUP);
-            ((float *)corner)[c % GROUP] = low;
-            ((float *)(corner + 1))[c % GROUP] = high;
+            float4 *corner = tree.own_boxes + 2 * (node * tree.quads + c / QUAD);
+            ((float *)corner)[c % QUAD] = low;
+            ((float *)(corner + 1))[c % QUAD] = high;
         }
         if (lane == 0 && node < tree.first_bucket) tree.origin(node)[c] = origin[c];
     }
@@ -164,8 +164,8 @@ uint32_t leaf_size_for(const gpc_problem &problem) {
 Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
     : ref(), kind(gpc_metric_key_kind(problem.metric.id)), slack(), depth(levels_to_buckets(points) + NODE_LEVELS) {
     uint32_t columns = gpc_point_columns(&problem);
-    singles = columns > MAX_PACKET_COLUMNS ? columns % GROUP : 0;
-    groups = (uint32_t)gpc_ceil_div(columns - singles, GROUP);
+    singles = columns > MAX_PACKET_COLUMNS ? columns % QUAD : 0;
+    quads = (uint32_t)gpc_ceil_div(columns - singles, QUAD);
     leaf_size = leaf_size_for(problem);
     root_children = 2U << (depth - 1) % NODE_LEVELS;
     size_t leaves = (size_t)1 << depth;
@@ -178,10 +178,10 @@ Tree::Tree(gpc_arena &arena, const gpc_problem &problem, uint32_t points)
     scale = GPC_TAKE(&arena, double, 1);
     planes = GPC_TAKE(&arena, gpc_plane, leaves);
     starts = GPC_TAKE(&arena, uint32_t, leaves + 1);
-    rows = GPC_TAKE(&arena, uint32_t, columns < GROUP ? 0 : points);
+    rows = GPC_TAKE(&arena, uint32_t, columns < QUAD ? 0 : points);
     offsets = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * points);
     origins = GPC_TAKE(&arena, double, (size_t)origin_words() * first_leaf);
-    own_boxes = GPC_TAKE(&arena, float4, 2 * groups * first_leaf);
+    own_boxes = GPC_TAKE(&arena, float4, 2 * quads * first_leaf);
     child_boxes = (float4 *)GPC_TAKE(&arena, float, (size_t)origin_words() * 2 * WARP * first_leaf);
     exact_boxes = GPC_TAKE(&arena, gpc_word, (first_leaf + leaves) * gpc_box_words((int)columns));
     point_groups = GPC_TAKE(&arena, uint32_t, problem.filter.match ? points : 0);

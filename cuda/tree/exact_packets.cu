@@ -27,7 +27,7 @@ template <int COLUMNS, Features FEATURES> struct ExactVisitor {
 
     // Where float32 cannot tell a box from the threshold, the exact box can. With its lowest row it prunes ties too.
     __device__ bool wants(uint32_t node, float square, bool is_near) const {
-        if (!is_near || gpc_key_limit(search.tree.slack, square, row.slack) < fminf(threshold, antipode_key))
+        if (!is_near || gpc_tree_key_limit(search.tree.slack, square, row.slack) < fminf(threshold, antipode_key))
             return is_near;
         const gpc_word *box = search.tree.exact_box(node);
         return gpc_heap_wants(&heap, least_key<COLUMNS, has_norms(FEATURES)>(search, row.point, box),
@@ -123,7 +123,7 @@ __device__ gpc_heap own_heap(char *memory, uint32_t k) {
     return {.keys = keys + lane, .rows = (uint32_t *)(keys + WARP * k) + lane, .stride = WARP, .k = k};
 }
 
-// Merges a heap into its row's list.
+// Merges a heap into its row's list. Unlike gpc_topk_merge_heap, it can store into a caller's arrays.
 __device__ void store_heap(const TreeSearch &search, uint32_t row, const gpc_heap &heap) {
     gpc_topk_use use = search.tile_pair.use;
     uint64_t first_row = search.tile_pair.ref.first_row;
@@ -170,7 +170,8 @@ __device__ __forceinline__ uint32_t search_packet(const TreeSearch &search, Pack
 }
 
 template <int COLUMNS, Features FEATURES, bool NEAREST>
-__global__ void __launch_bounds__(WARPS *WARP) tree_exact_packets_kernel(const __grid_constant__ TreeSearch search) {
+__global__ void __launch_bounds__(threads_of(WARPS))
+    tree_exact_packets_kernel(const __grid_constant__ TreeSearch search) {
     extern __shared__ __align__(16) char heaps[];
     __shared__ Memory<COLUMNS, FEATURES> memory[WARPS];
     if (!search.progress->shortlists.is_empty(search.given_shortlists) || search.needs_own_order(*search.progress))

@@ -26,8 +26,8 @@ __global__ void tree_key_groups_kernel(uint32_t *keys, const uint32_t *rows, uin
 // box.
 __global__ void tree_cut_buckets_kernel(SortedRows sorted, uint32_t count, const uint32_t *parts, uint32_t buckets,
                                         uint32_t *starts) {
-    constexpr uint32_t PLACE_BITS = 10, MOST = (1 << PLACE_BITS) - 1;
-    static_assert(BUCKET_ROWS < MOST, "a place within the window fits");
+    constexpr uint32_t PLACE_BITS = 10, MAX_PLACE = (1 << PLACE_BITS) - 1;
+    static_assert(BUCKET_ROWS < MAX_PLACE, "a place within the window fits");
     uint32_t cut = (uint32_t)(thread_index() / WARP);
     if (cut > buckets) return;
     auto half_way = [&](uint64_t halves) { return (uint32_t)(halves * count / (2 * (uint64_t)buckets)); };
@@ -38,9 +38,9 @@ __global__ void tree_cut_buckets_kernel(SortedRows sorted, uint32_t count, const
             uint32_t height = sorted.keys[i] != sorted.keys[i - 1]
                                   ? 33
                                   : 32 - __clz((int)(parts[sorted.rows[i]] ^ parts[sorted.rows[i - 1]]));
-            best = max(best, (height << PLACE_BITS | (MOST - abs((int)(i - start)))) << PLACE_BITS | (i - first));
+            best = max(best, (height << PLACE_BITS | (MAX_PLACE - abs((int)(i - start)))) << PLACE_BITS | (i - first));
         }
-        start = first + (max_warp((int)best) & MOST);
+        start = first + (max_warp((int)best) & MAX_PLACE);
     }
     starts[cut] = start;
 }

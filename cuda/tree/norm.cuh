@@ -76,18 +76,18 @@ __device__ inline float gap_round(float own, float low, float high, float period
     return fmaxf(period - fmaxf(own - low, high - own), 0);
 }
 
-// The key's total of the gaps that `gap_at` gives for each column. There are at most MOST columns.
-template <int MOST, bool GENERAL, class Gap>
+// The key's total of the gaps that `gap_at` gives for each column. There are at most MAX_COLUMNS columns.
+template <int MAX_COLUMNS, bool GENERAL, class Gap>
 __device__ double total_of(gpc_key_kind general_kind, uint32_t columns, Gap gap_at) {
     gpc_key_kind kind = GENERAL ? general_kind : GPC_KEY_SUM_SQUARES;
     __builtin_assume(kind != GPC_KEY_DOT);
     double sums[GPC_KEY_SUMS] = {};
-    if constexpr (MOST <= GPC_KEY_SUMS) {
+    if constexpr (MAX_COLUMNS <= GPC_KEY_SUMS) {
         GPC_UNROLL
-        for (uint32_t c = 0; c < MOST; c++) sums[c] = c < columns ? gap_at(c) : 0;
-        if (kind == GPC_KEY_SUM_GAPS) return gpc_total_of_gaps(GPC_KEY_SUM_GAPS, sums, MOST);
-        if (kind == GPC_KEY_LARGEST_GAP) return gpc_total_of_gaps(GPC_KEY_LARGEST_GAP, sums, MOST);
-        return gpc_total_of_gaps(GPC_KEY_SUM_SQUARES, sums, MOST);
+        for (uint32_t c = 0; c < MAX_COLUMNS; c++) sums[c] = c < columns ? gap_at(c) : 0;
+        if (kind == GPC_KEY_SUM_GAPS) return gpc_total_of_gaps(GPC_KEY_SUM_GAPS, sums, MAX_COLUMNS);
+        if (kind == GPC_KEY_LARGEST_GAP) return gpc_total_of_gaps(GPC_KEY_LARGEST_GAP, sums, MAX_COLUMNS);
+        return gpc_total_of_gaps(GPC_KEY_SUM_SQUARES, sums, MAX_COLUMNS);
     } else {
         for (uint32_t base = 0; base < columns; base += GPC_KEY_SUMS) {
             GPC_UNROLL

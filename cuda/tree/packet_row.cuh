@@ -5,26 +5,26 @@
 
 namespace gpc {
 
-__device__ inline float column_of(const float4 &group, int c) {
-    return c == 0 ? group.x : (c == 1 ? group.y : (c == 2 ? group.z : group.w));
+__device__ inline float column_of(const float4 &quad, int c) {
+    return c == 0 ? quad.x : (c == 1 ? quad.y : (c == 2 ? quad.z : quad.w));
 }
 
 // The offsets of a point, or of a box's corner.
 template <int COLUMNS> struct Offsets {
-    static constexpr uint32_t GROUPS = (COLUMNS + GROUP - 1) / GROUP;
-    float4 groups[GROUPS];
+    static constexpr uint32_t QUADS = (COLUMNS + QUAD - 1) / QUAD;
+    float4 quads[QUADS];
 
-    // Loads groups that lie `stride` apart.
+    // Loads quads that lie `stride` apart.
     __device__ static Offsets at(const float4 *first, size_t stride) {
         Offsets loaded;
         GPC_UNROLL
-        for (uint32_t group = 0; group < GROUPS; group++) loaded.groups[group] = __ldg(first + group * stride);
+        for (uint32_t quad = 0; quad < QUADS; quad++) loaded.quads[quad] = __ldg(first + quad * stride);
         return loaded;
     }
 
-    __device__ float operator[](int c) const { return column_of(groups[c / GROUP], c % GROUP); }
+    __device__ float operator[](int c) const { return column_of(quads[c / QUAD], c % QUAD); }
     // The row of a point that has up to 3 columns.
-    __device__ uint32_t row() const { return __float_as_uint(groups[0].w); }
+    __device__ uint32_t row() const { return __float_as_uint(quads[0].w); }
 };
 
 template <int COLUMNS> struct Box {
@@ -33,13 +33,13 @@ template <int COLUMNS> struct Box {
 
     // An inner node's box, from its own origin.
     __device__ static Box of_node(const Tree &tree, uint32_t node) {
-        const float4 *corners = tree.own_boxes + node * 2 * Corner::GROUPS;
+        const float4 *corners = tree.own_boxes + node * 2 * Corner::QUADS;
         return {Corner::at(corners, 2), Corner::at(corners + 1, 2)};
     }
 
     // The box of a node's child, from the node's origin.
     __device__ static Box of_child(const Tree &tree, uint32_t node, uint32_t slot) {
-        const float4 *corners = tree.child_boxes + (node * 2 * WARP * Corner::GROUPS + slot);
+        const float4 *corners = tree.child_boxes + (node * 2 * WARP * Corner::QUADS + slot);
         return {Corner::at(corners, 2 * WARP), Corner::at(corners + WARP, 2 * WARP)};
     }
 };
@@ -49,7 +49,7 @@ template <int COLUMNS> struct Box {
 template <int COLUMNS, Features FEATURES> struct PacketMemory {
     float4 columns[COLUMNS][WARP / 4];
     Offsets<COLUMNS> points[WARP];
-    uint32_t rows[COLUMNS < GROUP ? 1 : WARP], groups[has_groups(FEATURES) ? WARP : 1];
+    uint32_t rows[COLUMNS < QUAD ? 1 : WARP], groups[has_groups(FEATURES) ? WARP : 1];
     uint32_t ranks[MAX_HEIGHT - 1][WARP]; // of the children of each node above the current one
     float bounds[MAX_HEIGHT - 1][WARP];
 
@@ -59,19 +59,19 @@ template <int COLUMNS, Features FEATURES> struct PacketMemory {
         uint32_t lane = threadIdx.x % WARP, index = begin + lane, ref_row = 0, group = 0;
         Offsets<COLUMNS> point = {{{INFINITY}}};
         if (index < end) point = Offsets<COLUMNS>::at(tree.offsets + index, tree.ref.rows);
-        if (COLUMNS >= GROUP && index < end) ref_row = __ldg(tree.rows + index);
+        if (COLUMNS >= QUAD && index < end) ref_row = __ldg(tree.rows + index);
         if (search.uses_groups(FEATURES) && index < end) group = __ldg(tree.point_groups + index);
         __syncwarp();
         GPC_UNROLL
         for (int c = 0; c < COLUMNS; c++) ((float *)columns[c])[lane] = point[c];
         points[lane] = point;
-        if (COLUMNS >= GROUP) rows[lane] = ref_row;
+        if (COLUMNS >= QUAD) rows[lane] = ref_row;
         if (has_groups(FEATURES)) groups[lane] = group;
         __syncwarp();
     }
 
     // The REF row of a loaded point.
-    __device__ uint32_t row(uint32_t i) const { return COLUMNS < GROUP ? points[i].row() : rows[i]; }
+    __device__ uint32_t row(uint32_t i) const { return COLUMNS < QUAD ? points[i].row() : rows[i]; }
 };
 
 // The key of two padded points.
@@ -133,7 +133,7 @@ template <int COLUMNS, Features FEATURES> struct PacketRow {
 
     // Makes the offset from an inner node's origin, and its slack.
     __device__ void measure_from(uint32_t node, double scale) {
-        const double2 *origin = (const double2 *)search.tree.origins + node * (Offsets<COLUMNS>::GROUPS * GROUP / 2);
+        const double2 *origin = (const double2 *)search.tree.origins + node * (Offsets<COLUMNS>::QUADS * QUAD / 2);
         double2 two = {};
         GPC_UNROLL
         for (int c = 0; c < COLUMNS; c++) {

@@ -29,7 +29,7 @@ struct Work {
 // Whether walks are so short that ordering the rows, fetching them and storing their lists cost as much.
 bool is_short(const TreeSearch &search) { return search.nearest() && search.k() == 1 && search.obs.columns <= 3; }
 
-bool is_by_group(const TreeSearch &search) { return search.filter().match == GPC_SAME_GROUP; }
+bool matches_same_group(const TreeSearch &search) { return search.filter().match == GPC_SAME_GROUP; }
 
 // Packets pay if their rows share leaves. With fewer rows than this, they lie too far apart.
 bool suits_packets(const TreeSearch &search) {
@@ -77,7 +77,8 @@ KeyBits key_bits(const TreeSearch &search) {
 bool run_stages(Stream &stream, TreeSearch search, SortedRows sorted) {
     stream.check(cudaMemsetAsync(search.progress, 0, sizeof(Progress), stream.handle));
     if (!search.given_rows)
-        form_packets(stream, search.obs, sorted, is_short(search), is_by_group(search), &search.progress->crowded_rows);
+        form_packets(stream, search.obs, sorted, is_short(search), matches_same_group(search),
+                     &search.progress->crowded_rows);
     search.sorted = sorted.rows;
     for (Progress seen = {}; !stream.cancelled();) {
         if (search.needs_own_order(seen)) return false;
@@ -99,7 +100,7 @@ bool run_stages(Stream &stream, TreeSearch search, SortedRows sorted) {
 
 // The planes of a tree that is by group say nothing of its leaves, so OBS is then sorted by planes of its own.
 SortedRows sort_obs(Stream &stream, const TreeSearch &search, const Work &work) {
-    if (!is_by_group(search))
+    if (!matches_same_group(search))
         return sort_by_planes(stream, work.sort_space, search.obs, search.tree.planes, key_bits(search));
     SortedRows sorted = sort_into_buckets(stream, work.sort_space, search.obs, work.own_planes);
     return sort_by_group(stream, work.sort_space, sorted, search.obs.rows, search.tile_pair.obs.attributes.groups);

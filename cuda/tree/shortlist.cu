@@ -47,7 +47,7 @@ template <int COLUMNS, int K, Features FEATURES> struct Shortlist {
 
     // What an entry's scaled key stays under.
     __device__ float key_limit(int entry) const {
-        return gpc_key_limit(slack, __int_as_float(entry | SLOT_MASK), most_slack);
+        return gpc_tree_key_limit(slack, __int_as_float(entry | SLOT_MASK), most_slack);
     }
 
     // The same for the k-th entry.
@@ -110,7 +110,7 @@ template <int COLUMNS, int K, Features FEATURES> struct Shortlist {
                 if (!row.passes(memory, i)) continue;
                 Offsets<COLUMNS> point = memory.points[i];
                 waiting[waiting_end] = {__float_as_uint(row.square_to(point)),
-                                        COLUMNS < GROUP ? point.row() : memory.rows[i]};
+                                        COLUMNS < QUAD ? point.row() : memory.rows[i]};
                 waiting_end += WARP;
             }
             int left_over = max_warp(__popc(marks));
@@ -137,7 +137,7 @@ template <int COLUMNS, int K, Features FEATURES> struct Shortlist {
         return __popc(__ballot_sync(ALL_LANES, is_doubtful())) <= WARP / 2;
     }
 
-    // Replaces the slots with each lane's REF rows, nearest first, `stride` apart. Returns a bit for each that may
+    // Writes the lane's REF rows to `own_rows`, nearest first, over the slots. Returns a bit for each that may
     // precede the one before it.
     __device__ uint64_t list_rows(uint32_t *own_rows, int k) {
         uint64_t unsure = 0;
@@ -205,7 +205,7 @@ __device__ void store_lists(const TreeSearch &search, const double *own_point, u
 // A guess at a packet's thresholds, from the warp's last packet. Starting from it spares about half of the insertions.
 // A row counts as settled only if its list bears the guess out, and a guess is used only while the last ones were good.
 struct Guess {
-    static constexpr int MISS_COST = 3, MOST_TRUST = 8;
+    static constexpr int MISS_COST = 3, MAX_TRUST = 8;
     static constexpr float MARGIN = 1.2F;
     float key = 0;
     int trust = 0;
@@ -215,7 +215,7 @@ struct Guess {
     // Takes the largest scaled key of each lane's list, or 0. Longer lists vary less.
     __device__ void learn(float last_key, uint32_t k) {
         bool was_good = __popc(__ballot_sync(ALL_LANES, last_key > key)) < MIN_LANES_FOR_PACKET;
-        trust = max(min(trust + (was_good ? 1 : -MISS_COST), MOST_TRUST), -MISS_COST);
+        trust = max(min(trust + (was_good ? 1 : -MISS_COST), MAX_TRUST), -MISS_COST);
         key = __int_as_float(max_warp(__float_as_int(last_key))) * (1 + MARGIN * rsqrtf((float)k));
     }
 };
@@ -271,7 +271,7 @@ constexpr int blocks_at_once(int columns, int k, Features features) {
 }
 
 template <int COLUMNS, int K, Features FEATURES = Features::PLAIN>
-__global__ void __launch_bounds__(WARPS *WARP, blocks_at_once(COLUMNS, K, FEATURES))
+__global__ void __launch_bounds__(threads_of(WARPS), blocks_at_once(COLUMNS, K, FEATURES))
     tree_shortlist_kernel(const __grid_constant__ TreeSearch search) {
     __shared__ PacketMemory<COLUMNS, FEATURES> memory[WARPS];
     __shared__ uint32_t slots[WARPS][K == 1 ? 1 : (K + 1) * WARP];
@@ -299,7 +299,7 @@ template <int COLUMNS> auto kernel_for(const gpc_problem &problem) {
     return problem.k <= 10 ? tree_shortlist_kernel<COLUMNS, 10> : tree_shortlist_kernel<COLUMNS, MAX_EXACT_PACKET_K>;
 }
 
-template <Features FEATURES> auto narrow_kernel_for(uint32_t k) {
+template <Features FEATURES> auto kernel_of_3_columns(uint32_t k) {
     return k <= 4 ? tree_shortlist_kernel<3, 4, FEATURES> : tree_shortlist_kernel<3, 16, FEATURES>;
 }
 
@@ -308,8 +308,8 @@ auto general_kernel_for(const gpc_problem &problem, uint32_t columns) {
     if (columns > 4) return tree_shortlist_kernel<MAX_PACKET_COLUMNS, MAX_EXACT_PACKET_K, GENERAL>;
     if (columns == 4) return tree_shortlist_kernel<4, MAX_EXACT_PACKET_K, GENERAL>;
     if (problem.k > 16) return tree_shortlist_kernel<3, MAX_EXACT_PACKET_K, GENERAL>;
-    if (features_for(problem) == Features::GROUPS) return narrow_kernel_for<Features::GROUPS>(problem.k);
-    if (features_for(problem) == Features::NORMS) return narrow_kernel_for<Features::NORMS>(problem.k);
+    if (features_for(problem) == Features::GROUPS) return kernel_of_3_columns<Features::GROUPS>(problem.k);
+    if (features_for(problem) == Features::NORMS) return kernel_of_3_columns<Features::NORMS>(problem.k);
     return tree_shortlist_kernel<3, 16, GENERAL>;
 }
 

@@ -3,8 +3,8 @@
 //           that pass the float32 bound wait until there are enough to be given keys together.
 // Bound:    instruction issue for long lists, and the L2 cache for many columns.
 // Why:      a row that is far from its neighbours in OBS, or has many columns, shares few leaves with them. Such a walk
-//           can be of any length, so it stops when its slice ends, and goes on in the next. The last few
-//           are then shared out among all warps.
+//           can be of any length, so it stops when its slice ends, and goes on in the next. The last few are then
+//           shared out among all warps.
 #include "tree/row_lock.cuh"
 #include "tree/stages.cuh"
 
@@ -21,8 +21,8 @@ constexpr uint32_t MAX_SHARED_K = 512;
 
 // A warp's shared memory.
 struct Memory {
-    float4 offset[MAX_GROUPS];  // of the row, from the origin of the node that was last entered
-    float4 periods[MAX_GROUPS]; // only for the general walk
+    float4 offset[MAX_QUADS];  // of the row, from the origin of the node that was last entered
+    float4 periods[MAX_QUADS]; // only for the general walk
     uint32_t words[WARP];
     double point[GPC_TREE_MAX_COLUMNS];
     uint32_t waiting[(TURNS + 1) * WARP]; // points that need a key
@@ -31,8 +31,11 @@ struct Memory {
     float slacks[MAX_HEIGHT - 1][WARP];
 };
 
-// One row's walk. With NARROW, the points have at most 3 columns. With SHARED_LIST, the list is in shared memory.
-template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
+static_assert(GPC_TREE_MAX_COLUMNS == WARP, "each lane loads one column");
+
+// One row's walk. With UP_TO_3, the points have no more columns than that. With SHARED_LIST, the list is in shared
+// memory.
+template <bool UP_TO_3, bool SHARED_LIST, bool GENERAL> class RowWalk {
   public:
     uint64_t keys = 0;
 
@@ -73,7 +76,7 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
     }
 
   private:
-    static constexpr uint32_t NO_NODE = 0xFFFFFFFF, MOST_COLUMNS = NARROW ? 3 : GPC_TREE_MAX_COLUMNS;
+    static constexpr uint32_t NO_NODE = 0xFFFFFFFF, MAX_COLUMNS = UP_TO_3 ? 3 : GPC_TREE_MAX_COLUMNS;
     const TreeSearch &search;
     const Tree &tree;
     Memory &m;
@@ -90,12 +93,12 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
     float square;  // to that child
 
     __device__ static uint32_t lane() { return threadIdx.x % WARP; }
-    __device__ uint32_t groups() const { return NARROW ? 1 : tree.groups; }
-    __device__ uint32_t singles() const { return NARROW ? 0 : tree.singles; }
-    __device__ float single_offset(uint32_t single) const { return ((const float *)(m.offset + groups()))[single]; }
+    __device__ uint32_t quads() const { return UP_TO_3 ? 1 : tree.quads; }
+    __device__ uint32_t singles() const { return UP_TO_3 ? 0 : tree.singles; }
+    __device__ float single_offset(uint32_t single) const { return ((const float *)(m.offset + quads()))[single]; }
 
-    __device__ float single_period(uint32_t single) const { return ((const float *)(m.periods + groups()))[single]; }
-    __device__ float4 periods_of(uint32_t group) const { return GENERAL ? m.periods[group] : float4{}; }
+    __device__ float single_period(uint32_t single) const { return ((const float *)(m.periods + quads()))[single]; }
+    __device__ float4 periods_of(uint32_t quad) const { return GENERAL ? m.periods[quad] : float4{}; }
 
     // Takes a gap into a total, and gives a total's square.
     __device__ float add(float total, float gap) const {
@@ -136,7 +139,7 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
     __device__ gpc_topk_entry best_case() const {
         const gpc_word *box = tree.exact_box(tree.child(node, lane()));
         return gpc_make_entry(search.tile_pair.ref.first_row + box[2 * search.obs.columns].row,
-                              least_key<MOST_COLUMNS, GENERAL, GENERAL>(search, m.point, box));
+                              least_key<MAX_COLUMNS, GENERAL, GENERAL>(search, m.point, box));
     }
 
     // Ranks the children by how much their exact boxes are farther than the nearest.
@@ -155,7 +158,7 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
         height++;
         node = child;
         __syncwarp();
-        uint32_t words = groups() * GROUP + singles();
+        uint32_t words = quads() * QUAD + singles();
         if (lane() < words)
             ((float *)m.offset)[lane()] =
                 gpc_offset(m.point[lane()], scale, __ldg(tree.origins + (size_t)node * words + lane()));
@@ -171,17 +174,17 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
         };
         const float *sides = tree.single_child_sides(node) + lane();
         GPC_UNROLL
-        for (uint32_t i = 0; i < GROUP - 1; i++)
+        for (uint32_t i = 0; i < QUAD - 1; i++)
             if (i < singles())
                 add_side(single_offset(i), __ldg(sides + 2 * i * WARP), __ldg(sides + (2 * i + 1) * WARP),
                          single_period(i));
-        for (uint32_t group = 0; group < groups(); group++, corners += 2 * WARP) {
-            float4 own = m.offset[group], periods = periods_of(group), this_low = low, this_high = high;
-            if (group + 1 < groups()) low = __ldg(corners + 2 * WARP), high = __ldg(corners + 3 * WARP);
+        for (uint32_t quad = 0; quad < quads(); quad++, corners += 2 * WARP) {
+            float4 own = m.offset[quad], periods = periods_of(quad), this_low = low, this_high = high;
+            if (quad + 1 < quads()) low = __ldg(corners + 2 * WARP), high = __ldg(corners + 3 * WARP);
             add_side(own.x, this_low.x, this_high.x, periods.x);
             add_side(own.y, this_low.y, this_high.y, periods.y);
             add_side(own.z, this_low.z, this_high.z, periods.z);
-            if (!NARROW) add_side(own.w, this_low.w, this_high.w, periods.w);
+            if (!UP_TO_3) add_side(own.w, this_low.w, this_high.w, periods.w);
         }
         square = square_from(square);
         slack = gpc_offset_slack(tree.slack, square_from(length));
@@ -203,7 +206,8 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
     // lowest row it prunes ties too.
     __device__ void prune() {
         if (square > gpc_square_limit(tree.slack, threshold, slack)) rank = NO_RANK;
-        bool unsure = rank != NO_RANK && gpc_key_limit(tree.slack, square, slack) >= fminf(threshold, antipode_key);
+        bool unsure =
+            rank != NO_RANK && gpc_tree_key_limit(tree.slack, square, slack) >= fminf(threshold, antipode_key);
         if (unsure && !precedes_by_bits(best_case(), worst)) rank = NO_RANK;
     }
 
@@ -242,29 +246,29 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
         float sums[TURNS] = {};
         const float4 *offsets = tree.offsets + index;
         auto exists = [&](int turn) { return index + turn * LANES_FOR_LEAF < end; };
-        float others[GROUP - 1][TURNS];
+        float others[QUAD - 1][TURNS];
         GPC_UNROLL
-        for (uint32_t single = 0; single < GROUP - 1; single++) {
+        for (uint32_t single = 0; single < QUAD - 1; single++) {
             if (single >= singles()) break;
             const float *column = tree.single_offsets() + (size_t)single * tree.ref.rows + index;
             GPC_UNROLL
             for (int i = 0; i < TURNS; i++) others[single][i] = exists(i) ? __ldg(column + i * LANES_FOR_LEAF) : 0;
         }
 #pragma unroll 2
-        for (uint32_t group = 0; group < groups(); group++, offsets += tree.ref.rows) {
-            float4 own = m.offset[group], periods = periods_of(group);
+        for (uint32_t quad = 0; quad < quads(); quad++, offsets += tree.ref.rows) {
+            float4 own = m.offset[quad], periods = periods_of(quad);
             GPC_UNROLL
             for (int i = 0; i < TURNS; i++) {
                 float4 other = exists(i) ? __ldg(offsets + i * LANES_FOR_LEAF) : float4{};
                 sums[i] = add_point(sums[i], own.x, other.x, periods.x);
                 sums[i] = add_point(sums[i], own.y, other.y, periods.y);
                 sums[i] = add_point(sums[i], own.z, other.z, periods.z);
-                if (!NARROW && (SHARED_LIST || tree.ref.columns >= GROUP))
+                if (!UP_TO_3 && (SHARED_LIST || tree.ref.columns >= QUAD))
                     sums[i] = add_point(sums[i], own.w, other.w, periods.w);
             }
         }
         GPC_UNROLL
-        for (uint32_t single = 0; single < GROUP - 1; single++) {
+        for (uint32_t single = 0; single < QUAD - 1; single++) {
             if (single >= singles()) break;
             GPC_UNROLL
             for (int i = 0; i < TURNS; i++)
@@ -305,7 +309,7 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
 
     __device__ double key_to(uint32_t ref_row) const {
         const gpc_points &ref = tree.ref;
-        if constexpr (NARROW) {
+        if constexpr (UP_TO_3) {
             double other[3];
             load_padded<3>(ref, ref_row, other);
             return key_of<3, GENERAL, GENERAL>(search, m.point, 3, [&](uint32_t c) { return other[c]; });
@@ -313,7 +317,7 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
         size_t first = (size_t)ref_row * ref.columns;
         double factor = gpc_point_scale(&ref, ref_row), key;
         auto key_of_type = [&](gpc_dtype dtype) {
-            return key_of<MOST_COLUMNS, GENERAL, GENERAL>(search, m.point, ref.columns, [&](uint32_t c) {
+            return key_of<MAX_COLUMNS, GENERAL, GENERAL>(search, m.point, ref.columns, [&](uint32_t c) {
                 return gpc_value(ref.values, dtype, first + c) * factor;
             });
         };
@@ -377,8 +381,8 @@ template <bool NARROW, bool SHARED_LIST, bool GENERAL> class RowWalk {
     }
 };
 
-template <bool NARROW, bool SHARED_LIST, bool GENERAL>
-__global__ void __launch_bounds__(WARPS *WARP, NARROW ? (GENERAL ? 6 : 8) : 5)
+template <bool UP_TO_3, bool SHARED_LIST, bool GENERAL>
+__global__ void __launch_bounds__(threads_of(WARPS), UP_TO_3 ? (GENERAL ? 6 : 8) : 5)
     tree_single_rows_kernel(const __grid_constant__ TreeSearch search) {
     extern __shared__ __align__(16) char lists[];
     __shared__ Memory memory[WARPS];
@@ -387,7 +391,7 @@ __global__ void __launch_bounds__(WARPS *WARP, NARROW ? (GENERAL ? 6 : 8) : 5)
         !progress.exact_packets.is_empty(search.given_exact_packets))
         return;
     uint32_t warp = warp_in_block(), k = search.k();
-    RowWalk<NARROW, SHARED_LIST, GENERAL> walk(search, memory[warp], (gpc_topk_entry *)lists + warp * k);
+    RowWalk<UP_TO_3, SHARED_LIST, GENERAL> walk(search, memory[warp], (gpc_topk_entry *)lists + warp * k);
     Slice slice(progress.rows, search.given_rows);
 
     // Each resumed walk goes to `ways` warps, as far as it can still be divided.

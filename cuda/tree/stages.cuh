@@ -165,9 +165,9 @@ __device__ inline uint32_t rank_of(float square) {
 
 // The key of a point with another, whose coordinates `other_at` gives. Packets leave periods out, since they settle
 // only rows for which those make no difference.
-template <int MOST, bool GENERAL, bool PERIODIC = false, class Other>
+template <int MAX_COLUMNS, bool GENERAL, bool PERIODIC = false, class Other>
 __device__ double key_of(const TreeSearch &search, const double *point, uint32_t columns, Other other_at) {
-    double total = total_of<MOST, GENERAL>(search.tree.kind, columns, [&](uint32_t c) {
+    double total = total_of<MAX_COLUMNS, GENERAL>(search.tree.kind, columns, [&](uint32_t c) {
         return PERIODIC ? gpc_periodic_gap(point[c], other_at(c), search.period(c)) : point[c] - other_at(c);
     });
     return gpc_lesser(total, search.ceiling());
@@ -175,18 +175,19 @@ __device__ double key_of(const TreeSearch &search, const double *point, uint32_t
 
 // The least key that a point can have with any in an exact box. Rounding is monotonic, so the key's own arithmetic on
 // the gaps to the box needs no slack.
-template <int MOST, bool GENERAL, bool PERIODIC = false>
+template <int MAX_COLUMNS, bool GENERAL, bool PERIODIC = false>
 __device__ double least_key(const TreeSearch &search, const double *point, const gpc_word *box) {
     const double2 *sides = (const double2 *)box;
     uint32_t columns = search.obs.columns;
-    double key = total_of<MOST, GENERAL>(search.tree.kind, columns, [&](uint32_t c) {
+    double key = total_of<MAX_COLUMNS, GENERAL>(search.tree.kind, columns, [&](uint32_t c) {
         return PERIODIC ? gpc_least_gap(point[c], sides[c].x, sides[c].y, search.period(c))
                         : point[c] - gpc_lesser(gpc_greater(point[c], sides[c].x), sides[c].y);
     });
     if (search.ceiling() == INFINITY) return key;
     auto farthest = [&](uint32_t c) { return gpc_greater(point[c] + sides[c].y, -(point[c] + sides[c].x)); };
     if (key > 2)
-        key = gpc_greater(gpc_key_by_antipode(total_of<MOST, false>(GPC_KEY_SUM_SQUARES, columns, farthest)), key);
+        key =
+            gpc_greater(gpc_key_by_antipode(total_of<MAX_COLUMNS, false>(GPC_KEY_SUM_SQUARES, columns, farthest)), key);
     return gpc_lesser(key, search.ceiling());
 }
 

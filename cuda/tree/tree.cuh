@@ -14,9 +14,9 @@ namespace gpc {
 constexpr uint32_t NODE_LEVELS = 5, MAX_HEIGHT = 6;
 // Buckets hold between half of this many points and this many, on average.
 constexpr uint32_t BUCKET_ROWS = 768;
-// Offsets are stored in groups of four columns. Points that packets serve are padded with zeros. Wider ones end in
+// Offsets are stored in quads, of four columns each. Points that packets serve are padded with zeros. Wider ones end in
 // single columns instead, since padding would cost memory traffic.
-constexpr uint32_t GROUP = 4, MAX_GROUPS = GPC_TREE_MAX_COLUMNS / GROUP;
+constexpr uint32_t QUAD = 4, MAX_QUADS = GPC_TREE_MAX_COLUMNS / QUAD;
 
 // A packet is 32 rows that are neighbours in the sorted order. These are the most columns and the longest lists that
 // the two stages for packets serve.
@@ -43,9 +43,9 @@ struct Tree {
     gpc_points ref;
     gpc_key_kind kind;
     gpc_tree_slack slack;
-    uint32_t depth;           // There are 2^depth leaves.
-    uint32_t leaf_size;       // A bucket fills as few of its leaves as this allows. Only a crowded one's are larger.
-    uint32_t groups, singles; // of columns
+    uint32_t depth;          // There are 2^depth leaves.
+    uint32_t leaf_size;      // A bucket fills as few of its leaves as this allows. Only a crowded one's are larger.
+    uint32_t quads, singles; // of columns
     // Nodes are numbered level by level from the root, 0. The root's children are its last `root_children` lanes.
     uint32_t root_children, first_bucket, first_leaf;
 
@@ -53,10 +53,10 @@ struct Tree {
     gpc_plane *planes;     // of each halving, numbered as in core/kdtree.h
     uint32_t *starts;      // each leaf's first point, then the number of points
     uint32_t *rows;        // of each point; but with up to 3 columns, that is the last word of its offsets
-    float4 *offsets;       // [group][point], then [single][point]
+    float4 *offsets;       // [quad][point], then [single][point]
     double *origins;       // [inner node][column], times the scale
-    float4 *own_boxes;     // [inner node][group][low, high], where packets serve the points
-    float4 *child_boxes;   // [inner node], with [group][low, high][lane] and then [single][low, high][lane]
+    float4 *own_boxes;     // [inner node][quad][low, high], where packets serve the points
+    float4 *child_boxes;   // [inner node], with [quad][low, high][lane] and then [single][low, high][lane]
     gpc_word *exact_boxes; // [node], as in core/kdtree.h
     // These two are empty unless the problem has groups.
     uint32_t *point_groups;
@@ -68,7 +68,7 @@ struct Tree {
     static Tree of(const gpc_problem &problem, const gpc_tile &ref, void *index);
 
     // The columns, with their padding.
-    __host__ __device__ uint32_t origin_words() const { return groups * GROUP + singles; }
+    __host__ __device__ uint32_t origin_words() const { return quads * QUAD + singles; }
     // The child of an inner node that a lane holds.
     __host__ __device__ uint32_t child(uint32_t node, uint32_t lane) const {
         return node * WARP + root_children + lane - (WARP - 1);
@@ -79,17 +79,17 @@ struct Tree {
 
     // Where parts of the arrays begin.
     __device__ double *origin(uint32_t node) const { return origins + (size_t)node * origin_words(); }
-    __device__ float *single_offsets() const { return (float *)(offsets + (size_t)groups * ref.rows); }
+    __device__ float *single_offsets() const { return (float *)(offsets + (size_t)quads * ref.rows); }
     __device__ float4 *child_corners(uint32_t node) const {
-        return child_boxes + (size_t)node * origin_words() * (2 * WARP / GROUP);
+        return child_boxes + (size_t)node * origin_words() * (2 * WARP / QUAD);
     }
     __device__ float *single_child_sides(uint32_t node) const {
-        return (float *)(child_corners(node) + groups * 2 * WARP);
+        return (float *)(child_corners(node) + quads * 2 * WARP);
     }
 
     // The REF row of a point.
     __device__ uint32_t row_at(uint32_t index) const {
-        return __ldg(ref.columns < GROUP ? (const uint32_t *)&offsets[index].w : rows + index);
+        return __ldg(ref.columns < QUAD ? (const uint32_t *)&offsets[index].w : rows + index);
     }
     // A node's box in float64, with its lowest row.
     __device__ gpc_word *exact_box(uint32_t node) const { return exact_boxes + node * gpc_box_words((int)ref.columns); }

@@ -9,8 +9,8 @@ typedef struct gpc_cell_box {
     uint64_t lowest_row;
 } gpc_cell_box;
 
-/* Its arrays lie on the host or on a device. Functions take the points' columns apart, so that they can be a constant.
- */
+/* Its arrays lie on the host or on a device. Functions take the number of columns as an argument, so that it can be
+ * a constant. */
 typedef struct gpc_cell_map {
     uint32_t cells; /* A power of two. Cell c is node cells + c. */
     gpc_key_kind kind;
@@ -23,7 +23,10 @@ typedef struct gpc_cell_map {
 /* A map for a problem, as yet without its arrays. */
 GPC_INLINE gpc_cell_map gpc_cell_map_for(const gpc_problem *problem, uint32_t cells) {
     gpc_metric metric = problem->metric.id;
-    gpc_cell_map map = {cells, gpc_metric_key_kind(metric), gpc_key_ceiling(metric), NULL, NULL, problem->periods};
+    gpc_cell_map map = {.cells = cells,
+                        .kind = gpc_metric_key_kind(metric),
+                        .ceiling = gpc_key_ceiling(metric),
+                        .periods = problem->periods};
     return map;
 }
 

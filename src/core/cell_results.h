@@ -59,8 +59,8 @@ typedef struct gpc_op_clear_counts {
 
 GPC_INLINE void gpc_do_clear_counts(const gpc_op_clear_counts *op, uint32_t item) { op->counts[item] = 0; }
 
-/* Folds finds into results: it merges lists, or adds counts. An item is a find, and the first of a row's does them all.
- */
+/* Folds finds into results: it merges lists, or adds counts. An item is a find, and the first of a row's does
+ * them all. */
 typedef struct gpc_op_fold {
     const void *finds;
     void *results;

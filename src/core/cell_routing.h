@@ -20,8 +20,8 @@ typedef struct gpc_op_assign {
     gpc_cell_map map;
     gpc_points points;
     uint64_t first_row;
-    uint64_t
-        rows_in_sample; /* Each sample stands for so many REF rows. It is 0 for OBS, whose rows go to their homes. */
+    /* Each sample stands for so many REF rows. It is 0 for OBS, whose rows go to their homes. */
+    uint64_t rows_in_sample;
     gpc_keyed to;
 } gpc_op_assign;
 

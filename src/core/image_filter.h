@@ -19,8 +19,8 @@ typedef struct gpc_image_filter {
     void *to;
 } gpc_image_filter;
 
-/* The index that stands in for one outside 0 to `count`, or -1 for a zero. Reflecting repeats the edge: c b a | a b
- * c. */
+/* The index that stands in for one outside 0 to `count`, or -1 for a zero.
+ * Reflecting repeats the edge: c b a | a b c. */
 GPC_INLINE int64_t gpc_index_inside(gpc_boundary boundary, int64_t index, int64_t count) {
     if (index >= 0 && index < count) return index;
     if (boundary == GPC_OPEN) return -1;
@@ -32,8 +32,8 @@ GPC_INLINE int64_t gpc_index_inside(gpc_boundary boundary, int64_t index, int64_
 
 /* One pixel's weighted sum, with that pixel's `weights`. `size` and the types repeat f's, so that they can be
  * constants. */
-GPC_INLINE double gpc_filter_sum(const gpc_image_filter *f, int size, gpc_dtype dtype, gpc_dtype weight_dtype,
-                                 const void *weights, uint32_t row, uint32_t column) {
+GPC_INLINE double gpc_image_filter_sum(const gpc_image_filter *f, int size, gpc_dtype dtype, gpc_dtype weight_dtype,
+                                       const void *weights, uint32_t row, uint32_t column) {
     int64_t top = (int64_t)(f->first + row) - size / 2, left = (int64_t)column - size / 2;
     double sum = 0;
     if (top >= 0 && left >= 0 && (uint64_t)(top + size) <= f->held && left + size <= f->width) {
@@ -58,7 +58,7 @@ GPC_INLINE double gpc_filter_sum(const gpc_image_filter *f, int size, gpc_dtype 
 }
 
 /* Rounds and stores a pixel. Every NaN gets the same bits, since processors differ in those that they make. */
-GPC_INLINE void gpc_filter_store(const gpc_image_filter *f, gpc_dtype dtype, size_t pixel, double sum) {
+GPC_INLINE void gpc_image_filter_store(const gpc_image_filter *f, gpc_dtype dtype, size_t pixel, double sum) {
     const uint64_t wide_nan = 0x7FF8000000000000;
     if (dtype == GPC_F32)
         ((uint32_t *)f->to)[pixel] = sum == sum ? gpc_float_bits((float)sum) : 0x7FC00000;
@@ -67,7 +67,7 @@ GPC_INLINE void gpc_filter_store(const gpc_image_filter *f, gpc_dtype dtype, siz
 }
 
 /* Runs `ACTION(size, dtype, weight_dtype)` with constants. A size of 0 or an unset type stands for f's own. */
-#define GPC_WITH_FILTER_SHAPE(f, ACTION)                                                                               \
+#define GPC_WITH_IMAGE_FILTER_SHAPE(f, ACTION)                                                                         \
     do {                                                                                                               \
         bool floats = (f)->dtype == GPC_F32 && (f)->weight_dtype == GPC_F32;                                           \
         if (floats && (f)->size == 3)                                                                                  \

@@ -27,11 +27,11 @@ typedef struct gpc_problem {
     gpc_metric_params metric;
     uint32_t columns; /* Of the rows as they are stored. */
     uint32_t k;
-    bool self;          /* OBS and REF are rows of one input, and no row is its own neighbour. */
-    bool once;          /* Of a radius search with `self_shift`: only pairs whose REF row comes after their OBS row. */
-    bool without_slack; /* Only for tests: the screen and the tree ignore rounding errors. */
-    bool keeps_keys;    /* Finished lists hold keys, not distances. */
-    bool even_splits;   /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
+    bool self;             /* OBS and REF are rows of one input, and no row is its own neighbour. */
+    bool once;             /* Of a radius search of one input: only pairs whose REF row comes after their OBS row. */
+    bool without_slack;    /* Only for tests: the screen and the tree ignore rounding errors. */
+    bool keeps_keys;       /* Finished lists hold keys, not distances. */
+    bool even_splits;      /* A tree splits at exact medians, even amid copies of one row. Spatial cells need that. */
     bool has_few_obs_rows; /* The planner sets it where preparing REF takes longer than the search. */
     bool is_kept; /* REF is prepared once for many searches, so its index must not depend on k, the goal or OBS. */
     gpc_int8_use int8_use;

@@ -11,8 +11,8 @@ typedef enum gpc_narrow_type { GPC_NARROW_F32, GPC_NARROW_F16, GPC_NARROW_I8 } g
 
 /* With at most so many columns, a product of int8 rows is under 2^28. */
 enum { GPC_INT8_MAX_COLUMNS = 1 << 14 };
-/* An int8 bias that is larger than any limit and any product together. Its negative is that of a row that never passes.
- */
+/* An int8 bias that is larger than any limit and any product together. Its negative is that of a row that
+ * never passes. */
 #define GPC_HUGE_INT8_BIAS 0x1p30F
 
 /* The constants of the bound, for one problem and one narrow type. */
@@ -27,7 +27,7 @@ typedef struct gpc_rounding {
     double balance;    /* eta */
     double values;     /* epsilon */
     double query_norm; /* Q: under ip, each OBS row is scaled to at most this length */
-    double caution;    /* mu: 1 makes gpc_key_limit a bound, and less makes it a guess */
+    double caution;    /* mu: 1 makes gpc_screen_key_limit a bound, and less makes it a guess */
 } gpc_rounding;
 
 /* The constants for a narrow type. */
@@ -195,9 +195,9 @@ GPC_INLINE float gpc_score_limit(const gpc_rounding *rounding, const gpc_obs_bou
     return (float)(limit - rounding->slack * (fabs(limit) * 0x1p-22 + 0x1p-140));
 }
 
-/* No pair with this pessimistic score, or a higher one, has a larger key. With less than full caution, one rarely has.
- */
-GPC_INLINE double gpc_key_limit(const gpc_rounding *rounding, const gpc_obs_bound *obs, float pessimistic) {
+/* No pair with this pessimistic score, or a higher one, has a larger key. With less than full caution, one
+ * rarely has. */
+GPC_INLINE double gpc_screen_key_limit(const gpc_rounding *rounding, const gpc_obs_bound *obs, float pessimistic) {
     if (obs->scale == 0) return (double)INFINITY;
     if (rounding->product) return obs->error - obs->base - pessimistic / obs->scale;
     double squares = gpc_greater(obs->base * (1 + rounding->sums) - 2.0 * pessimistic, 0);

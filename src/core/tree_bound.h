@@ -59,7 +59,7 @@ GPC_INLINE float gpc_square_limit(gpc_tree_slack slack, float key, float offset_
 }
 
 /* What the scaled key of a pair stays under, if its float32 square is at most `square`. */
-GPC_INLINE float gpc_key_limit(gpc_tree_slack slack, float square, float offset_slack) {
+GPC_INLINE float gpc_tree_key_limit(gpc_tree_slack slack, float square, float offset_slack) {
     return square + offset_slack < 0x1p80F ? fmaf(square, slack.factor, offset_slack) : INFINITY;
 }
 

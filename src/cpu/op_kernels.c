@@ -1,4 +1,5 @@
-/* The inner loops of gen, filter and spatial cells. Like kernels.c, this is compiled once for each instruction set. */
+/* The inner loops of random values, paths, image filters and tile ops. Like kernels.c, this is compiled once for each
+ * instruction set. */
 #include "cpu/kernels.h"
 
 enum { BATCH = 256 };
@@ -75,7 +76,8 @@ GPC_INLINE void filter_as(const gpc_image_filter *f, int size, gpc_dtype dtype, 
     uint32_t row = (uint32_t)(begin / f->width), column = (uint32_t)(begin % f->width);
     for (size_t pixel = begin; pixel < end; pixel++) {
         const char *weights = (const char *)f->weights + pixel * filter_bytes;
-        gpc_filter_store(f, dtype, pixel, gpc_filter_sum(f, size, dtype, weight_dtype, weights, row, column));
+        gpc_image_filter_store(f, dtype, pixel,
+                               gpc_image_filter_sum(f, size, dtype, weight_dtype, weights, row, column));
         if (++column == f->width) column = 0, row++;
     }
 }
@@ -85,7 +87,7 @@ static void filter(const gpc_image_filter *asked, size_t begin, size_t end) {
 #define FILTER(side, type, weight_type)                                                                                \
     filter_as(&f, (side) ? (side) : (int)f.size, type,                                                                 \
               (int)(weight_type) == GPC_UNSET ? f.weight_dtype : (gpc_dtype)(weight_type), begin, end)
-    GPC_WITH_FILTER_SHAPE(&f, FILTER);
+    GPC_WITH_IMAGE_FILTER_SHAPE(&f, FILTER);
 }
 
 /* Each loop works on its own copy of the op, which the compiler then knows that no store can change. */
