@@ -55,7 +55,7 @@ static void close_late(gpc_backend *backend) {
     free(late);
 }
 
-static gpc_status allocate_pinned(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
+static gpc_status allocate_any(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
     late_backend *late = (late_backend *)backend;
     if (fails_now(late)) return GPC_NO_MEMORY(err);
     *memory = aligned_alloc(GPC_ALIGNMENT, bytes);
@@ -65,10 +65,14 @@ static gpc_status allocate_pinned(gpc_backend *backend, size_t bytes, void **mem
     return GPC_OK;
 }
 
+static gpc_status allocate_pinned(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
+    return ((late_backend *)backend)->cannot_pin ? GPC_NO_MEMORY(err) : allocate_any(backend, bytes, memory, err);
+}
+
 static gpc_status allocate(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err) {
     late_backend *late = (late_backend *)backend;
     if (bytes > late->grantable) return GPC_NO_MEMORY(err);
-    GPC_TRY(allocate_pinned(backend, bytes, memory, err));
+    GPC_TRY(allocate_any(backend, bytes, memory, err));
     late->device_bytes += bytes;
     late->peak_device_bytes = gpc_max(late->peak_device_bytes, late->device_bytes);
     return GPC_OK;

@@ -11,6 +11,7 @@ typedef struct late_backend {
     gpc_backend *cpu;
     uint64_t fail_at; /* the call to fail, from 1; or 0 */
     size_t grantable; /* larger device allocations fail */
+    bool cannot_pin;
     _Atomic uint64_t calls;
     _Atomic int64_t held; /* allocations and streams */
     size_t device_bytes, peak_device_bytes;

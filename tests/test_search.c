@@ -328,3 +328,16 @@ static void narrowed_results_are_those_of_the_cpu(const char *device) {
     free_case(&p);
 }
 ON_BOTH_DEVICES(narrowed_results_are_those_of_the_cpu)
+
+/* A kernel that stored into pageable memory would fault on a real card. */
+Test(cpu, nothing_is_narrowed_into_memory_that_is_not_pinned) {
+    late_backend *late = install_late_backend(context);
+    late->cannot_pin = true;
+    rng r = {6};
+    search_case p = make_case(&r, EVEN, GPC_L2, 20011, 3000, 3, 7);
+    succeed(knn_job(&p, "-o right.ibin --device cpu", NULL));
+    succeed(knn_job(&p, "-o o.ibin --device gpu --memory 7M --streams 2", NULL));
+    expect_same_files("o.ibin", "right.ibin");
+    cr_expect_eq(late->narrowed, 0);
+    free_case(&p);
+}

@@ -63,12 +63,13 @@ typedef struct gpc_backend_ops {
     gpc_status (*open_stream)(gpc_backend *backend, gpc_host host, gpc_stream **stream, gpc_error *err);
     void (*close_stream)(gpc_stream *stream); /* waits for its work first */
 
-    /* The next eight are NULL unless the back end `is_gpu`. `buffer` is the number of the staging buffer that a
-     * transfer uses. */
+    /* All from here to `split_fields` are NULL unless the back end `is_gpu`. `buffer` is the number of the staging
+     * buffer that a transfer uses. */
     gpc_status (*allocate_pinned)(gpc_backend *backend, size_t bytes, void **memory, gpc_error *err);
     void (*release_pinned)(gpc_backend *backend, void *memory, size_t bytes);
     void (*upload)(gpc_stream *stream, void *device, const void *host, size_t bytes, int buffer);
     void (*download)(gpc_stream *stream, void *host, const void *device, size_t bytes, int buffer);
+    /* The device itself stores the narrowed values, so the buffer must be pinned. */
     void (*download_narrowed)(gpc_stream *stream, const gpc_narrowing *narrowing, int buffer);
     gpc_status (*await_transfer)(gpc_stream *stream, int buffer, gpc_error *err); /* Waits for the buffer's last one. */
     /* Copies to or from a caller's array on the device. It waits for the caller's default stream before and after. */
@@ -83,9 +84,11 @@ typedef struct gpc_backend_ops {
                   void *index, void *work);
     /* Searches a pair of tiles, with the variant that built the index. */
     void (*search)(gpc_stream *stream, const gpc_variant *variant, const gpc_tile_pair *tile_pair);
-    /* The work of spatial cells and filters. Each of the three may be given no items. */
+    /* Runs an op of spatial cells or filters. It may have no items. */
     void (*tile_op)(gpc_stream *stream, const gpc_tile_op *op);
+    /* Sorts keys with their places. There may be none. */
     void (*sort_keys)(gpc_stream *stream, const gpc_key_sort *sort);
+    /* Turns values into their running sum. There may be none. */
     void (*running_sum)(gpc_stream *stream, const gpc_running_sum *sum);
     /* Draws the `count` random values from number `first`. */
     void (*generate)(gpc_stream *stream, const gpc_random_params *params, uint64_t first, size_t count, void *values);

@@ -35,7 +35,8 @@ static gpc_status open_pipeline(gpc_device_run *run, const gpc_env *env, gpc_err
     char *const *buffers = run->reservation.memory;
     gpc_pipeline_memory memory = {.shared = buffers[ref_bytes ? GPC_BUFFER_REF : GPC_BUFFER_DEVICE],
                                   .workers = buffers[GPC_BUFFER_DEVICE] + (plan->workers_offset - ref_bytes),
-                                  .staging = buffers[GPC_BUFFER_PINNED]};
+                                  .staging = buffers[GPC_BUFFER_PINNED],
+                                  .is_pageable = run->reservation.is_pageable};
     return gpc_pipeline_open(&run->pipeline, run->backend, env->context->pool, plan, memory, err);
 }
 

@@ -160,6 +160,7 @@ static gpc_status take(gpc_reservation *r, const gpc_callbacks *callbacks, gpc_e
         if (r->bytes[kind] && !r->buffers[kind]) GPC_TRY(allocate(r, kind, err));
         r->memory[kind] = r->buffers[kind] ? r->buffers[kind]->memory : NULL;
     }
+    r->is_pageable = r->buffers[GPC_BUFFER_PINNED] && r->buffers[GPC_BUFFER_PINNED]->pageable;
     return GPC_OK;
 }
 

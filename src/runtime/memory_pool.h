@@ -51,6 +51,7 @@ typedef struct gpc_reservation {
     bool taken;
     gpc_pooled_buffer *buffers[GPC_BUFFER_KIND_COUNT];
     char *memory[GPC_BUFFER_KIND_COUNT];
+    bool is_pageable; /* Ordinary memory stands in for the pinned buffer. */
 } gpc_reservation;
 
 /* Waits for room and takes the memory. GPC_ENOMEM means that a smaller reservation might work. It must be ended, even

@@ -78,6 +78,7 @@ static void run_tasks(void *pipeline, size_t number) {
         if (status != GPC_OK) fail(p, worker->task, status, &err);
         wait_for_turn(p, &p->turn, worker->task);
         if (p->turn == worker->task) p->turn++;
+        p->input_turn = gpc_max(p->input_turn, p->turn);
         pthread_cond_broadcast(&p->turned);
     }
     pthread_mutex_unlock(&p->lock);
@@ -96,6 +97,7 @@ static gpc_status open_workers(gpc_pipeline *p, gpc_backend *backend, gpc_thread
                                .own = memory.workers + i * plan->worker_bytes,
                                .spare = memory.workers,
                                .staging_bytes = plan->staging_bytes,
+                               .is_pageable = memory.is_pageable,
                                .counters = GPC_EMPTY_COUNTERS};
         for (size_t buffer = 0; memory.staging && buffer < GPC_STAGING_BUFFERS; buffer++)
             worker->staging[buffer] = memory.staging + (i * GPC_STAGING_BUFFERS + buffer) * plan->staging_bytes;

@@ -22,6 +22,7 @@ typedef struct gpc_worker {
     char *spare;  /* The start of all workers' own memory, for a task that runs alone. */
     char *staging[GPC_STAGING_BUFFERS];
     size_t staging_bytes; /* The size of each staging buffer. */
+    bool is_pageable;     /* They are not pinned, so transfers can reach them but kernels cannot. */
     int next_buffer;
 
     uint64_t task;
@@ -33,6 +34,7 @@ typedef struct gpc_worker {
 typedef struct gpc_pipeline_memory {
     char *shared, *workers; /* On the device. */
     char *staging;          /* Pinned, or NULL where the device's memory is the host's. */
+    bool is_pageable;       /* The system would not pin `staging`. */
 } gpc_pipeline_memory;
 
 /* Opens a stream for each of the plan's workers. */
@@ -71,7 +73,7 @@ gpc_status gpc_worker_await_turn(gpc_worker *worker, gpc_error *err);
 /* Returns once every lower task has read its input, for an input that must be read in order. */
 gpc_status gpc_worker_await_input(gpc_worker *worker, gpc_error *err);
 
-/* Lets the next task read its input. */
+/* Lets the next task read its input. A task that has read none does so by ending. */
 void gpc_worker_pass_input(gpc_worker *worker);
 
 /* Adds to the stage's progress. */

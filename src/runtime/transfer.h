@@ -17,7 +17,7 @@ gpc_status gpc_worker_fill(gpc_worker *worker, void *to, uint64_t first, size_t 
                            gpc_producer *produce, void *context, gpc_error *err);
 
 /* Fills device memory with rows that `produce` reads from `source`, and may change. A sequential source is read in the
- * order of tasks, so each task must upload from it exactly once. */
+ * order of tasks, so a task may upload from it only once. */
 gpc_status gpc_worker_upload_by(gpc_worker *worker, const gpc_rows *source, uint64_t first, size_t rows,
                                 size_t row_bytes, void *to, gpc_producer *produce, void *context, gpc_error *err);
 

@@ -54,7 +54,8 @@ static size_t narrowed_in_buffer(const gpc_delivery *d) {
     const gpc_search *s = d->search;
     unsigned fields = gpc_writer_narrow_fields(&s->io->writer);
     uint64_t written = s->checkpointer.start.items_done;
-    if (!d->worker->backend->is_gpu || s->scorer || !fields || d->first_row * s->results.k < written) return 0;
+    if (!d->worker->backend->is_gpu || d->worker->is_pageable) return 0;
+    if (s->scorer || !fields || d->first_row * s->results.k < written) return 0;
     gpc_arena fixed = gpc_arena_at(NULL);
     narrowing_of(d, (gpc_range){0}, &fixed);
     if (d->worker->staging_bytes < 2 * fixed.used) return 0;

@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SEARCHES = ["knn a.npy b.npy -k 2", "radius a.npy --self -r 0.01", "radius a.npy b.npy -r 0.03 --count"]
@@ -56,3 +57,15 @@ def test_kills_at_random_moments(gpucomp, program, rng, search):
         assert "made again" not in gpucomp(words).stderr
     assert take_output() == right
     assert sorted(os.listdir()) == ["a.npy", "b.npy"]
+
+
+@pytest.mark.parametrize("flags", ["--count", "--streams 1"])
+def test_an_input_in_order_of_which_only_the_end_needs_more_waves(gpucomp, rng, flags):
+    """The first rows visit no cell. The rest lie where many cells meet, so that their visits outgrow one wave."""
+    obs = np.concatenate([5 + rng.random((200_000, 3)), 0.5 + rng.random((200_000, 3)) / 1000])
+    np.save("a.npy", obs.astype("f4"))
+    Path("a.npy.gz").write_bytes(gzip.compress(Path("a.npy").read_bytes(), compresslevel=0))
+    gpucomp(f"radius a.npy b.npy -r 0.012 {flags} --device cpu -o o.npy")
+    right = take_output()
+    assert "spatial cells" in gpucomp(f"radius a.npy.gz b.npy -r 0.012 {flags} {SMALL} -v -o o.npy").stderr
+    assert take_output() == right
