@@ -100,8 +100,8 @@ GPC_API void gpc_job_free(gpc_job *job);
  * adds a file, and "-" is standard output. */
 GPC_API gpc_status gpc_job_set(gpc_job *job, const char *name, const char *value);
 
-/* Adds the next operand, in the command line's order: a file such as knn's OBS and REF, or a word such as gen's KIND.
- */
+/* Adds the next operand, in the command line's order: a file such as knn's OBS and REF, or a word such as
+ * gen's KIND. */
 GPC_API gpc_status gpc_job_add_operand(gpc_job *job, const char *text);
 
 /* Adds an array in host memory as the next operand. It lies row after row, and `dtype` is one of --dtype's words. */
@@ -167,8 +167,8 @@ GPC_API gpc_status gpc_merge_lists(gpc_neighbour *into, const gpc_neighbour *oth
 /* Turns the keys of `count` neighbours into distances, by the job's metric. */
 GPC_API void gpc_job_finish_keys(const gpc_job *job, gpc_neighbour *neighbours, size_t count);
 
-/* Is told how far a stage of the job has come, and returns nonzero to cancel the job. `unit` is "rows", "bytes" or
- * "jobs". A `total` of 0 is unknown. */
+/* Is told how far a stage of the job has come, and returns nonzero to cancel the job. `unit` is "rows", "bytes",
+ * "files" or "jobs". A `total` of 0 is unknown. */
 typedef int gpc_progress_callback(void *user, const char *stage, double done, double total, const char *unit);
 
 /* Is given a note or a warning for the user, as one line. */
@@ -189,8 +189,8 @@ typedef struct gpc_index gpc_index;
 
 /* Reads and prepares the only operand of a "knn" job as REF. The index lies on the job's "device", or without one where
  * the operand does, and has its own copy of an array. It gives GPC_ENOMEM if that does not fit the job's "memory" or
- * "device-memory". On success the index owns the job. After a failure the caller does, and gpc_job_message tells why.
- */
+ * "device-memory". On success the index owns the job. After a failure the caller does, and gpc_job_message
+ * tells why. */
 GPC_API gpc_status gpc_index_new(gpc_job *job, gpc_index **index);
 
 /* Frees an index, after all its queries. It may be NULL. */
@@ -215,16 +215,17 @@ GPC_API const gpc_index_info *gpc_index_describe(const gpc_index *index);
 /* ---- Texts for people. They are never NULL, and are valid until the next call that changes the job. ---- */
 
 /* Why the last call failed. */
-GPC_API const char *gpc_job_message(const gpc_job *job); /* why the last call failed */
+GPC_API const char *gpc_job_message(const gpc_job *job);
 
-/* What the program prints on standard output for "devices", "info", "recall" or a dry run. */
-GPC_API const char *gpc_job_report(const gpc_job *job); /* the answer of "devices", "info", "recall" or "dry-run" */
+/* What the program prints on standard output for a command that reports, such as "info", or for a dry run. */
+GPC_API const char *gpc_job_report(const gpc_job *job);
 
 /* One line on what the run did. */
-GPC_API const char *gpc_job_summary(const gpc_job *job); /* what the run did */
+GPC_API const char *gpc_job_summary(const gpc_job *job);
 
 /* A histogram of knn's nearest distances, drawn in text. */
 GPC_API const char *gpc_job_histogram(const gpc_job *job);
+
 /* The JSON that "stats" writes. */
 GPC_API const char *gpc_job_stats(const gpc_job *job);
 

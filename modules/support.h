@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <string>
+#include <vector>
 
 extern "C" {
 #include "formats/arrow.h"
@@ -63,6 +65,15 @@ template <typename Body> void parallel(const char *name, gpc_threads threads, si
         return guard(l->name, err, [&] { l->body(index); });
     };
     call(gpc_parallel_try, threads, count, size_t{1}, +task, static_cast<void *>(&context));
+}
+
+/* Adds the strings that a library has allocated, and frees all of them, also after a failure. NULL is an empty one. */
+template <typename Free> void add_texts(gpc_values *texts, std::vector<char *> &strings, Free free_string) {
+    auto free_all = [&](std::vector<char *> *all) {
+        for (char *string : *all) free_string(string);
+    };
+    std::unique_ptr<std::vector<char *>, decltype(free_all)> owner(&strings, free_all);
+    for (const char *string : strings) call(gpc_values_add, texts, gpc_span_of(string ? string : ""));
 }
 
 /* A user's name in quotes, cut short for a message. */

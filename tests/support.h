@@ -58,8 +58,8 @@ void refuse(gpc_job *job, const char *words);
 
 double stat_of(const outcome *result, const char *key);
 
-/* Replaces the context by one that uses an instruction set. It is false, and does nothing, past the processor's last.
- */
+/* Replaces the context by one that uses an instruction set. It is false, and does nothing, past the
+ * processor's last. */
 bool use_instruction_set(size_t index);
 
 /* `name` takes the device's name. */

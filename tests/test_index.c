@@ -110,6 +110,7 @@ Test(index, a_failure_leaves_the_job_with_its_message) {
                  {"knn ref.npy ref.npy", "only operand", GPC_EINPUT},
                  {"knn ref.npy --self", "--self cannot", GPC_EINPUT},
                  {"knn ref.npy --metric haversine", "--ref-columns", GPC_EINPUT},
+                 {"knn ref.npy --ref-group 1 --ref-group-file ref.npy", "only one of the two", GPC_EINPUT},
                  {"knn bad.csv", "line 2", GPC_EINPUT}};
     succeed(new_job("gen uniform --rows 2e5 -o ref.npy"));
     save_text("bad.csv", "1,2\n3,nan\n");

@@ -188,8 +188,8 @@ static void int8_is_exact_where_it_is_chosen(const char *device) {
 }
 ON_BOTH_DEVICES(int8_is_exact_where_it_is_chosen)
 
-/* The nearest rows of all queries are the first that the shuffled order meets, so the guesses from those are too bold.
- */
+/* The nearest rows of all queries are the first that the shuffled order meets, so the guesses from those are
+ * too bold. */
 Test(gpu, a_wrong_guess_is_noticed) {
     enum { COLUMNS = 40, NEAR = 60 };
     rng r = {5};

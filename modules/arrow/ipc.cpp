@@ -115,8 +115,8 @@ class ipc_table : public batched_table {
         cache_capacity += 2;
     }
 
-    /* A batch is often larger than a read, so the latest are kept. One thread at a time reads batches that are large.
-     */
+    /* A batch is often larger than a read, so the latest are kept. One thread at a time reads batches that
+     * are large. */
     array_pointer array_of_batch(int field, size_t batch) override {
         std::unique_lock<std::mutex> held(lock);
         for (const cache_entry &entry : cache)

@@ -21,8 +21,8 @@ class column_chunk {
     column_chunk(const gpc_source *from, file_context &shared, const parquet::ColumnChunkMetaData &metadata,
                  const parquet::ColumnDescriptor &descriptor);
 
-    /* Reads the pages' headers. Each page's first slot is set to its first level, which is right if no list is missing.
-     */
+    /* Reads the pages' headers. Each page's first slot is set to its first level, which is right if no list
+     * is missing. */
     void find_pages();
 
     /* Makes a reader that starts at a page. */

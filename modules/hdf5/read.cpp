@@ -1,5 +1,5 @@
-/* The HDF5 module: see formats/variables/library.h. A data set is a variable, and so is each member of a compound one.
- */
+/* The HDF5 module: see formats/variables/library.h. A data set is a variable, and so is each member of a
+ * compound one. */
 #include "hdf5/handle.h"
 
 #include <algorithm>
@@ -200,10 +200,7 @@ gpc_status read_texts(gpc_variable_file *file, uint32_t index, const gpc_box *bo
         for (uint32_t d = 0; d < file->variables[index].column.dimensions.rank; d++) count *= box->count[d];
         std::vector<char *> pointers(count);
         call(read_box, file, index, box, static_cast<void *>(pointers.data()));
-        for (char *text : pointers) {
-            call(gpc_values_add, texts, gpc_span_of(text ? text : ""));
-            H5free_memory(text);
-        }
+        add_texts(texts, pointers, H5free_memory);
     });
 }
 
@@ -212,5 +209,10 @@ void close_file(gpc_variable_file *file) { delete file; }
 } // namespace
 } // namespace gpc
 
-GPC_MODULE_SYMBOL const gpc_variable_library gpc_variables = {
-    gpc::open_file, gpc::variable_at, gpc::attribute, gpc::read_box, gpc::read_texts, gpc::close_file, gpc::write_hdf5};
+GPC_MODULE_SYMBOL const gpc_variable_library gpc_variables = {.open = gpc::open_file,
+                                                              .variable = gpc::variable_at,
+                                                              .attribute = gpc::attribute,
+                                                              .read = gpc::read_box,
+                                                              .read_texts = gpc::read_texts,
+                                                              .close = gpc::close_file,
+                                                              .write = gpc::write_hdf5};

@@ -140,8 +140,7 @@ gpc_status read_texts(gpc_variable_file *file, uint32_t index, const gpc_box *bo
         for (uint32_t d = 0; d < file->variables[index].column.dimensions.rank; d++) count *= box->count[d];
         std::vector<char *> pointers(count);
         call(read_box, file, index, box, static_cast<void *>(pointers.data()));
-        for (const char *text : pointers) call(gpc_values_add, texts, gpc_span_of(text ? text : ""));
-        nc_free_string(count, pointers.data());
+        add_texts(texts, pointers, [](char *text) { nc_free_string(1, &text); });
     });
 }
 
@@ -150,6 +149,10 @@ void close_file(gpc_variable_file *file) { delete file; }
 } // namespace
 } // namespace gpc
 
-GPC_MODULE_SYMBOL const gpc_variable_library gpc_variables = {gpc::open_file,   gpc::variable_at, gpc::attribute,
-                                                              gpc::read_box,    gpc::read_texts,  gpc::close_file,
-                                                              gpc::write_netcdf};
+GPC_MODULE_SYMBOL const gpc_variable_library gpc_variables = {.open = gpc::open_file,
+                                                              .variable = gpc::variable_at,
+                                                              .attribute = gpc::attribute,
+                                                              .read = gpc::read_box,
+                                                              .read_texts = gpc::read_texts,
+                                                              .close = gpc::close_file,
+                                                              .write = gpc::write_netcdf};

@@ -1,5 +1,6 @@
 /* The public functions for operands and results in memory. */
 #include "commands/job.h"
+#include "commands/option_values.h"
 
 #include <stdlib.h>
 

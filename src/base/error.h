@@ -44,8 +44,8 @@ extern const gpc_callbacks gpc_no_callbacks;
 /* Gives the user a note, if the job has a callback for those. */
 void gpc_note(const gpc_callbacks *callbacks, const char *format, ...) GPC_PRINTF(2);
 
-/* Calls the progress callback, and gives GPC_ECANCELLED if that wants to stop. Only the job's own thread may call it.
- */
+/* Calls the progress callback, and gives GPC_ECANCELLED if that wants to stop. Only the job's own thread may
+ * call it. */
 gpc_status gpc_report_progress(const gpc_callbacks *callbacks, const char *stage, double done, double total,
                                const char *unit, gpc_error *err);
 

@@ -1,14 +1,22 @@
-// The only C++ outside cuda/: from_chars and to_chars are exact, and several times as fast as strtod and printf.
+// The only C++ in src/: from_chars and to_chars are exact, and several times as fast as strtod and printf.
 #include "base/numbers.h"
 
 #include <charconv>
 #include <cstdio>
+#include <string_view>
+
+// Whether a number that even long double cannot hold is too small for it, and not too large.
+static bool underflows(std::string_view number) {
+    size_t exponent = number.find_first_of("eE");
+    return exponent != number.npos ? number[exponent + 1] == '-' : number.find('.') < number.find_first_of("123456789");
+}
 
 bool gpc_parse_double(const char *begin, const char *end, double *value) {
     if (end - begin > 1 && begin[0] == '+' && begin[1] != '-') begin++;
     auto [stop, error] = std::from_chars(begin, end, *value);
     if (error == std::errc::result_out_of_range) { // the wider type tells too large from too small
-        long double wide = HUGE_VALL;
+        long double wide =
+            copysignl(underflows({begin, static_cast<size_t>(stop - begin)}) ? 0 : HUGE_VALL, *begin == '-' ? -1 : 1);
         std::from_chars(begin, end, wide);
         *value = static_cast<double>(wide);
     }

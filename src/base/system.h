@@ -30,10 +30,12 @@ void gpc_prefer_huge_pages(void *memory, size_t bytes);
 /* Frees a buffer from gpc_pages_new. It may be NULL. */
 void gpc_pages_free(void *pages, size_t bytes);
 
-/* The tightest limit of the groups in `membership` (as /proc/self/cgroup) and their parents under `mount`. */
+/* What control groups allow a process. */
 typedef struct gpc_cgroup_room {
     uint64_t bytes, cores;
 } gpc_cgroup_room;
+
+/* The tightest limit of the groups in `membership` (as /proc/self/cgroup) and their parents under `mount`. */
 gpc_cgroup_room gpc_cgroup_limits(const char *membership, const char *mount);
 
 GPC_C_END

@@ -23,7 +23,8 @@ typedef struct gpc_task_file {
     char *path; /* With links resolved. */
     const gpc_node *node;
     bool written;
-    bool is_set; /* It is a folder or a pattern, whose files are known only once the job is about to run. */
+    bool is_set;     /* It is a folder or a pattern, whose files are known only once the job is about to run. */
+    bool holds_rows; /* It is an output that another job could read, unlike statistics and pictures. */
     struct gpc_task *producer; /* The job that writes a file which this one reads, or NULL. */
 } gpc_task_file;
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static void add_key_error(gpc_batch *b, const gpc_node *key, const char *where, gpc_guess guess) {
-    gpc_batch_add_error(b, key, "'%s' is no key %s; %s%s%s", gpc_excerpt(key->text, strchr(key->text, 0)).text, where,
+    gpc_batch_add_error(b, key, "'%s' is no key %s; %s%s%s", gpc_excerpt_of(key->text).text, where,
                         guess.best ? "did you mean '" : "'man 5 gpucomp' lists them", guess.best ? guess.best : "",
                         guess.best ? "'?" : "");
 }
@@ -22,20 +22,31 @@ static void read_own_key(gpc_batch *b, const gpc_node *key) {
         add_key_error(b, key, "of a job file's top level, where jobs' options go under 'defaults'", guess);
 }
 
-/* A default is checked even if no job takes it. */
+/* Sets a default in a job that is never run. A failure is added to the errors of `checked`, if that is not NULL. */
+static gpc_status try_default(const gpc_batch *b, gpc_batch *checked, const gpc_command *command, const gpc_node *key,
+                              bool *is_valid, gpc_error *err) {
+    gpc_job *trial;
+    GPC_TRY(gpc_batch_new_job(b, command, &trial, err));
+    *is_valid = gpc_batch_set_option(b, checked, trial, key) == GPC_OK;
+    gpc_job_free(trial);
+    return GPC_OK;
+}
+
+/* A default is checked even if no job takes it. It must suit at least one command. */
 static gpc_status check_default(gpc_batch *b, const gpc_node *key, gpc_error *err) {
     static const char *const shared[] = {"command", "inputs", "kind"};
     gpc_guess guess = {key->text};
     for (size_t i = 0; i < GPC_COUNT(shared); i++) gpc_guess_consider(&guess, shared[i]);
     if (guess.best && strcmp(guess.best, key->text) == 0) return GPC_OK;
+    const gpc_command *first = NULL;
     for (gpc_command_table command = b->job->commands; *command; command++) {
         if (*command == b->job->command || !gpc_option_named(*command, key->text, &guess)) continue;
-        gpc_job *trial;
-        GPC_TRY(gpc_batch_new_job(b, *command, &trial, err));
-        gpc_batch_set_option(b, b, trial, key);
-        gpc_job_free(trial);
-        return GPC_OK;
+        bool is_valid;
+        GPC_TRY(try_default(b, NULL, *command, key, &is_valid, err));
+        if (is_valid) return GPC_OK;
+        if (!first) first = *command;
     }
+    if (first) return try_default(b, b, first, key, &(bool){false}, err);
     add_key_error(b, key, "of any job", guess);
     return GPC_OK;
 }

@@ -13,6 +13,7 @@ typedef struct claim {
     const char *text;
     const gpc_node *node;
     gpc_task *task;
+    bool holds_rows;
 } claim;
 
 static int by_text(const void *a, const void *b) { return strcmp(((const claim *)a)->text, ((const claim *)b)->text); }
@@ -43,7 +44,7 @@ static gpc_status expand_set(gpc_batch *b, gpc_task *task, gpc_task_file set, co
                              gpc_error *err) {
     size_t before = task->file_count;
     for (const claim *output = outputs; output < outputs + count; output++) {
-        if (!gpc_file_set_would_hold(set.path, output->text)) continue;
+        if (!gpc_file_set_would_hold(set.path, output->text, output->holds_rows)) continue;
         gpc_task_file *grown = realloc(task->files, (task->file_count + 1) * sizeof *grown);
         if (!grown) return GPC_NO_MEMORY(err);
         task->files = grown;
@@ -69,7 +70,9 @@ static gpc_status find_producers(gpc_batch *b, claim *claims, gpc_error *err) {
     size_t count = 0;
     for (gpc_task *task = b->tasks; task < b->tasks + b->count; task++)
         for (const gpc_task_file *file = task->files; file < task->files + task->file_count; file++)
-            if (file->written) claims[count++] = (claim){file->path, file->node, task};
+            if (file->written)
+                claims[count++] =
+                    (claim){.text = file->path, .node = file->node, .task = task, .holds_rows = file->holds_rows};
     refuse_repeats(b, claims, count, "output");
     refuse_overwriting(b, claims, count, b->path, "the job file");
     refuse_overwriting(b, claims, count, b->settings.stats, "where the statistics go");

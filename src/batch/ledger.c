@@ -26,7 +26,7 @@ static bool hash_file(const char *path, uint64_t *hash) {
 static bool hash_set(const char *name, uint64_t *hash) {
     gpc_file_set set = {0};
     gpc_error ignored;
-    bool whole = gpc_file_set_list(&set, name, NULL, &gpc_no_callbacks, &ignored) == GPC_OK;
+    bool whole = gpc_file_set_list_all(&set, name, &ignored) == GPC_OK && set.count;
     for (size_t i = 0; i < set.count && whole; i++) whole = hash_file(set.paths[i], hash);
     gpc_file_set_free(&set);
     return whole;

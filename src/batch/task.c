@@ -19,7 +19,7 @@ typedef struct job_builder {
     gpc_status status; /* Of the first failure. */
 } job_builder;
 
-static gpc_short_text excerpt_of(const gpc_node *node) { return gpc_excerpt(node->text, strchr(node->text, 0)); }
+static gpc_short_text excerpt_of(const gpc_node *node) { return gpc_excerpt_of(node->text); }
 
 /* Takes note of a step's outcome. After a failure, the job has the message. */
 static void check_step(job_builder *m, const gpc_node *at, gpc_status status) {
@@ -45,7 +45,10 @@ static const char *beside_job_file(const job_builder *m, const char *path, gpc_s
     return gpc_strbuf_text(room);
 }
 
-static gpc_status list_file(job_builder *m, const gpc_node *node, const char *path, bool written) {
+typedef enum file_use { READ, WRITTEN_ROWS, WRITTEN_REPORT } file_use;
+
+static gpc_status list_file(job_builder *m, const gpc_node *node, const char *path, file_use use) {
+    bool written = use != READ;
     gpc_task *task = m->task;
     gpc_error *err = &m->job->error;
     gpc_output_file output = GPC_NO_OUTPUT_FILE;
@@ -58,8 +61,11 @@ static gpc_status list_file(job_builder *m, const gpc_node *node, const char *pa
     gpc_task_file *grown = realloc(task->files, (task->file_count + 1) * sizeof *grown);
     if (!grown) return GPC_NO_MEMORY(err);
     task->files = grown;
-    grown[task->file_count] = (gpc_task_file){strdup(*output.path ? output.path : output.name), node, written,
-                                              !written && gpc_names_file_set(path)};
+    grown[task->file_count] = (gpc_task_file){.path = strdup(*output.path ? output.path : output.name),
+                                              .node = node,
+                                              .written = written,
+                                              .is_set = !written && gpc_names_file_set(path),
+                                              .holds_rows = use == WRITTEN_ROWS};
     if (!grown[task->file_count].path) return GPC_NO_MEMORY(err);
     task->file_count++;
     return GPC_OK;
@@ -67,12 +73,12 @@ static gpc_status list_file(job_builder *m, const gpc_node *node, const char *pa
 
 /* The files of an @LIST are known now, so they are listed one by one, with the list itself. */
 static gpc_status list_input(job_builder *m, const gpc_node *node, const char *path) {
-    if (!m->checked || *path != '@' || !gpc_names_file_set(path)) return list_file(m, node, path, false);
+    if (!m->checked || *path != '@' || !gpc_names_file_set(path)) return list_file(m, node, path, READ);
     gpc_file_set set = {0};
     gpc_status status = gpc_file_set_list(&set, path, NULL, &gpc_no_callbacks, &m->job->error);
-    for (size_t i = 0; i < set.count && status == GPC_OK; i++) status = list_file(m, node, set.paths[i], false);
+    for (size_t i = 0; i < set.count && status == GPC_OK; i++) status = list_file(m, node, set.paths[i], READ);
     gpc_file_set_free(&set);
-    return status == GPC_OK ? list_file(m, node, path + 1, false) : status;
+    return status == GPC_OK ? list_file(m, node, path + 1, READ) : status;
 }
 
 static gpc_status list_output(job_builder *m, const gpc_node *node, const char *path) {
@@ -81,7 +87,7 @@ static gpc_status list_output(job_builder *m, const gpc_node *node, const char *
     if (!stream && !gpc_format_of_path(path) && !own_or_default(m, "output-format"))
         return GPC_FAIL(&m->job->error, GPC_EINPUT,
                         "%s: the extension picks the format; use .npy, .csv or another that 'man gpucomp' lists", path);
-    return list_file(m, node, path, true);
+    return list_file(m, node, path, WRITTEN_ROWS);
 }
 
 /* A text is a list of one. */
@@ -95,24 +101,27 @@ static bool is_flat(job_builder *m, const gpc_node *key, bool may_be_list) {
     return !odd;
 }
 
+static gpc_status list_option_file(job_builder *m, const gpc_option_info *option, const gpc_node *at,
+                                   const char *path) {
+    if (option->letter == 'o') return list_output(m, at, path);
+    return gpc_option_has(option->name, GPC_OPTION_REPORTS) ? list_file(m, at, path, WRITTEN_REPORT)
+                                                            : list_input(m, at, path);
+}
+
 static void set_value(job_builder *m, const gpc_option_info *option, const gpc_node *at, const char *value) {
     GPC_LOCAL_STRBUF(room);
     bool is_file = option->value && strcmp(option->value, "FILE") == 0;
     if (is_file || (option->value && strcmp(option->value, "DIR") == 0)) value = beside_job_file(m, value, &room);
     gpc_status status = gpc_job_set(m->job, option->name, value);
-    if (status == GPC_OK && is_file)
-        status = option->letter == 'o'
-                     ? list_output(m, at, value)
-                     : list_file(m, at, value, strcmp(option->name, "stats") == 0 || strcmp(option->name, "plot") == 0);
+    if (status == GPC_OK && is_file) status = list_option_file(m, option, at, value);
     check_step(m, at, status);
 }
 
 static void set_option(job_builder *m, const gpc_node *key) {
     gpc_guess guess = {key->text};
     const gpc_option_info *option = gpc_option_named(m->job->command, key->text, &guess);
-    bool repeats = option->letter == 'o' || strstr(option->name, "where"),
-         joins = strcmp(option->name, "box") == 0 || strstr(option->name, "columns") || strstr(option->name, "-keep") ||
-                 strcmp(option->name, "device") == 0;
+    bool repeats = gpc_option_has(option->name, GPC_OPTION_REPEATS),
+         joins = gpc_option_has(option->name, GPC_OPTION_IS_LIST);
     if (!is_flat(m, key, repeats || joins)) return;
     GPC_LOCAL_STRBUF(joined);
     for (const gpc_node *item = first_item(key->value); item; item = item->next) {
@@ -160,7 +169,7 @@ static void add_operands(job_builder *m) {
 
 /* The order of keys does not matter, nor do those that cannot change a result. */
 static void hash_key(job_builder *m, const gpc_node *key) {
-    if (!m->checked || strcmp(key->text, "name") == 0 || gpc_option_is_resource(key->text)) return;
+    if (!m->checked || strcmp(key->text, "name") == 0 || gpc_option_has(key->text, GPC_OPTION_IS_RESOURCE)) return;
     uint64_t hash = XXH3_64bits(key->text, strlen(key->text));
     for (const gpc_node *item = first_item(key->value); item; item = item->next)
         hash = XXH3_64bits_withSeed(item->text, strlen(item->text), hash);
@@ -197,7 +206,7 @@ static gpc_status make(job_builder *m, gpc_error *err) {
     if (gpc_option_named(m->task->command, "scratch", &ignored) && !settings->scratch && b->settings.scratch)
         check_step(m, m->task->node, gpc_job_set(m->job, "scratch", b->settings.scratch));
     if (gpc_option_named(m->task->command, "output", &ignored) && !settings->outputs.count && m->status == GPC_OK)
-        check_step(m, m->task->node, list_file(m, m->task->node, "-", true));
+        check_step(m, m->task->node, list_file(m, m->task->node, "-", WRITTEN_ROWS));
     if (settings->io == GPC_UNSET) settings->io = b->settings.io;
     settings->verbose |= b->settings.verbose;
     settings->dry_run |= b->settings.dry_run;

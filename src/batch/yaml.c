@@ -71,7 +71,7 @@ static gpc_status check_key(const parsing *p, const gpc_node *map, const gpc_nod
         return REFUSE(p, err, "more than %d keys stand together, which is the limit", GPC_YAML_MAX_KEYS);
     if (first == key) return GPC_OK;
     return REFUSE(p, err, "'%s' already stands at line %u; remove one, or give a list as [a, b]",
-                  gpc_excerpt(key->text, strchr(key->text, 0)).text, first->line);
+                  gpc_excerpt_of(key->text).text, first->line);
 }
 
 /* The current event starts the node. */

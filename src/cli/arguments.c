@@ -10,6 +10,7 @@ typedef struct parser {
     const char *command;
     char **rest;
     gpc_arguments *found;
+    bool names_stdout;
 } parser;
 
 /* `name` may be a letter. */
@@ -29,7 +30,10 @@ static gpc_status take_option(parser *p, const char *name, const char *value) {
     if (!option) return gpc_job_set(p->job, name, value);
     if (!value && option->value && *p->rest && strncmp(*p->rest, "--", 2) != 0) value = *p->rest++;
     if (option->letter == 'q') p->found->quiet = !value || strchr("tTyY", *value) || strcasecmp(value, "on") == 0;
-    if (option->letter == 'o' && value) p->found->writes_file = strcmp(value, "-") != 0;
+    if (option->letter == 'o' && value) {
+        p->names_stdout |= strcmp(value, "-") == 0;
+        p->found->writes_file = !p->names_stdout;
+    }
     return gpc_job_set(p->job, option->name, value);
 }
 

@@ -56,8 +56,8 @@ static int bar_width(int errors_fd, const gpc_arguments *arguments) {
     return ioctl(errors_fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
-/* Reports a failed write, and returns the exit code. It must follow the writing at once, while errno holds the cause.
- */
+/* Reports a failed write, and returns the exit code. It must follow the writing at once, while errno holds
+ * the cause. */
 static int flush_stdout(void) {
     if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_SUCCESS;
     perror("gpucomp: standard output");

@@ -1,4 +1,4 @@
-/* A command of the program. Each is one file that exports one of these; api/registry.c lists them. */
+/* A command of the program. Each exports one of these; api/registry.c lists them. */
 #pragma once
 
 #include "commands/options.h"

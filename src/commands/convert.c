@@ -11,30 +11,6 @@ typedef struct convert {
     bool may_round;
 } convert;
 
-/* Rounds to float32 by setting the last bit of an inexact result, so that a second rounding cannot go the wrong way. */
-static float round_to_odd(double value) {
-    float narrow = (float)value;
-    uint32_t bits = gpc_float_bits(narrow) - (fabsf(narrow) > fabs(value));
-    return gpc_bits_float(bits | (narrow != value));
-}
-
-static uint16_t to_half(double value) {
-    if (fabs(value) < 65520) return gpc_float_to_half(round_to_odd(value));
-    return (signbit(value) ? 0x8000 : 0) | (isnan(value) ? 0x7E00 : 0x7C00);
-}
-
-static uint16_t to_bfloat(double value) { return isnan(value) ? 0x7FC0 : gpc_float_to_bfloat(round_to_odd(value)); }
-
-static void store(void *values, gpc_dtype dtype, size_t index, double value) {
-    if (dtype == GPC_F64) ((double *)values)[index] = value;
-    if (dtype == GPC_F32) ((float *)values)[index] = (float)value;
-    if (dtype == GPC_F16) ((uint16_t *)values)[index] = to_half(value);
-    if (dtype == GPC_BF16) ((uint16_t *)values)[index] = to_bfloat(value);
-    if (gpc_dtype_is_float(dtype)) return;
-    int64_t whole = fabs(value) < 0x1p40 ? (int64_t)rint(value) : 0;
-    memcpy((char *)values + index * gpc_dtype_size(dtype), &whole, gpc_dtype_size(dtype));
-}
-
 typedef struct casting {
     const convert *c;
     const void *from;
@@ -48,7 +24,7 @@ static gpc_status cast_span(void *context, size_t begin, size_t end, gpc_error *
     gpc_dtype dtype = job->c->dtype;
     for (size_t i = begin; i < end; i++) {
         double value = gpc_value(job->from, in->dtype, i);
-        store(job->to, dtype, i, value);
+        gpc_store_value(job->to, dtype, i, value);
         double kept = gpc_value(job->to, dtype, i);
         if (kept == value || (isnan(kept) && isnan(value))) continue;
         bool in_range = gpc_dtype_is_float(dtype) ? isfinite(kept) : kept == rint(value);
@@ -104,7 +80,7 @@ static gpc_status prepare(void *context, gpc_error *err) {
     c->command.total_rows = (double)in->rows;
     gpc_table table = {in->rows, in->columns, .dtype = c->dtype};
     if (in->columns && in->columns <= GPC_PREVIEWED_COLUMNS && in->metadata.names.count == in->columns)
-        table.names = in->metadata.preview.names;
+        table.names = in->metadata.names.texts;
     return gpc_run_name_outputs(run, &(gpc_texts){&out, 1}, table, err);
 }
 
@@ -129,8 +105,9 @@ static gpc_status run_job(gpc_job *job, gpc_error *err) {
     return gpc_run_tiled_command(&c.command, job, &steps, err);
 }
 
-const gpc_command gpc_cmd_convert = {.info = {"convert", "IN OUT", "write an array in another format, packed or not"},
-                                     .id = GPC_CONVERT,
-                                     .max_operands = 2,
-                                     .check = check_operands,
-                                     .run = run_job};
+const gpc_command gpc_cmd_convert = {
+    .info = {"convert", "IN OUT", "write an array in another format, compressed or not"},
+    .id = GPC_CONVERT,
+    .max_operands = 2,
+    .check = check_operands,
+    .run = run_job};

@@ -1,5 +1,6 @@
 /* gpucomp gen. */
 #include "commands/brownian.h"
+#include "commands/option_values.h"
 #include "commands/tiled_command.h"
 
 #include <inttypes.h>
@@ -15,6 +16,7 @@ typedef struct gen {
 /* The type that was asked for, or that an output's format needs, or else f32. */
 static gpc_dtype dtype_to_make(const gpc_settings *settings) {
     if (settings->both.dtype != GPC_UNSET) return (gpc_dtype)settings->both.dtype;
+    if (settings->output_format) return gpc_format_dtype_for(settings->output_format, GPC_F32);
     for (size_t i = 0; i < settings->outputs.count; i++) {
         const gpc_format *format = gpc_format_of_path(settings->outputs.items[i]);
         if (format && format->dtype != GPC_UNSET) return (gpc_dtype)format->dtype;

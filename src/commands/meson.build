@@ -21,5 +21,6 @@ sources += files(
   'search_command.c',
   'search_filter.c',
   'search_inputs.c',
+  'settings.c',
   'tiled_command.c',
 )

@@ -10,7 +10,7 @@
 #include <strings.h>
 
 gpc_status gpc_refuse_value(const char *what, const char *text, const char *wanted, gpc_error *err) {
-    return GPC_FAIL(err, GPC_EINPUT, "%s: '%s' is not %s", what, gpc_excerpt(text, text + strlen(text)).text, wanted);
+    return GPC_FAIL(err, GPC_EINPUT, "%s: '%s' is not %s", what, gpc_excerpt_of(text).text, wanted);
 }
 
 gpc_status gpc_parse_word(const char *what, const char *text, const char *const *words, int *index, gpc_error *err) {

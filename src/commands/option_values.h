@@ -6,6 +6,9 @@
 /* Fails with a message that `text` is not what is `wanted`. `what` starts the message. */
 gpc_status gpc_refuse_value(const char *what, const char *text, const char *wanted, gpc_error *err);
 
+/* Finds `text` among `words`, in any letter case, or lists them. `what` starts the message. */
+gpc_status gpc_parse_word(const char *what, const char *text, const char *const *words, int *index, gpc_error *err);
+
 /* yes, true or on give 1, and no, false or off give 0. */
 gpc_status gpc_parse_yes_no(const char *flag, const char *text, int *yes, gpc_error *err);
 

@@ -14,7 +14,8 @@
 /* Both in the order of gpc_boundary. */
 static const char *const wall_words[] = {"none", "absorb", "reflect", "periodic", NULL};
 static const char *const edge_words[] = {"zero", "clamp", "reflect", "periodic", NULL};
-static const char *const method_words[] = {"auto", "scan", "tree", "screen", NULL};
+#define METHOD_WORD(id, name) #name,
+static const char *const method_words[] = {"auto", GPC_METHODS(METHOD_WORD) NULL};
 static const char *const device_words[] = {"auto", "cpu", "gpu", "all", NULL};
 static const char *const match_words[] = {"same", "different", NULL};
 static const char *const yes_no_words[] = {"yes", "no", NULL};
@@ -57,7 +58,7 @@ typedef struct option {
     kind kind;
     size_t offset;
     uint64_t least, most;
-    bool resource; /* It changes only how a result is reached, never the result. */
+    unsigned traits; /* Of gpc_option_trait. */
 } option;
 
 #define AT(field) offsetof(gpc_settings, field)
@@ -73,6 +74,13 @@ enum {
     ALL = RUNS | GPC_INFO | GPC_DEVICES | GPC_FORMATS | GPC_RUN | GPC_SELFTEST
 };
 
+enum {
+    RESOURCE = GPC_OPTION_IS_RESOURCE,
+    REPEATS = GPC_OPTION_REPEATS,
+    LIST = GPC_OPTION_IS_LIST,
+    REPORTS = GPC_OPTION_REPORTS
+};
+
 // clang-format off
 /* The options that say how a text is written, for one input only. */
 #define TEXT_OPTIONS_FOR(input, prefix, operand, commands) \
@@ -84,7 +92,7 @@ enum {
 
 /* The options that say which rows of one side take part. */
 #define FILTER_OPTIONS_FOR(side, prefix, operand, tags_help) \
-    {{prefix "-where", 0, "COND", "--where for " operand " only", .group = filters_group}, SEARCHES, CONDITIONS, AT(filters[side].where)}, \
+    {{prefix "-where", 0, "COND", "--where for " operand " only", .group = filters_group}, SEARCHES, CONDITIONS, AT(filters[side].where), .traits = REPEATS}, \
     {{prefix "-group", 0, "C", "--group for " operand " only", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(filters[side].group)}, \
     {{prefix "-group-file", 0, "FILE", "--group-file for " operand " only", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(filters[side].group_file)}, \
     {{prefix "-tags", 0, "FILE", tags_help, .group = filters_group}, SEARCHES, INPUT_TEXT, AT(filters[side].tags)}
@@ -101,8 +109,8 @@ static const option options[] = {
     {{"metric", 0, "M", GPC_METRICS_HELP, gpc_metric_names}, SEARCHES, METRIC, AT(metric)},
     {{"unit", 0, "U", "of haversine's distances: km (default), m, mi, nmi, deg, arcsec or rad", gpc_unit_names, .group = distances_group}, FINDS, WORD, AT(unit)},
     {{"self", 0, NULL, "search one file for each row's nearest other rows"}, SEARCHES, SWITCH, AT(self)},
-    {{"box", 0, "L", "periodic space: one side, or L,L,L with 0 for an open column", .group = distances_group}, SEARCHES, PERIODS, AT(periods)},
-    {{"where", 0, "COND", "only rows that meet a condition, such as 'stars >= 4'; may repeat", .group = filters_group}, SEARCHES, CONDITIONS, AT(both_filters.where)},
+    {{"box", 0, "L", "periodic space: one side, or L,L,L with 0 for an open column", .group = distances_group}, SEARCHES, PERIODS, AT(periods), .traits = LIST},
+    {{"where", 0, "COND", "only rows that meet a condition, such as 'stars >= 4'; may repeat", .group = filters_group}, SEARCHES, CONDITIONS, AT(both_filters.where), .traits = REPEATS},
     {{"group", 0, "C", "the column that holds each row's group", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(both_filters.group)},
     {{"group-file", 0, "FILE", "a file of one column that holds each row's group", .group = filters_group}, SEARCHES, INPUT_TEXT, AT(both_filters.group_file)},
     {{"match", 0, "same|different", "the group of a neighbour (default: the same)", match_words, .group = filters_group}, SEARCHES, WORD, AT(match)},
@@ -114,7 +122,7 @@ static const option options[] = {
     {{"every", 0, "N", "keep each Nth step (default 1)"}, GPC_GEN, COUNT, AT(every), 1, MAX_STEPS},
     {{"sigma", 0, "X", "the standard deviation of a step in each column (default 1)"}, GPC_GEN, DISTANCE, AT(sigma)},
     {{"boundary", 0, "B", "the box's walls: none (default), reflect, periodic or absorb", wall_words}, GPC_GEN, WORD, AT(boundary)},
-    {{"box", 0, "L", "the side of the box, whose centre is the origin"}, GPC_GEN, DISTANCE, AT(box)},
+    {{"box", 0, "L", "the side of the box, whose centre is the origin"}, GPC_GEN, DISTANCE, AT(box), .traits = LIST},
     {{"start", 0, "FILE", "a row for each particle to start from (default: the origin)"}, GPC_GEN, TEXT, AT(start)},
     {{"steps", 0, "N", "times to filter (default: once for each set in FILTERS)"}, GPC_FILTER, COUNT, AT(steps), 1, MAX_STEPS},
     {{"boundary", 0, "B", "beyond the edges: zero (default), clamp, reflect or periodic", edge_words}, GPC_FILTER, WORD, AT(boundary)},
@@ -124,8 +132,8 @@ static const option options[] = {
     {{"filters-header", 0, "yes|no", "the same for --header", yes_no_words, .group = one_input_group}, GPC_FILTER, YES_NO, AT(ref.header)},
     TEXT_OPTIONS_FOR(ref, "filters", "FILTERS", GPC_FILTER),
     {{"radians", 0, NULL, "places are in radians, not degrees and kilometres", .group = distances_group}, COMPUTES, SWITCH, AT(radians)},
-    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs)},
-    {{"plot", 0, "FILE", "draw the nearest distances, and a map of them, in a .png"}, GPC_KNN, TEXT, AT(plot)},
+    {{"output", 'o', "FILE", "may repeat; the extension picks the format (default: CSV on stdout)"}, FINDS | GPC_GEN | GPC_FILTER, TEXTS, AT(outputs), .traits = REPEATS},
+    {{"plot", 0, "FILE", "draw the nearest distances, and a map of them, in a .png"}, GPC_KNN, TEXT, AT(plot), .traits = REPORTS},
     {{"output-format", 0, "F", "the format of every output, whatever its name", gpc_format_names, .group = outputs_group}, FINDS | GPC_GEN | GPC_FILTER | GPC_CONVERT, FORMAT, AT(output_format)},
     {{"dim", 0, "D", "columns of a headerless file", .group = reading_group}, READS, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
     {{"dim", 0, "D", "columns to make (default 3; sphere has 2)"}, GPC_GEN, COUNT, AT(dim), 1, GPC_MAX_COLUMNS},
@@ -134,7 +142,7 @@ static const option options[] = {
     {{"in-dtype", 0, "T", "the type of a headerless IN, where it differs", gpc_dtype_names, .group = reading_group}, GPC_CONVERT, WORD, AT(obs.dtype)},
     {{"format", 0, "F", "an extension, raw or text, whatever the inputs' names", gpc_format_names, .group = reading_group}, READS | GPC_GEN, FORMAT, AT(both.format)},
     {{"header", 0, "yes|no", "whether a text's first line names its columns", yes_no_words, .group = reading_group}, READS | GPC_GEN, YES_NO, AT(both.header)},
-    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, INPUT_TEXT, AT(both.columns)},
+    {{"columns", 0, "C", "names, or numbers and ranges from 1: lat,lon or 8,7 or 1-64"}, READS | GPC_GEN, INPUT_TEXT, AT(both.columns), .traits = LIST},
     {{"skip-invalid", 0, NULL, "leave out rows with a missing, non-finite or fill value"}, SEARCHES, SWITCH, AT(skip_invalid)},
     {{"delimiter", 0, "C", "what separates a text's fields: a character, tab or space", .group = reading_group}, READS | GPC_GEN, DELIMITER, AT(both.text.delimiter)},
     {{"quote", 0, "auto|none", "with none, a text's quotes are ordinary characters", mark_words, .group = reading_group}, READS | GPC_GEN, MARK, AT(both.text.quote)},
@@ -144,13 +152,13 @@ static const option options[] = {
     {{"obs-dtype", 0, "T", "--dtype for OBS only", gpc_dtype_names, .group = one_input_group}, SEARCHES, WORD, AT(obs.dtype)},
     {{"obs-format", 0, "F", "--format for OBS only", gpc_format_names, .group = one_input_group}, SEARCHES, FORMAT, AT(obs.format)},
     {{"obs-header", 0, "yes|no", "--header for OBS only", yes_no_words, .group = one_input_group}, SEARCHES, YES_NO, AT(obs.header)},
-    {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns)},
+    {{"obs-columns", 0, "C", "--columns for OBS only"}, SEARCHES, INPUT_TEXT, AT(obs.columns), .traits = LIST},
     {{"obs-rows", 0, "A:B", "only these rows of OBS, as in a Python slice", .group = one_input_group}, SEARCHES, SLICE, AT(obs.rows)},
     TEXT_OPTIONS_FOR(obs, "obs", "OBS", SEARCHES),
     {{"ref-dtype", 0, "T", "--dtype for REF only", gpc_dtype_names, .group = one_input_group}, SEARCHES, WORD, AT(ref.dtype)},
     {{"ref-format", 0, "F", "--format for REF only", gpc_format_names, .group = one_input_group}, SEARCHES, FORMAT, AT(ref.format)},
     {{"ref-header", 0, "yes|no", "--header for REF only", yes_no_words, .group = one_input_group}, SEARCHES, YES_NO, AT(ref.header)},
-    {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns)},
+    {{"ref-columns", 0, "C", "--columns for REF only"}, SEARCHES, INPUT_TEXT, AT(ref.columns), .traits = LIST},
     {{"ref-rows", 0, "A:B", "only these rows of REF; they keep their numbers", .group = one_input_group}, SEARCHES, SLICE, AT(ref.rows)},
     TEXT_OPTIONS_FOR(ref, "ref", "REF", SEARCHES),
     {{"found-format", 0, "F", "the format of FOUND, whatever its name; gt is ground truth", gpc_format_names, .group = one_input_group}, GPC_RECALL, FORMAT, AT(found.format)},
@@ -158,29 +166,29 @@ static const option options[] = {
     TEXT_OPTIONS_FOR(found, "found", "FOUND", GPC_RECALL),
     {{"obs-label", 0, "C", "carry this text column of OBS into the CSV", .group = outputs_group}, FINDS, INPUT_TEXT, AT(labels[0])},
     {{"ref-label", 0, "C", "carry this text column of REF into the CSV", .group = outputs_group}, FINDS, INPUT_TEXT, AT(labels[1])},
-    {{"obs-keep", 0, "C", "put these columns of OBS, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[0])},
-    {{"ref-keep", 0, "C", "put these columns of REF, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[1])},
+    {{"obs-keep", 0, "C", "put these columns of OBS, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[0]), .traits = LIST},
+    {{"ref-keep", 0, "C", "put these columns of REF, or all, beside each result"}, FINDS, INPUT_TEXT, AT(keep[1]), .traits = LIST},
     {{"keep-unmatched", 0, NULL, "give an OBS row with no neighbour a line too", .group = outputs_group}, FINDS, SWITCH, AT(keep_unmatched)},
-    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices), .resource = true},
-    {{"device", 0, "D", "all (default), cpu, gpu, gpu:N, or a list", device_words}, GPC_SELFTEST, DEVICE, AT(devices), .resource = true},
-    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words, .group = resources_group}, SEARCHES, METHOD, AT(method), .resource = true},
-    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own", .group = resources_group}, SEARCHES, SWITCH, AT(portable_kernels), .resource = true},
-    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory), .resource = true},
-    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)", .group = resources_group}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory), .resource = true},
-    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time", .group = resources_group}, SEARCHES, COUNT, AT(obs_tile), 1, ANY, .resource = true},
-    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time", .group = resources_group}, SEARCHES, COUNT, AT(ref_tile), 1, ANY, .resource = true},
-    {{"streams", 0, "N", "tiles in flight at once", .group = resources_group}, RUNS, COUNT, AT(streams), 1, ANY, .resource = true},
-    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY, .resource = true},
-    {{"io", 0, "auto|map|read", "map the inputs into memory, or read them (default: map local files)", io_words, .group = resources_group}, READS | GPC_GEN | GPC_RUN, WORD, AT(io), .resource = true},
-    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch), .resource = true},
-    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none", .group = run_group}, FINDS, SWITCH, AT(resume), .resource = true},
-    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others", .group = run_group}, GPC_RUN, SWITCH, AT(resume), .resource = true},
-    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)", .group = resources_group}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY, .resource = true},
-    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)", .group = run_group}, FINDS, SECONDS, AT(checkpoint_seconds), .resource = true},
-    {{"dry-run", 0, NULL, "print the plan, and stop", .group = run_group}, RUNS | GPC_RUN, SWITCH, AT(dry_run), .resource = true},
-    {{"stats", 0, "FILE", "write the run's figures as JSON", .group = run_group}, RUNS | GPC_RUN, TEXT, AT(stats)},
-    {{"quiet", 'q', NULL, "print only errors on stderr", .group = run_group}, ALL, SWITCH, AT(quiet), .resource = true},
-    {{"verbose", 'v', NULL, "also print the plan", .group = run_group}, ALL, SWITCH, AT(verbose), .resource = true},
+    {{"device", 0, "D", "auto (default: whichever finishes first), cpu, gpu, gpu:N, all, or a list", device_words}, COMPUTES | GPC_RUN | GPC_FILTER, DEVICE, AT(devices), .traits = RESOURCE | LIST},
+    {{"device", 0, "D", "all (default), cpu, gpu, gpu:N, or a list", device_words}, GPC_SELFTEST, DEVICE, AT(devices), .traits = RESOURCE | LIST},
+    {{"method", 0, "M", "auto (default), scan, tree or screen; all give the same bytes", method_words, .group = resources_group}, SEARCHES, METHOD, AT(method), .traits = RESOURCE},
+    {{"portable-kernels", 0, NULL, "run the kernels that every GPU has, not Hopper's own", .group = resources_group}, SEARCHES, SWITCH, AT(portable_kernels), .traits = RESOURCE},
+    {{"memory", 0, "SIZE", "cap on host memory, such as 512M (default: from what is free)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, SIZE, AT(memory), .traits = RESOURCE},
+    {{"device-memory", 0, "SIZE", "cap on GPU memory, such as 6G (default: from what is free)", .group = resources_group}, COMPUTES | GPC_RUN | GPC_FILTER, SIZE, AT(device_memory), .traits = RESOURCE},
+    {{"obs-tile", 0, "ROWS", "OBS rows on the device at a time", .group = resources_group}, SEARCHES, COUNT, AT(obs_tile), 1, ANY, .traits = RESOURCE},
+    {{"ref-tile", 0, "ROWS", "REF rows on the device at a time", .group = resources_group}, SEARCHES, COUNT, AT(ref_tile), 1, ANY, .traits = RESOURCE},
+    {{"streams", 0, "N", "tiles in flight at once", .group = resources_group}, RUNS, COUNT, AT(streams), 1, ANY, .traits = RESOURCE},
+    {{"threads", 0, "N", "threads that read, write and, on the CPU, compute (default: all cores)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, COUNT, AT(threads), 1, ANY, .traits = RESOURCE},
+    {{"io", 0, "auto|map|read", "map the inputs into memory, or read them (default: map local files)", io_words, .group = resources_group}, READS | GPC_GEN | GPC_RUN, WORD, AT(io), .traits = RESOURCE},
+    {{"scratch", 0, "DIR", "where temporary files go (default: $TMPDIR)", .group = resources_group}, RUNS | GPC_INFO | GPC_RUN, TEXT, AT(scratch), .traits = RESOURCE},
+    {{"resume", 0, NULL, "go on from the last checkpoint, or start if there is none", .group = run_group}, FINDS, SWITCH, AT(resume), .traits = RESOURCE},
+    {{"resume", 0, NULL, "skip the jobs that are done and unchanged, and go on with the others", .group = run_group}, GPC_RUN, SWITCH, AT(resume), .traits = RESOURCE},
+    {{"concurrency", 0, "N", "jobs at a time (default: one for each core, from 2 to 8)", .group = resources_group}, GPC_RUN, COUNT, AT(concurrency), 1, GPC_MAX_CONCURRENCY, .traits = RESOURCE},
+    {{"checkpoint", 0, "SECONDS", "time between checkpoints, kept beside the first output (default 60)", .group = run_group}, FINDS, SECONDS, AT(checkpoint_seconds), .traits = RESOURCE},
+    {{"dry-run", 0, NULL, "print the plan, and stop", .group = run_group}, RUNS | GPC_RUN, SWITCH, AT(dry_run), .traits = RESOURCE},
+    {{"stats", 0, "FILE", "write the run's figures as JSON", .group = run_group}, RUNS | GPC_RUN, TEXT, AT(stats), .traits = REPORTS},
+    {{"quiet", 'q', NULL, "print only errors on stderr", .group = run_group}, ALL, SWITCH, AT(quiet), .traits = RESOURCE},
+    {{"verbose", 'v', NULL, "also print the plan", .group = run_group}, ALL, SWITCH, AT(verbose), .traits = RESOURCE},
 };
 // clang-format on
 
@@ -190,9 +198,9 @@ const gpc_option_info *gpc_option_of(gpc_command_id command, size_t index) {
     return NULL;
 }
 
-bool gpc_option_is_resource(const char *name) {
+bool gpc_option_has(const char *name, gpc_option_trait trait) {
     for (const option *o = options; o < options + GPC_COUNT(options); o++)
-        if (o->resource && strcmp(name, o->info.name) == 0) return true;
+        if (o->traits & trait && strcmp(name, o->info.name) == 0) return true;
     return false;
 }
 
@@ -202,59 +210,6 @@ bool gpc_option_shapes_index(const char *name) {
     bool shapes = strncmp(name, "ref-", strlen("ref-")) == 0 && strcmp(name, "ref-keep") != 0;
     for (size_t i = 0; i < GPC_COUNT(others); i++) shapes |= strcmp(name, others[i]) == 0;
     return shapes;
-}
-
-gpc_settings gpc_default_settings(void) {
-    const gpc_input_settings unset = {GPC_UNSET, GPC_UNSET};
-    return (gpc_settings){.metric = GPC_DEFAULT_METRIC,
-                          .method = GPC_UNSET,
-                          .boundary = GPC_UNSET,
-                          .io = GPC_UNSET,
-                          .match = GPC_UNSET,
-                          .sigma = -1,
-                          .box = -1,
-                          .checkpoint_seconds = -1,
-                          .reach.distance = -1,
-                          .unit = GPC_UNSET,
-                          .both = unset,
-                          unset,
-                          unset,
-                          unset};
-}
-
-gpc_metric_params gpc_settings_metric(const gpc_settings *settings) {
-    return (gpc_metric_params){(gpc_metric)settings->metric, settings->radians,
-                               settings->unit == GPC_UNSET ? GPC_USUAL_UNIT : (uint8_t)(GPC_UNIT_KM + settings->unit)};
-}
-
-double gpc_settings_reach(const gpc_settings *settings) {
-    gpc_unit from = settings->reach.unit, to = gpc_unit_of(gpc_settings_metric(settings));
-    if (from == GPC_USUAL_UNIT || from == to) return settings->reach.distance;
-    return settings->reach.distance / (gpc_unit_per_radian(from) / gpc_unit_per_radian(to));
-}
-
-gpc_input_settings gpc_input_overlay(gpc_input_settings own, gpc_input_settings otherwise) {
-    return (gpc_input_settings){.dtype = own.dtype != GPC_UNSET ? own.dtype : otherwise.dtype,
-                                .header = own.header != GPC_UNSET ? own.header : otherwise.header,
-                                .format = own.format ? own.format : otherwise.format,
-                                .columns = own.columns ? own.columns : otherwise.columns,
-                                .text = gpc_text_options_overlay(own.text, otherwise.text),
-                                .rows = own.rows};
-}
-
-gpc_status gpc_texts_add(gpc_texts *texts, const char *text, gpc_error *err) {
-    char **grown = realloc(texts->items, (texts->count + 1) * sizeof *grown);
-    if (!grown) return GPC_NO_MEMORY(err);
-    texts->items = grown;
-    grown[texts->count] = strdup(text);
-    if (!grown[texts->count]) return GPC_NO_MEMORY(err);
-    texts->count++;
-    return GPC_OK;
-}
-
-void gpc_texts_free(gpc_texts *texts) {
-    for (size_t i = 0; i < texts->count; i++) free(texts->items[i]);
-    free(texts->items);
 }
 
 void gpc_settings_free(gpc_settings *settings) {
@@ -324,7 +279,7 @@ static gpc_status set_delimiter(const char *flag, const char *text, char *field,
 static void note_replaced(gpc_settings *settings, const char *flag, const char *old, const char *value) {
     if (!old || strcmp(old, value) == 0) return;
     snprintf(settings->replaced, sizeof settings->replaced, "%.32s is given more than once, so '%s' replaces '%s'",
-             flag, gpc_excerpt(value, strchr(value, 0)).text, gpc_excerpt(old, strchr(old, 0)).text);
+             flag, gpc_excerpt_of(value).text, gpc_excerpt_of(old).text);
 }
 
 static gpc_status set_field(const option *o, const char *flag, const char *text, void *field, gpc_error *err) {
@@ -361,8 +316,8 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
                                       err);
     case METRIC: return gpc_parse_metric(flag, text, field, err);
     case METHOD:
-        if (strcasecmp(text, "auto") != 0) return gpc_parse_word(flag, text, gpc_method_names, field, err);
-        *(int *)field = GPC_UNSET;
+        GPC_TRY(gpc_parse_word(flag, text, method_words, &word, err));
+        *(int *)field = word ? word - 1 : GPC_UNSET;
         return GPC_OK;
     case WORD: return gpc_parse_word(flag, text, o->info.words, field, err);
     case YES_NO: return gpc_parse_yes_no(flag, text, field, err);
@@ -396,7 +351,7 @@ static gpc_status set_field(const option *o, const char *flag, const char *text,
 gpc_status gpc_settings_set(gpc_settings *settings, gpc_command_id command, const char *name, const char *value,
                             gpc_error *err) {
     char flag[64];
-    snprintf(flag, sizeof flag, "%s%.50s", strlen(name) == 1 ? "-" : "--", gpc_excerpt(name, name + strlen(name)).text);
+    snprintf(flag, sizeof flag, "%s%.50s", strlen(name) == 1 ? "-" : "--", gpc_excerpt_of(name).text);
     for (const option *o = options; o < options + GPC_COUNT(options); o++) {
         if (!(o->commands & command) || strcmp(name, o->info.name) != 0) continue;
         if (!value && o->kind == SWITCH) value = "true";

@@ -30,8 +30,8 @@ typedef struct gpc_scoring {
     char *obs_values;
 } gpc_scoring;
 
-/* Takes the memory for a batch, and adds what scoring needs to `held_bytes`. It must be closed, also after a failure.
- */
+/* Takes the memory for a batch, and adds what scoring needs to `held_bytes`. It must be closed, also after
+ * a failure. */
 gpc_status gpc_scoring_open(gpc_scoring *scoring, uint64_t *held_bytes, gpc_error *err);
 
 /* Frees it. */

@@ -62,6 +62,11 @@ gpc_status gpc_check_search_options(const gpc_job *job, gpc_error *err) {
     if (settings->periods.count && !gpc_metric_can_wrap(metric))
         return GPC_FAIL(err, GPC_EINPUT, "--box cannot go with %s; use l2, sqeuclidean, l1 or chebyshev",
                         gpc_metric_names[metric]);
+    const gpc_filter_settings *all[] = {&settings->both_filters, &settings->filters[GPC_OBS],
+                                        &settings->filters[GPC_REF]};
+    for (size_t i = 0; i < GPC_COUNT(all); i++)
+        if (all[i]->group && all[i]->group_file)
+            return GPC_FAIL(err, GPC_EINPUT, "groups come from a column or from a file; give only one of the two");
     return check_pair_options(settings, err);
 }
 
@@ -155,7 +160,7 @@ gpc_status gpc_search_command_run(gpc_search_command *c, uint64_t k, gpc_error *
         gpc_note(run->env.callbacks,
                  "k is %" PRIu64 ", but %s has only %" PRIu64 " %srows; each list holds all of them", k, s->ref->name,
                  candidates, problem->self ? "other " : "");
-    if (!run->env.dry_run && s->device_count) {
+    if (!run->env.dry_run) {
         GPC_TRY(run_search(c, err));
         warn(s);
     }

@@ -60,11 +60,6 @@ bool gpc_job_filters(const gpc_job *job) {
 
 gpc_status gpc_check_filter(const gpc_job *job, gpc_error *err) {
     const gpc_settings *settings = &job->settings;
-    const gpc_filter_settings *all[] = {&settings->both_filters, &settings->filters[GPC_OBS],
-                                        &settings->filters[GPC_REF]};
-    for (size_t i = 0; i < GPC_COUNT(all); i++)
-        if (all[i]->group && all[i]->group_file)
-            return GPC_FAIL(err, GPC_EINPUT, "groups come from a column or from a file; give only one of the two");
     for (gpc_side side = GPC_OBS; side <= GPC_REF; side++) {
         const char *lacking = prefixes[other_side(side)];
         if (is_set(groups_of(job, side)) && !is_set(groups_of(job, other_side(side))))

@@ -114,9 +114,31 @@ static void state_problem(gpc_search_command *c, gpc_goal goal) {
         problem->limit = gpc_distance_limit_of(problem->metric, gpc_settings_reach(settings));
 }
 
+static bool texts_differ(const char *a, const char *b) { return a && b && strcmp(a, b) != 0; }
+
+/* The name, less its prefix, of an option that the two sides set differently; or NULL. */
+static const char *conflict_between(gpc_input_settings obs, gpc_input_settings ref) {
+    gpc_input_settings a = gpc_input_overlay(obs, ref), b = gpc_input_overlay(ref, obs);
+    if (texts_differ(a.columns, b.columns)) return "columns";
+    if (texts_differ(a.text.missing, b.text.missing)) return "missing";
+    if (a.dtype != b.dtype) return "dtype";
+    if (a.format != b.format) return "format";
+    if (a.header != b.header) return "header";
+    if (a.text.delimiter != b.text.delimiter) return "delimiter";
+    if (a.text.quote != b.text.quote) return "quote";
+    if (a.text.comment != b.text.comment) return "comment";
+    return a.text.first_line != b.text.first_line ? "skip-lines" : NULL;
+}
+
 static gpc_status open_both(gpc_search_command *c, gpc_error *err) {
     const gpc_job *job = c->run.job;
     bool shared = gpc_is_one_input(&job->settings);
+    const char *conflict = job->settings.self ? conflict_between(job->settings.obs, job->settings.ref) : NULL;
+    if (conflict)
+        gpc_note(&job->callbacks,
+                 "warning: --self reads its file in one way, so --obs-%s overrules --ref-%s; for two ways, name the "
+                 "file twice without --self",
+                 conflict, conflict);
     GPC_TRY(open_input(c, GPC_OBS, err));
     if (job->settings.self && !shared && job->operands[0].text && !c->run.io.inputs[0]->source->file_count)
         return GPC_FAIL(err, GPC_EINPUT, "a pipe cannot be read as two different slices; save it to a file");

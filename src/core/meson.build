@@ -1,5 +1,6 @@
 sources += files(
   'distance_limit.c',
+  'dtype.c',
   'kdtree.c',
   'metric.c',
   'points.c',

@@ -19,8 +19,8 @@ typedef struct brute_force {
 static void layout(gpc_arena *arena, const gpc_block_kernel *kernel, const gpc_problem *problem, uint32_t rows,
                    gpc_query_block *block) {
     size_t columns = gpc_point_columns(problem);
-    block->points = GPC_TAKE(arena, double, rows *columns);
-    block->panel = GPC_TAKE(arena, double, GPC_PANEL_ROWS *columns);
+    block->points = GPC_TAKE(arena, double, (rows * columns));
+    block->panel = GPC_TAKE(arena, double, (GPC_PANEL_ROWS * columns));
     block->space = gpc_arena_take(arena, kernel->space_bytes ? kernel->space_bytes(problem, rows) : 0);
     for (size_t i = 0; i < rows; i++) block->heaps[i] = gpc_heap_layout(arena, problem->k);
 }

@@ -38,7 +38,7 @@ size_t gpc_brute_force_work_bytes(const gpc_block_kernel *kernel, const gpc_prob
 /* Searches a pair of tiles with `kernel`, on all threads. Returns how many keys it computed. */
 uint64_t gpc_brute_force(const gpc_block_kernel *kernel, const gpc_cpu *cpu, const gpc_tile_pair *tile_pair);
 
-/* Widens the REF rows from `first` into block->panel. This and the next two are in scan.c. */
+/* Widens the REF rows from `first` into block->panel. */
 void gpc_block_fill_panel(gpc_query_block *block, uint32_t first);
 /* Offers every row of that panel to one query of the block. */
 void gpc_block_scan_panel(gpc_query_block *block, uint32_t query, uint32_t first);

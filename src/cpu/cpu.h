@@ -5,7 +5,7 @@
 
 typedef struct gpc_kernels gpc_kernels;
 
-/* The CPU's table of variants, one for each method. */
+/* The CPU's table of variants. */
 extern const gpc_variant_table gpc_cpu_variants;
 
 /* The kernels for each instruction set that this processor runs, from plain C to the fastest; then NULL. */

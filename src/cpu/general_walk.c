@@ -1,8 +1,8 @@
 /* The CPU's walk of the k-d tree for any norm, for periodic space and for filters. Like kernels.c, it is compiled once
  * for each instruction set.
  *
- * It starts at the root, and takes the nearer box first. A box's bound is the key's own arithmetic on
- * gaps that are no wider than any point's, as in cpu/tree_walk.h. */
+ * It starts at the root, and takes the nearer box first. A box's bound is the key's own arithmetic on gaps that are no
+ * wider than any point's, as in cpu/tree_walk.h. */
 #include "cpu/kernels.h"
 #include "cpu/tree_walk.h"
 

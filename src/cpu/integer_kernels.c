@@ -1,5 +1,5 @@
-/* The products of int8 rows and of bits, compiled once for each set of integer instructions. All give the same results.
- */
+/* The products of int8 rows and of bits, compiled once for each set of integer instructions. All give the
+ * same results. */
 #include "cpu/integer_kernels.h"
 
 #if defined(__AVX512BW__)

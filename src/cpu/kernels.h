@@ -69,8 +69,8 @@ struct gpc_kernels {
                            double threshold, double *keys);
     /* The key of a point with one REF row. */
     double (*key)(const gpc_problem *problem, const double *point, const gpc_points *ref, uint32_t row);
-    /* Centres, scales and rounds a row to float32 or int8, with its 32-bit words `stride` apart. `centre` may be NULL.
-     */
+    /* Centres, scales and rounds a row to float32 or int8, with its 32-bit words `stride` apart. `centre` may
+     * be NULL. */
     gpc_rounded (*round_row)(const gpc_rounding *rounding, const gpc_points *points, uint32_t row, const double *centre,
                              double scale, void *to, size_t stride);
     gpc_screen_kernel *screen;
@@ -124,8 +124,8 @@ typedef struct gpc_leaf_sort_space {
 
 /* Takes the space for gpc_sort_by_leaf from the arena. */
 gpc_leaf_sort_space gpc_leaf_sort_layout(gpc_arena *arena, uint32_t rows, unsigned threads);
-/* Sorts the first `rows` of `space.items` by the lowest `all_bits` of their upper halves. The result lies in `space`.
- */
+/* Sorts the first `rows` of `space.items` by the lowest `all_bits` of their upper halves. The result lies
+ * in `space`. */
 const gpc_leaf_and_row *gpc_sort_items(const gpc_cpu *cpu, gpc_leaf_sort_space space, size_t rows, uint32_t all_bits);
 /* Does a descent for all rows, and returns them sorted by node. The result lies in `space`. */
 const gpc_leaf_and_row *gpc_sort_by_leaf(const gpc_cpu *cpu, gpc_descent descent, gpc_leaf_sort_space space);

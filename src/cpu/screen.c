@@ -268,8 +268,8 @@ static void screen_in_floats(screening *s, const panels *ref, uint32_t first, ui
     }
 }
 
-/* Thresholds tighten as the search goes on, so where int8 has failed it is tried again, after twice as long each time.
- */
+/* Thresholds tighten as the search goes on, so where int8 has failed it is tried again, after twice as long
+ * each time. */
 static uint64_t screen_block(gpc_query_block *block, uint32_t begin, uint32_t end) {
     screen_index index = index_at(block->cpu, block->tile_pair->index, &block->tile_pair->problem, block->ref.rows);
     screening s = {.block = block, .scaling = index.scaling};

@@ -1,4 +1,4 @@
-/* A radix sort on all threads, for spatial cells. */
+/* A radix sort on all threads, for spatial cells and filters. */
 #pragma once
 
 #include "base/thread_pool.h"

@@ -26,13 +26,14 @@ GPC_INLINE void descend_columns(const gpc_descent *descent, uint32_t begin, uint
     }
 }
 
-static void descend(const gpc_descent *descent, uint32_t begin, uint32_t end){
+static void descend(const gpc_descent *descent, uint32_t begin, uint32_t end) {
 #define DESCEND(columns) descend_columns(descent, begin, end, columns)
-    GPC_WITH_TREE_COLUMNS(descent->points.columns, DESCEND)}
+    GPC_WITH_TREE_COLUMNS(descent->points.columns, DESCEND);
+}
 
 GPC_INLINE void prefetch_range(const void *begin, const void *end) {
-    enum { LINE_BYTES = 64, MOST_BYTES = 2048 };
-    for (size_t at = 0; at < gpc_min((size_t)((const char *)end - (const char *)begin), MOST_BYTES); at += LINE_BYTES)
+    enum { LINE_BYTES = 64, MAX_BYTES = 2048 };
+    for (size_t at = 0; at < gpc_min((size_t)((const char *)end - (const char *)begin), MAX_BYTES); at += LINE_BYTES)
         __builtin_prefetch((const char *)begin + at);
 }
 

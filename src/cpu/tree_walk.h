@@ -1,5 +1,5 @@
-/* One OBS row's walk of the k-d tree on the CPU. It goes outwards from the row's own leaf, and takes the
- * near side of each plane first.
+/* One OBS row's walk of the k-d tree on the CPU. It goes outwards from the row's own leaf, and takes the near side of
+ * each plane first.
  *
  * A bound is the key's own arithmetic on gaps that are no wider than any point's. Rounding is monotonic, so the bound
  * never exceeds a computed key and needs no slack. With each node's lowest row it prunes ties too. */

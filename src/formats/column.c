@@ -2,6 +2,8 @@
 
 #include "core/dtype.h"
 
+#include <assert.h>
+
 static const struct {
     const char *name;
     size_t size;
@@ -15,6 +17,13 @@ static const struct {
 size_t gpc_column_type_size(gpc_column_type type) { return types[type].size; }
 
 const char *gpc_column_type_name(gpc_column_type type) { return types[type].name; }
+
+gpc_column_type gpc_column_type_named(const char *name) {
+    gpc_column_type type = GPC_COLUMN_BOOL;
+    while (type < GPC_COLUMN_OTHER && strcmp(types[type].name, name) != 0) type++;
+    assert(type != GPC_COLUMN_OTHER);
+    return type;
+}
 
 double gpc_column_value(const void *values, gpc_column_type type, size_t index) {
     switch (type) {

@@ -91,3 +91,6 @@ uint64_t gpc_dimensions_size(const gpc_dimensions *dimensions);
 
 /* Whether two arrays have the same sizes, whatever their dimensions' names. */
 bool gpc_dimensions_agree(const gpc_dimensions *a, const gpc_dimensions *b);
+
+/* The type that gpc_column_type_name gives this name. There must be one. */
+gpc_column_type gpc_column_type_named(const char *name);

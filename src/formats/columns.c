@@ -13,7 +13,7 @@ static bool same_word(gpc_span a, gpc_span b) {
     return gpc_span_size(a) == gpc_span_size(b) && strncasecmp(a.begin, b.begin, gpc_span_size(a)) == 0;
 }
 
-bool gpc_span_is(gpc_span span, const char *word) { return same_word(span, (gpc_span){word, word + strlen(word)}); }
+bool gpc_span_is(gpc_span span, const char *word) { return same_word(span, gpc_span_of(word)); }
 
 void gpc_column_selection_free(gpc_column_selection *selection) {
     free(selection->columns);

@@ -9,8 +9,7 @@ enum { MAX_LISTED_COLUMNS = 24, AXIS_COUNT = GPC_LATITUDE + 1 };
 static gpc_status heading_of(const gpc_dataset *dataset, gpc_heading *heading, gpc_error *err) {
     gpc_span *names = malloc((dataset->column_count + (size_t)1) * sizeof *names);
     if (!names) return GPC_NO_MEMORY(err);
-    for (uint32_t c = 0; c < dataset->column_count; c++)
-        names[c] = (gpc_span){dataset->columns[c].name, strchr(dataset->columns[c].name, 0)};
+    for (uint32_t c = 0; c < dataset->column_count; c++) names[c] = gpc_span_of(dataset->columns[c].name);
     *heading = (gpc_heading){dataset->name, names, dataset->column_count};
     return GPC_OK;
 }
@@ -27,11 +26,11 @@ gpc_status gpc_dataset_find_columns(const gpc_dataset *dataset, const char *list
 void gpc_describe_column(const gpc_dataset *dataset, uint32_t column, gpc_strbuf *out) {
     const gpc_column *c = &dataset->columns[column];
     const char *type = c->type_name ? c->type_name : gpc_column_type_name(c->type);
-    gpc_strbuf_add(out, "'%s' (%s", gpc_column_name(c).text, gpc_excerpt(type, strchr(type, 0)).text);
+    gpc_strbuf_add(out, "'%s' (%s", gpc_column_name(c).text, gpc_excerpt_of(type).text);
     for (uint32_t d = dataset->is_table; !c->is_opaque && d < c->dimensions.rank; d++) {
         const char *name = c->dimensions.names[d];
         gpc_strbuf_add(out, "%s%s%s%" PRIu64, d > dataset->is_table ? " x " : ", ",
-                       name ? gpc_excerpt(name, strchr(name, 0)).text : "", name ? " " : "", c->dimensions.sizes[d]);
+                       name ? gpc_excerpt_of(name).text : "", name ? " " : "", c->dimensions.sizes[d]);
     }
     gpc_strbuf_add(out, ")");
 }

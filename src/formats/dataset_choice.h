@@ -16,9 +16,7 @@ gpc_status gpc_dataset_find_columns(const gpc_dataset *dataset, const char *list
                                     gpc_error *err);
 
 /* A column's name, cut short for a message. */
-static inline gpc_short_text gpc_column_name(const gpc_column *column) {
-    return gpc_excerpt(column->name, strchr(column->name, 0));
-}
+static inline gpc_short_text gpc_column_name(const gpc_column *column) { return gpc_excerpt_of(column->name); }
 
 /* A column's name, type and shape, such as "'weight' (f32, 100 x 8)". */
 void gpc_describe_column(const gpc_dataset *dataset, uint32_t column, gpc_strbuf *out);

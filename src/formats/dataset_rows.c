@@ -171,6 +171,8 @@ static gpc_status find_shape(dataset_rows *d, const gpc_open_request *request, g
             return GPC_FAIL(err, GPC_EINPUT, "%s: its rows are past the limit of %d columns; is it transposed?",
                             d->rows.name, GPC_MAX_COLUMNS);
         columns += width_of(d, i);
+        int dtype = own_dtype(chosen(d, i));
+        if (dtype != GPC_UNSET) request->metadata->stored_dtypes |= 1U << dtype;
     }
     d->rows.count = gpc_dimensions_size(&d->space);
     if (d->rows.count && !columns)

@@ -12,14 +12,14 @@ typedef enum gpc_content { GPC_VALUES, GPC_NEIGHBOUR_LISTS, GPC_PAIR_LIST, GPC_R
 typedef struct gpc_table {
     uint64_t rows, columns;
     gpc_content content;
-    gpc_dtype dtype;             /* Of plain values. */
-    const gpc_short_text *names; /* Of their columns, or NULL. */
+    gpc_dtype dtype;   /* Of plain values. */
+    const char *names; /* Of their columns, with a zero byte after each; or NULL. */
 
     /* The rest is for searches. Only `filled` items of a row come from the search; the others are `missing`. */
     uint64_t filled, ref_rows;
     uint64_t obs_first, ref_first; /* The files' numbers of the first rows of the slices that were searched. */
     gpc_neighbour missing;
-    bool holds_components;       /* The numbers of GPC_ROW_COUNTS are no counts, but those. */
+    bool holds_components;       /* The numbers of GPC_ROW_COUNTS are components, not counts. */
     const gpc_labels *labels[2]; /* OBS's and REF's, or NULL. */
     /* Or NULL. `rows` and `ref_rows` count these too. The writer renumbers the items before any encoder sees them. */
     const struct gpc_skipped_rows *obs_skipped, *ref_skipped;
@@ -61,7 +61,7 @@ typedef struct gpc_section {
     gpc_encode_function *encode; /* NULL writes the items' own bytes. */
     size_t max_item_bytes;       /* The most that one item can take. */
     uint64_t offset;             /* Of its first byte. */
-    unsigned narrow_field;       /* The one of those that is all that it holds, or 0. */
+    unsigned narrow_field;       /* GPC_NARROW_IDS or GPC_NARROW_DISTANCES if it holds only that; else 0. */
 } gpc_section;
 
 /* What the writer lends to an encoder's `take` and `finish`. */

@@ -2,6 +2,8 @@
 
 #include "io/codec.h"
 
+#include <ctype.h>
+
 enum { START_BYTES = 32, MIN_TELLING_BYTES = 3 };
 
 static const char utf16[] = "UTF-16 text; save it as UTF-8";
@@ -26,8 +28,8 @@ static const gpc_signature signatures[] = {
     GPC_SIGNATURE("\0\0\x27\x0A\0\0\0\0",
                   "a Shapefile; convert it with 'ogr2ogr -f CSV OUT.csv IN.shp -lco GEOMETRY=AS_XY'"),
     GPC_SIGNATURE("MATLAB ?.? MAT-file", "a MATLAB file; save the matrix with writematrix(A, 'OUT.csv')"),
-    GPC_SIGNATURE("cnumpy.core.",
-                  pickle), /* protocols 0 and 1 have no signature, but arrays, lists and dicts start so */
+    /* Pickle's protocols 0 and 1 have no signature, but arrays, lists and dicts start so. */
+    GPC_SIGNATURE("cnumpy.core.", pickle),
     GPC_SIGNATURE("cnumpy._core.", pickle),
     GPC_SIGNATURE("(lp0\n", pickle),
     GPC_SIGNATURE("(dp0\n", pickle),
@@ -56,12 +58,20 @@ static const gpc_signature *signature_of(const char *start, size_t bytes) {
     return NULL;
 }
 
+/* A signature such as PAR1 may be a column's name. In the binary format, control characters soon follow it. */
+static bool could_be_header(const gpc_signature *signature, const char *start, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++)
+        if ((unsigned char)start[i] < ' ' && !isspace((unsigned char)start[i])) return false;
+    return strspn(signature->magic, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == signature->length;
+}
+
 gpc_status gpc_refuse_foreign(const gpc_source *source, const gpc_format *format, gpc_error *err) {
     char start[START_BYTES];
     size_t bytes;
     GPC_TRY(gpc_source_read_some(source, start, sizeof start, 0, &bytes, err));
     const gpc_signature *match = signature_of(start, bytes);
     if (!match || matches(&format->signature, start, bytes)) return GPC_OK;
+    if (format->is_text && could_be_header(match, start, bytes)) return GPC_OK;
     /* A binary format without a signature of its own starts with any two bytes too often. */
     bool starts_anyhow = !format->is_text && !format->signature.magic;
     if (starts_anyhow && match->length < MIN_TELLING_BYTES) return GPC_OK;

@@ -45,8 +45,7 @@ gpc_status gpc_metadata_compare(const gpc_metadata *a, const gpc_metadata *b, co
         gpc_note(callbacks,
                  "warning: the coordinate systems differ: %s is in %s, and %s in %s; coordinates are compared as they "
                  "stand, so reproject one file first",
-                 x->name, gpc_excerpt(x->crs, strchr(x->crs, 0)).text, y->name,
-                 gpc_excerpt(y->crs, strchr(y->crs, 0)).text);
+                 x->name, gpc_excerpt_of(x->crs).text, y->name, gpc_excerpt_of(y->crs).text);
     bool comparable = a->source && b->source && a->format && b->format && a->format->compare &&
                       a->format->compare == b->format->compare;
     return comparable ? a->format->compare(a->source, b->source, callbacks, err) : GPC_OK;

@@ -35,6 +35,7 @@ typedef struct gpc_metadata {
     gpc_labels labels[GPC_LABEL_ROLES];
     gpc_preview preview;
     const char *stored_type; /* Such as "i64", where the values are converted as they are read; else NULL. */
+    unsigned stored_dtypes;  /* Where columns or files are widened to one dtype, a bit for each of theirs. */
     bool stored_as_u32;      /* Then an id of -1 reads as UINT32_MAX. */
     bool big_endian, column_major;
     bool holds_ids;       /* It is a search's result, and the values are its ids. */

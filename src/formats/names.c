@@ -20,16 +20,24 @@ static uint64_t hash_name(gpc_span name) {
 
 void gpc_names_free(gpc_names *names) {
     free(names->hashes);
+    free(names->texts);
     *names = (gpc_names){0};
 }
 
 gpc_status gpc_names_of(gpc_names *names, const gpc_column_selection *selection, gpc_heading heading, gpc_error *err) {
     gpc_names_free(names);
     if (!heading.names || !selection->count) return GPC_OK;
+    size_t bytes = selection->count;
+    for (uint32_t i = 0; i < selection->count; i++) bytes += gpc_span_size(heading.names[selection->columns[i]]);
     names->hashes = malloc(selection->count * sizeof *names->hashes);
-    if (!names->hashes) return GPC_NO_MEMORY(err);
+    char *to = names->texts = malloc(bytes);
+    if (!names->hashes || !to) return GPC_NO_MEMORY(err);
     names->count = selection->count;
-    for (uint32_t i = 0; i < selection->count; i++) names->hashes[i] = hash_name(heading.names[selection->columns[i]]);
+    for (uint32_t i = 0; i < selection->count; i++, *to++ = 0) {
+        gpc_span name = heading.names[selection->columns[i]];
+        names->hashes[i] = hash_name(name);
+        to = mempcpy(to, name.begin, gpc_span_size(name));
+    }
     return GPC_OK;
 }
 

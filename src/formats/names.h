@@ -3,10 +3,11 @@
 
 #include "formats/columns.h"
 
-/* The names of the chosen columns, in their order, as hashes that ignore letter case. Without a header it is empty. */
+/* The names of the chosen columns, in their order. Without a header it is empty. */
 typedef struct gpc_names {
-    uint64_t *hashes;
+    uint64_t *hashes; /* They ignore letter case. */
     uint32_t count;
+    char *texts; /* With a zero byte after each. */
 } gpc_names;
 
 /* Replaces `names` by those of `selection`. */

@@ -41,12 +41,13 @@ size_t gpc_npy_header(char header[GPC_MAX_HEADER_BYTES], const char *descr, uint
 
 static const char *skip_spaces(const char *at) { return at + strspn(at, " \t\n"); }
 
-/* The text after `'key':`, or "". */
+/* The text after `'key':`, or "". A field's name may hold the key too. */
 static const char *value_of(const char *dictionary, const char *key) {
-    const char *at = strstr(dictionary, key);
-    if (!at || !at[strlen(key)]) return "";
-    at = skip_spaces(at + strlen(key) + 1);
-    return *at == ':' ? skip_spaces(at + 1) : "";
+    for (const char *at = dictionary; (at = strstr(at, key)) && *(at += strlen(key));) {
+        const char *colon = skip_spaces(at + 1);
+        if (*colon == ':') return skip_spaces(colon + 1);
+    }
+    return "";
 }
 
 bool gpc_npy_type(const char *text, gpc_layout *layout) {
@@ -153,8 +154,8 @@ static gpc_status open_fields(const gpc_source *source, const gpc_read_options *
     gpc_dimensions shape = {0};
     GPC_TRY(read_dictionary(source, &d, err));
     const char *fields = value_of(d.text, "'descr");
-    int rank = parse_shape(value_of(fields + strcspn(fields, "]"), "'shape"), shape.sizes);
-    if (*fields != '[' || rank < 0) return damaged(source, err);
+    int rank = parse_shape(value_of(d.text, "'shape"), shape.sizes);
+    if (*fields != '[' || !strchr(fields, ']') || rank < 0) return damaged(source, err);
     if (rank != 1)
         return GPC_FAIL(err, GPC_EINPUT, "%s: an array with fields must have one dimension; save it with .ravel()",
                         source->name);

@@ -1,5 +1,5 @@
-/* .safetensors: a uint64 length, a JSON object of that length with each tensor's type, shape and place, and the values.
- */
+/* .safetensors: a uint64 length, a JSON object of that length with each tensor's type, shape and place, and
+ * the values. */
 #include "formats/dataset_rows.h"
 #include "formats/stored_dataset.h"
 
@@ -92,7 +92,7 @@ static gpc_status add_tensor(gpc_stored_dataset *s, char **at, const char *name,
         __builtin_mul_overflow(gpc_dimensions_size(&column.dimensions), gpc_column_type_size(column.type), &bytes);
     if (range[1] < range[0] || (column.type != GPC_COLUMN_OTHER && (overflow || bytes != range[1] - range[0])))
         return GPC_FAIL(err, GPC_EINPUT, "%s: the shape and the offsets of '%s' disagree; save it again",
-                        s->dataset.name, gpc_excerpt(name, strchr(name, 0)).text);
+                        s->dataset.name, gpc_excerpt_of(name).text);
     *end = gpc_max(*end, range[1]);
     return gpc_stored_dataset_add(s, &column, values + range[0], err);
 }

@@ -30,6 +30,11 @@ static gpc_status decode(stream *s, void *to, uInt bytes, gpc_error *err) {
         }
         s->ended = s->between_members && !z->avail_in;
         if (s->ended) break;
+        if (s->between_members && !*z->next_in) { /* Tape and block devices pad a file with zeros. */
+            z->next_in++;
+            z->avail_in--;
+            continue;
+        }
         uInt room = z->avail_out;
         int result = inflate(z, Z_NO_FLUSH);
         s->plain_offset += room - z->avail_out;

@@ -1,4 +1,5 @@
-/* The bytes of an input: in a file, in memory, or decompressed from another source. Any number of threads may read. */
+/* The bytes of an input: in a file, in memory, or decompressed from another source. Any number of threads may read,
+ * unless it is sequential. */
 #pragma once
 
 #include "base/error.h"
@@ -11,7 +12,7 @@
 
 typedef struct gpc_decompressor gpc_decompressor;
 
-/* What a codec gives for reading. Its own state follows these fields. */
+/* What a codec gives for reading, and io/read_ahead.h too. Its own state follows these fields. */
 struct gpc_decompressor {
     /* Reads decompressed bytes. It gives fewer than were asked for only at the end. */
     gpc_status (*read)(gpc_decompressor *decompressor, void *to, size_t bytes, uint64_t offset, size_t *got,
@@ -79,7 +80,7 @@ gpc_status gpc_source_read(const gpc_source *source, void *to, size_t bytes, uin
 gpc_status gpc_source_read_some(const gpc_source *source, void *to, size_t bytes, uint64_t offset, size_t *got,
                                 gpc_error *err);
 
-/* Whether it is a compressed stream, which can go back only by starting again. */
+/* Whether it is best read in order, as a compressed stream or a caller's reader is. */
 static inline bool gpc_source_is_sequential(const gpc_source *source) {
     return source->decompressor && !source->decompressor->frame_bytes;
 }

@@ -46,8 +46,10 @@ static void allgather(const void *own, void *all, size_t bytes) {
     await(&request);
 }
 
+/* In parts, since MPI counts in an int, and the tables of spatial cells can be larger. */
 static void broadcast(void *bytes, size_t size, unsigned from) {
-    MPI_Bcast(bytes, (int)size, MPI_BYTE, (int)from, MPI_COMM_WORLD);
+    for (size_t done = 0; done < size; done += GPC_GIB)
+        MPI_Bcast((char *)bytes + done, (int)gpc_min(size - done, GPC_GIB), MPI_BYTE, (int)from, MPI_COMM_WORLD);
 }
 
 static void send_to_root(void *bytes, size_t size, unsigned from) {

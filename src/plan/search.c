@@ -185,7 +185,8 @@ static bool fit_method(gpc_search_plan *plan, const gpc_search_request *request,
     uint64_t passes = plan->ref_resident ? !request->ref_is_prepared : plan->obs.tiles;
     plan->seconds = d.method->seconds(request, processor_of(&d), plan->ref.tiles, passes);
     /* The estimate counts transfers, even where there are none. */
-    plan->pipeline.run_inline = plan->seconds < (!budget->gpu ? 0.005 : (budget->stays_on_gpu ? 0.2 : 0.05));
+    const double brief_on_cpu = 0.005, brief_on_gpu = budget->stays_on_gpu ? 0.2 : 0.05;
+    plan->pipeline.run_inline = plan->seconds < (budget->gpu ? brief_on_gpu : brief_on_cpu);
     return true;
 }
 
@@ -226,7 +227,8 @@ static bool fit(const void *context, const gpc_budget *budget) {
 gpc_status gpc_plan_search(gpc_search_plan *plan, gpc_search_request request, int method, gpc_budget budget,
                            gpc_error *err) {
     GPC_TRY(gpc_method_serves(method, &request.problem, err));
-    request.problem.has_few_obs_rows = !request.problem.is_kept && request.obs.rows < (budget.gpu ? 2048 : 100);
+    const uint64_t few_rows = budget.gpu ? 2048 : 100;
+    request.problem.has_few_obs_rows = !request.problem.is_kept && request.obs.rows < few_rows;
     planning p = {plan, request, method};
     return fit(&p, &budget) ? GPC_OK : gpc_budget_refuse(budget, fit, &p, err);
 }

@@ -1,5 +1,5 @@
-/* What a running job has to work with. It is passed down, so that no lower layer needs to know the job or its options.
- */
+/* What a running job has to work with. It is passed down, so that no lower layer needs to know the job or
+ * its options. */
 #pragma once
 
 #include "base/strbuf.h"

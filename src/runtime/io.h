@@ -43,6 +43,6 @@ gpc_status gpc_io_verify_inputs(const gpc_io *io, gpc_error *err);
 /* The bytes that have been read from all inputs. */
 uint64_t gpc_io_bytes_read(const gpc_io *io);
 
-/* Puts the outputs on disk and gives them their names. `checkpoint` is then of no use and is removed; it may be NULL.
- */
+/* Puts the outputs on disk and gives them their names. `checkpoint` is then of no use and is removed; it may
+ * be NULL. */
 gpc_status gpc_io_publish(gpc_io *io, gpc_threads threads, gpc_checkpoint *checkpoint, gpc_error *err);

@@ -33,8 +33,8 @@ typedef struct gpc_checkpointer {
     bool on_hold; /* No checkpoint is due meanwhile. */
     gpc_checkpoint file;
     gpc_progress start; /* Where this run began. */
-    gpc_checkpoint_body
-        body; /* Set while there are spatial cells or components, which are then saved in place of lists. */
+    /* Set while there are spatial cells or components, which are then saved in place of lists. */
+    gpc_checkpoint_body body;
     double interval, next_due;
     bool adapts;        /* The interval grows, so that saving stays a small share of the time. */
     uint64_t lists_end; /* The lists on disk serve the OBS rows before this one. */

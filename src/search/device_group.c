@@ -48,8 +48,8 @@ static void report_progress(void *context) {
     if (s->cancelled && gpc_now() >= group->stop_time) fail(group, GPC_FAIL(&why, GPC_ECANCELLED, "cancelled"), &why);
 }
 
-/* The progress callback of each device's pipeline. A lone device runs on the caller's thread, so it reports from here.
- */
+/* The progress callback of each device's pipeline. A lone device runs on the caller's thread, so it reports
+ * from here. */
 static int must_stop(void *context, const char *stage, double done, double total, const char *unit) {
     device_group *group = context;
     gpc_supervisor_poll(&group->supervisor);

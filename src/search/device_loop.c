@@ -74,7 +74,7 @@ static gpc_status commit_obs(tile_results *t, gpc_device_tile obs, gpc_error *er
         GPC_TRY(deliver(t, t->worker, obs.fields.refs ? NULL : obs.kept, (size_t)obs.tile.rows * problem->k, err));
     GPC_TRY(gpc_search_await_turn(t->pass->search, t->worker, t->rows, err));
     if (sink->end_rows) sink->end_rows(sink, t->rows.end);
-    GPC_TRY(gpc_search_save_if_due(s, NULL, err));
+    GPC_TRY(gpc_search_save_if_due(s, err));
     gpc_work_queue_commit(&s->queue, t->rows);
     return GPC_OK;
 }

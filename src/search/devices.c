@@ -203,11 +203,13 @@ gpc_status gpc_open_devices(gpc_search *s, gpc_error *err) {
     GPC_TRY(gpc_try_tree(s, err));
     leave_out_cpu(s, &s->env->devices);
     s->split_side = gpc_search_is_shared(s) && should_split_ref(&s->request) ? GPC_REF : GPC_OBS;
+    gpc_stats without_devices = *s->stats;
     GPC_TRY(add_first_device(s, err));
-    s->needs_cells = s->devices[0].plan.cell_levels;
-    GPC_TRY(gpc_distributed_compare_plans(s, &s->needs_cells, err));
+    GPC_TRY(gpc_distributed_compare_inputs(s, err));
+    s->needs_cells = gpc_ranks_any(s->ranks, s->devices[0].plan.cell_levels);
     if (s->needs_cells && !s->devices[0].plan.cell_levels) {
         gpc_close_devices(s);
+        *s->stats = without_devices;
         GPC_TRY(add_first_device(s, err));
     }
     const gpc_search_plan *plan = &s->devices[0].plan;

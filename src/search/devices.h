@@ -3,8 +3,7 @@
 
 #include "search/state.h"
 
-/* Fills search->devices and the work queue's speeds. If the plan is for spatial cells, one device works alone: the
- * others stay closed, and a secondary rank is left with none. They must be closed, even if this fails. */
+/* Fills search->devices and the work queue's speeds. They must be closed, even if this fails. */
 gpc_status gpc_open_devices(gpc_search *search, gpc_error *err);
 
 /* Adds their work to the statistics, and gives their memory back. Closing them again does nothing. */

@@ -15,10 +15,9 @@ static uint64_t hash_files(const gpc_rows *rows) {
     return hash;
 }
 
-gpc_status gpc_distributed_compare_plans(gpc_search *s, bool *uses_cells, gpc_error *err) {
+gpc_status gpc_distributed_compare_inputs(gpc_search *s, gpc_error *err) {
     gpc_status status = GPC_OK;
     GPC_TRY(gpc_ranks_agree_on_status(s->ranks, GPC_OK, err));
-    *uses_cells = gpc_ranks_any(s->ranks, *uses_cells);
     for (size_t i = 0; i < 2; i++) {
         const gpc_rows *rows = gpc_input_rows(i ? s->obs : s->ref);
         const uint64_t own[] = {rows->count, rows->columns, hash_files(rows)};

@@ -11,8 +11,8 @@ typedef struct gpc_round {
     uint64_t items_before; /* This rank's count of results when the round began. */
 } gpc_round;
 
-/* Fails unless all ranks see the same inputs. `uses_cells` starts as this rank's choice, and ends as that of any. */
-gpc_status gpc_distributed_compare_plans(gpc_search *search, bool *uses_cells, gpc_error *err);
+/* Fails unless all ranks see the same inputs. */
+gpc_status gpc_distributed_compare_inputs(gpc_search *search, gpc_error *err);
 
 /* Shares out some of the rows that are left. */
 gpc_status gpc_distributed_begin_round(gpc_search *search, gpc_range left, gpc_round *round, gpc_error *err);

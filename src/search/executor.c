@@ -58,7 +58,7 @@ static gpc_status deliver_host_lists(gpc_search *s, const gpc_block *block, gpc_
             *entry = gpc_entry_finish(&s->request.problem, *entry);
         GPC_TRY(gpc_search_put(s, s->env->threads, first, part, err));
     }
-    return gpc_search_save_if_due(s, NULL, err);
+    return gpc_search_save_if_due(s, err);
 }
 
 void gpc_executor_begin_stage(gpc_search *s, const char *name, gpc_side counted, double total_rows) {

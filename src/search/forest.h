@@ -31,8 +31,8 @@ gpc_status gpc_forest_save(gpc_forest *forest, gpc_checkpoint *checkpoint, gpc_e
 /* Replaces it by the one in a checkpoint that has been loaded. */
 gpc_status gpc_forest_restore(gpc_forest *forest, gpc_checkpoint *checkpoint, gpc_error *err);
 
-/* Joins in rank 0's forest all that the other ranks have joined in theirs. All ranks call it, while nothing else joins.
- */
+/* Joins in rank 0's forest all that the other ranks have joined in theirs. All ranks call it, while nothing
+ * else joins. */
 void gpc_forest_gather(gpc_forest *forest, const gpc_comm *comm);
 
 /* Makes each row point to the lowest of its component, while nothing joins. Gives the number of components. */

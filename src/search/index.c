@@ -21,7 +21,7 @@ void gpc_plan_index_cache(const gpc_search *search, const gpc_search_plan *plan,
                               problem->metric.radians,
                               (uintptr_t)plan->variant,
                               plan->ref.kept_bytes,
-                              plan->variant->method == GPC_TREE && problem->k == 1,
+                              plan->variant->method == GPC_TREE && problem->k == 1, /* It has other leaves. */
                               plan->variant->drops_copies ? gpc_copies_kept(problem) : 0};
     XXH128_hash_t key = XXH3_128bits(facts, sizeof facts);
     for (const gpc_file_id *file = ref->files; device_plan->caches_ref && file < ref->files + ref->file_count; file++) {

@@ -107,8 +107,8 @@ static inline gpc_status gpc_search_save(gpc_search *search, const gpc_saved_lis
 }
 
 /* Saves a checkpoint if it is time for one. */
-static inline gpc_status gpc_search_save_if_due(gpc_search *search, const gpc_saved_lists *lists, gpc_error *err) {
-    return gpc_checkpoint_is_due(&search->checkpointer) ? gpc_search_save(search, lists, err) : GPC_OK;
+static inline gpc_status gpc_search_save_if_due(gpc_search *search, gpc_error *err) {
+    return gpc_checkpoint_is_due(&search->checkpointer) ? gpc_search_save(search, NULL, err) : GPC_OK;
 }
 
 /* Waits until the results of all claims before this one have left. The worker's turn comes first, since only that wait
@@ -125,8 +125,7 @@ static inline gpc_status gpc_search_put(gpc_search *search, gpc_threads threads,
                                         gpc_error *err) {
     gpc_status status = search->results.sink.put(&search->results.sink, threads, items, count, err);
     if (status != GPC_OK) search->output_failed = true;
-    return status == GPC_OK && search->request.problem.goal == GPC_PAIRS ? gpc_search_save_if_due(search, NULL, err)
-                                                                         : status;
+    return status == GPC_OK && search->request.problem.goal == GPC_PAIRS ? gpc_search_save_if_due(search, err) : status;
 }
 
 /* Tells the user how far a resumed search had come. `more_rows` is the worth, in OBS rows, of what the checkpoint holds

@@ -3,8 +3,8 @@
 
 #include "search/state.h"
 
-/* The tile for some rows of `source`: in the arrays of `room`, or where the rows lie if the device can use them there.
- */
+/* The tile for some rows of `source`: in the arrays of `room`, or where the rows lie if the device can use
+ * them there. */
 gpc_tile gpc_tile_of_rows(const gpc_search_device *device, gpc_tile room, gpc_rows *source, gpc_range rows);
 
 /* Lays out a tile for some rows of a side, from `memory` on. It moves no data. `work` replaces the work space that the

@@ -62,8 +62,8 @@ static gpc_status read_sample(gpc_input *input, const gpc_tile *tile, gpc_error 
     return GPC_OK;
 }
 
-/* The points that a walk meets in `ref`, on average. It is 0 if a sample has a bad row, which the search will report.
- */
+/* The points that a walk meets in `ref`, on average. It is 0 if a sample has a bad row, which the search
+ * will report. */
 static gpc_status count_met(trial *t, gpc_tile ref, double *met, gpc_error *err) {
     const gpc_backend_ops *ops = t->cpu->ops;
     gpc_tile_pair pair = t->tile_pair;
@@ -141,7 +141,7 @@ gpc_status gpc_try_tree(gpc_search *s, gpc_error *err) {
     void *memory = gpc_pages_new(bytes);
     lay_out(&t, samples, memory);
     gpc_status status = memory ? run_trial(&t, err) : GPC_NO_MEMORY(err);
-    if (memory) gpc_pages_free(memory, bytes);
+    gpc_pages_free(memory, bytes);
     t.cpu->ops->close_stream(t.stream);
     return status;
 }

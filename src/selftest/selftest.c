@@ -19,7 +19,7 @@ static const gpc_case_shape shapes[] = {
     {"bits, jaccard", "uniform", GPC_U8, 40, GPC_JACCARD, 10, SCAN | SCREEN},
 };
 
-/* The last two differ from those before them only on Hopper. */
+/* Portable kernels differ from the usual ones only on Hopper. */
 static const gpc_case_way ways[] = {
     {"scan", GPC_SCAN},
     {"tree", GPC_TREE},
@@ -72,14 +72,16 @@ static const char *verdict(selftest *s, const gpc_test_case *test_case, int devi
 
 static gpc_status check_ways(selftest *s, int device, const gpc_backend *backend, gpc_error *err) {
     gpc_strbuf *out = &s->job->report;
-    const gpc_case_way *end = ways + GPC_COUNT(ways) - (backend->capability == 90 ? 0 : 2);
+    gpc_case_way own[GPC_COUNT(ways)], *end = own;
+    for (size_t i = 0; i < GPC_COUNT(ways); i++)
+        if (!ways[i].portable_kernels || backend->capability == 90) *end++ = ways[i];
     size_t count = GPC_COUNT(shapes);
     gpc_strbuf_add(out, "\n%-18s", backend->name);
-    for (const gpc_case_way *way = ways; way < end; way++) gpc_strbuf_add(out, "  %6s", way->name);
+    for (const gpc_case_way *way = own; way < end; way++) gpc_strbuf_add(out, "  %6s", way->name);
     for (size_t i = 0; i < count; i++) {
         GPC_TRY(gpc_report_progress(&s->job->callbacks, "checking", (double)i, (double)count, "jobs", err));
         gpc_strbuf_add(out, "\n  %-16s", shapes[i].name);
-        for (const gpc_case_way *way = ways; way < end; way++)
+        for (const gpc_case_way *way = own; way < end; way++)
             gpc_strbuf_add(out, "  %*s", (int)gpc_max(strlen(way->name), 6),
                            verdict(s, &s->cases[i], device, backend->name, way));
     }

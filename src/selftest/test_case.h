@@ -6,7 +6,8 @@
 
 /* What to search. */
 typedef struct gpc_case_shape {
-    const char *name, *kind; /* The second is one of gen's. */
+    const char *name;
+    const char *kind; /* As gen takes it. */
     gpc_dtype dtype;
     uint32_t columns;
     gpc_metric metric;

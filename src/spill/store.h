@@ -1,6 +1,6 @@
 /* A large range of bytes, whose start lies in host memory and whose rest lies in scratch files. It is dealt out to the
- * files in stripes, because writes to one file wait for one another. Any number of threads may read and write at once.
- */
+ * files in stripes, because writes to one file wait for one another. Any number of threads may read and write
+ * at once. */
 #pragma once
 
 #include "spill/checkpoint_file.h"

@@ -23,9 +23,7 @@ static gpc_status keep_only_column(gpc_column_reader *r, gpc_error *err) {
 static gpc_column_type type_of_plain(const gpc_input *plain) {
     const char *stored = plain->metadata.stored_type;
     bool has_bits = plain->options.keeps_integers && stored && strstr(stored, "64");
-    gpc_column_type type = GPC_COLUMN_I8;
-    while (strcmp(gpc_column_type_name(type), has_bits ? stored : gpc_dtype_names[plain->dtype]) != 0) type++;
-    return type;
+    return gpc_column_type_named(has_bits ? stored : gpc_dtype_names[plain->dtype]);
 }
 
 static gpc_status open_plain(gpc_column_reader *r, const char *name, gpc_error *err) {
@@ -55,7 +53,7 @@ gpc_status gpc_column_reader_open(gpc_column_reader *r, gpc_input *input, const 
     else
         GPC_TRY(open_plain(r, name, err));
     const char *shown = name ? name : (r->column.name ? r->column.name : "1");
-    r->name = gpc_excerpt(shown, strchr(shown, 0));
+    r->name = gpc_excerpt_of(shown);
     if (r->kept.count <= 1 && gpc_dimensions_size(&r->column.dimensions) <= 1) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT, "%s: '%s' has several values for each row, but a filter needs one", input->name,
                     r->name.text);

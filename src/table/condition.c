@@ -44,7 +44,7 @@ gpc_status gpc_condition_parse(gpc_condition *c, const char *flag, const char *t
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: '%s' is not one condition such as 'stars >= 4'; use =, !=, <, <=, > or >=, repeat the "
                         "option for each condition, and put a value that holds such a sign in quotes",
-                        flag, gpc_excerpt(text, strchr(text, 0)).text);
+                        flag, gpc_excerpt_of(text).text);
     snprintf(c->column, sizeof c->column, "%.*s", (int)gpc_span_size(column), column.begin);
     double number = NAN;
     c->is_number = gpc_typing_number(c->value, false, &c->number);

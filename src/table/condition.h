@@ -20,7 +20,7 @@ gpc_status gpc_condition_parse(gpc_condition *condition, const char *flag, const
 /* Fits the value to a column's type, or refuses one that cannot be compared with it. */
 gpc_status gpc_condition_bind(gpc_condition *condition, const gpc_column_reader *reader, gpc_error *err);
 
-/* Tests one of the rows that were fetched last, whose number in the file is `row`. A missing value meets no condition.
- */
+/* Tests one of the rows that were fetched last, whose number in the file is `row`. A missing value meets
+ * no condition. */
 gpc_status gpc_condition_test(const gpc_condition *condition, const gpc_column_reader *reader, size_t index,
                               uint64_t row, bool *holds, gpc_error *err);

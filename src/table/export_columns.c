@@ -25,11 +25,11 @@ static void add(const builder *b, gpc_origin origin, uint32_t index, gpc_column 
 
 static void add_values(const builder *b) {
     const gpc_table *table = b->table;
-    gpc_column column = {"values", GPC_COLUMN_I8, {1, {table->columns}}};
-    while (strcmp(gpc_column_type_name(column.type), gpc_dtype_names[table->dtype]) != 0) column.type++;
-    if (!table->names) add(b, GPC_FROM_VALUES, 0, column);
-    for (uint32_t c = 0; table->names && c < table->columns; c++)
-        add(b, GPC_FROM_VALUES, c, (gpc_column){table->names[c].text, column.type});
+    gpc_column column = {"values", gpc_column_type_named(gpc_dtype_names[table->dtype]), {1, {table->columns}}};
+    const char *name = table->names;
+    if (!name) add(b, GPC_FROM_VALUES, 0, column);
+    for (uint32_t c = 0; name && c < table->columns; c++, name += strlen(name) + 1)
+        add(b, GPC_FROM_VALUES, c, (gpc_column){name, column.type});
 }
 
 static void add_results(const builder *b) {
@@ -105,7 +105,11 @@ static gpc_status add_points(const builder *b, const gpc_exporter *exporter, gpc
     GPC_TRY(add_kept(b, 1, err));
     uint32_t later = to->count - first;
     for (uint32_t c = 0; c < own->count; c++) {
-        if (find_name(to->columns, to->count, own->columns[c].name) < to->count) continue;
+        uint32_t same = find_name(to->columns, to->count, own->columns[c].name);
+        if (same < to->count && to->origins[same].origin == GPC_FROM_OBS && to->origins[same].index != c)
+            gpc_note(own->input->options.callbacks, "%s: '%s' is named like an earlier column, so it is not kept",
+                     own->input->name, gpc_column_name(&own->columns[c]).text);
+        if (same < to->count) continue;
         to->count -= later;
         memmove(to->columns + to->count + 1, to->columns + to->count, later * sizeof *to->columns);
         memmove(to->origins + to->count + 1, to->origins + to->count, later * sizeof *to->origins);
@@ -122,9 +126,9 @@ static gpc_status add_nearest(const builder *b, gpc_error *err) {
     gpc_column distance = {"distance", GPC_COLUMN_F64,
                            .long_name = gpc_metric_is_distance(metric.id) ? "distance" : "inner product"};
     gpc_column x = {"x", GPC_COLUMN_F64, .long_name = "x"}, y = {"y", GPC_COLUMN_F64, .long_name = "y"};
-    bool is_place = gpc_metric_takes_lat_lon(metric.id);
+    bool is_lat_lon = gpc_metric_takes_lat_lon(metric.id);
     bool is_point = gpc_metric_can_wrap(metric.id) && (obs->columns == 2 || obs->columns == 3);
-    if (is_place) {
+    if (is_lat_lon) {
         distance.units = *gpc_metric_unit(metric) ? gpc_metric_unit(metric) : "rad";
         x.long_name = "longitude";
         y.long_name = "latitude";
@@ -137,7 +141,7 @@ static gpc_status add_nearest(const builder *b, gpc_error *err) {
     }
     if (!distance.units && gpc_metric_is_distance(metric.id)) distance.units = gpc_metric_names[metric.id];
     add(b, GPC_FROM_DISTANCE, 0, distance);
-    if (!is_place && !is_point) return GPC_OK;
+    if (!is_lat_lon && !is_point) return GPC_OK;
     add(b, GPC_FROM_COORDINATE, 0, x);
     add(b, GPC_FROM_COORDINATE, 1, y);
     return GPC_OK;
@@ -150,8 +154,8 @@ static bool append_dimension(gpc_dimensions *to, const char *name, uint64_t size
     return true;
 }
 
-/* Gives each column the dimensions of its whole array. A slice, or many files, have no shape but their count of rows.
- */
+/* Gives each column the dimensions of its whole array. A slice, or many files, have no shape but their count
+ * of rows. */
 static gpc_status make_arrays(const builder *b, gpc_error *err) {
     const gpc_input *obs = b->keeping->inputs[0];
     gpc_dimensions space = b->to->kept[0].space;

@@ -25,11 +25,11 @@ bool gpc_names_file_set(const char *name) {
 /* Spark's _SUCCESS, the .crc files of Hadoop, and our own checkpoints are no data. */
 static bool is_left_out(const char *name) { return *name == '.' || *name == '_' || strstr(name, ".gpucomp-"); }
 
-bool gpc_file_set_would_hold(const char *name, const char *path) {
+bool gpc_file_set_would_hold(const char *name, const char *path, bool holds_rows) {
     if (strcmp(name, path) == 0) return true;
     if (is_left_out(basename(path))) return false;
     if (!is_folder(name)) return fnmatch(name, path, FNM_PATHNAME) == 0;
-    return strncmp(path, name, strlen(name)) == 0 && path[strlen(name)] == '/' && gpc_format_of_path(path);
+    return strncmp(path, name, strlen(name)) == 0 && path[strlen(name)] == '/' && holds_rows;
 }
 
 gpc_status gpc_file_set_add(gpc_file_set *set, const char *path, gpc_error *err) {
@@ -110,7 +110,7 @@ static gpc_status add_line(gpc_file_set *set, const char *list, size_t number, c
     gpc_strbuf_add(&beside, "%.*s%s", *line == '/' ? 0 : (int)(basename(list) - list), list, line);
     if (access(gpc_strbuf_text(&beside), F_OK) == 0) return gpc_file_set_add(set, gpc_strbuf_text(&beside), err);
     return GPC_FAIL(err, GPC_EINPUT, "%s: line %zu: there is no file '%s'; give one path a line", list, number,
-                    gpc_excerpt(line, strchr(line, 0)).text);
+                    gpc_excerpt_of(line).text);
 }
 
 static gpc_status add_listed(gpc_file_set *set, const char *list, gpc_error *err) {
@@ -191,19 +191,21 @@ static gpc_status keep_one_format(gpc_file_set *set, const char *name, const gpc
     return GPC_OK;
 }
 
+gpc_status gpc_file_set_list_all(gpc_file_set *set, const char *name, gpc_error *err) {
+    if (is_folder(name)) return add_file_or_folder(set, name, err);
+    return *name == '@' ? add_listed(set, name + 1, err) : add_matches(set, name, err);
+}
+
 gpc_status gpc_file_set_list(gpc_file_set *set, const char *name, const gpc_format *format,
                              const gpc_callbacks *callbacks, gpc_error *err) {
+    GPC_TRY(gpc_file_set_list_all(set, name, err));
     if (is_folder(name)) {
-        GPC_TRY(add_file_or_folder(set, name, err));
         if (!set->count) return GPC_FAIL(err, GPC_EINPUT, "%s: this folder holds no files to read", name);
         GPC_TRY(keep_one_format(set, name, format, callbacks, err));
     } else if (*name == '@') {
-        GPC_TRY(add_listed(set, name + 1, err));
         return set->count ? GPC_OK : GPC_FAIL(err, GPC_EINPUT, "%s: it lists no files; give one path a line", name + 1);
-    } else {
-        GPC_TRY(add_matches(set, name, err));
-        if (!set->count)
-            return GPC_FAIL(err, GPC_EINPUT, "%s: no file has this name, or matches it as a pattern", name);
+    } else if (!set->count) {
+        return GPC_FAIL(err, GPC_EINPUT, "%s: no file has this name, or matches it as a pattern", name);
     }
     sort(set, name, callbacks);
     return GPC_OK;

@@ -12,13 +12,17 @@ typedef struct gpc_file_set {
 /* Whether a name stands for a set. A file of that very name comes first. */
 bool gpc_names_file_set(const char *name);
 
-/* Whether a folder or a pattern would take in this file, which need not exist yet. Both have their links resolved. */
-bool gpc_file_set_would_hold(const char *name, const char *path);
+/* Whether a folder or a pattern would take in this file, which need not exist yet. Both have their links resolved.
+ * A folder may take one that `holds_rows`, whatever its extension. */
+bool gpc_file_set_would_hold(const char *name, const char *path, bool holds_rows);
 
 /* Lists at least one file, in the order in which their rows count. `format` is the one that the user gave, or NULL. The
  * set starts as zeros, and must be freed, also after a failure. */
 gpc_status gpc_file_set_list(gpc_file_set *set, const char *name, const gpc_format *format,
                              const gpc_callbacks *callbacks, gpc_error *err);
+
+/* Lists, in no order, all files that gpc_file_set_list could take under any format. There may be none. */
+gpc_status gpc_file_set_list_all(gpc_file_set *set, const char *name, gpc_error *err);
 
 /* Adds a copy of a path. */
 gpc_status gpc_file_set_add(gpc_file_set *set, const char *path, gpc_error *err);

@@ -98,8 +98,8 @@ static inline gpc_status gpc_input_verify(const gpc_input *input, gpc_error *err
     return gpc_rows_verify(input->source, err);
 }
 
-/* The memory that it keeps beyond an input's usual share: labels, attributes, skipped rows and a decompressor's window.
- */
+/* The memory that it keeps beyond an input's usual share: labels, attributes, skipped rows and a
+ * decompressor's window. */
 size_t gpc_input_held_bytes(const gpc_input *input);
 
 /* What it has put on scratch: a pipe's bytes, decompressed or spooled rows, labels, attributes and skipped rows. */

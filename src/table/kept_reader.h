@@ -14,8 +14,8 @@ typedef struct gpc_kept_reader {
     gpc_column_read *column_reads;
 } gpc_kept_reader;
 
-/* Adds the cells of some rows to each column's values. Each call starts at or after the row where the last one ended.
- */
+/* Adds the cells of some rows to each column's values. Each call starts at or after the row where the last
+ * one ended. */
 gpc_status gpc_kept_read(gpc_kept_reader *reader, gpc_threads threads, uint64_t first, size_t count, gpc_values *values,
                          gpc_error *err);
 

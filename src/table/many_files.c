@@ -1,5 +1,6 @@
 #include "table/many_files.h"
 
+#include "core/points.h"
 #include "table/file_rows.h"
 #include "table/repeated_notes.h"
 
@@ -84,16 +85,6 @@ static void release(many_files *m, entry *released) {
     close_entry(surplus);
 }
 
-/* Goes backwards, since the wider values take the place of the narrower. */
-static void widen(void *values, size_t count, gpc_dtype from, gpc_dtype to) {
-    for (size_t i = count; i--;) {
-        double value = gpc_value(values, from, i);
-        float single = (float)value;
-        memcpy((char *)values + i * gpc_dtype_size(to), to == GPC_F32 ? (void *)&single : (void *)&value,
-               gpc_dtype_size(to));
-    }
-}
-
 /* One call of read_rows. */
 typedef struct reading {
     many_files *from;
@@ -115,8 +106,7 @@ static gpc_status read_file(const reading *r, size_t number, gpc_error *err) {
     gpc_status status = gpc_rows_read(rows, r->threads, first - own[0], end - first, to, err);
     /* A compressed stream's checksum is at its end, and the file will be closed before the input is verified. */
     if (status == GPC_OK && rows->sequential && end == own[1]) status = gpc_rows_verify(rows, err);
-    if (status == GPC_OK && rows->dtype != m->rows.dtype)
-        widen(to, (end - first) * rows->columns, rows->dtype, m->rows.dtype);
+    if (status == GPC_OK) gpc_widen(to, rows->dtype, m->rows.dtype, (end - first) * rows->columns);
     release(m, e);
     return status;
 }
@@ -224,6 +214,7 @@ static void add_up(many_files *m, const gpc_open_file *file, gpc_metadata *sums)
     m->rows.sequential |= file->rows->sequential;
     m->held_bytes = gpc_max(m->held_bytes, gpc_rows_held_bytes(file->rows));
     m->scratch_bytes = gpc_max(m->scratch_bytes, gpc_rows_scratch_bytes(file->rows));
+    if (file->rows->count) sums->stored_dtypes |= file->metadata.stored_dtypes | 1U << file->rows->dtype;
     sums->file_bytes += file->metadata.file_bytes;
     sums->preview.lines.kinds[GPC_EMPTY_ROW_LINE].count += file->metadata.preview.lines.kinds[GPC_EMPTY_ROW_LINE].count;
     gpc_metadata_hash(sums, &file->metadata.reading_hash, sizeof file->metadata.reading_hash);
@@ -272,6 +263,7 @@ static void take_metadata(gpc_metadata *input, gpc_metadata *lead) {
            sizeof lead->labels);
     lead->names = (gpc_names){0};
     input->file = NULL;
+    input->stored_dtypes = sums.stored_dtypes;
     input->file_bytes = sums.file_bytes;
     input->reading_hash = sums.reading_hash;
     input->preview.lines.kinds[GPC_EMPTY_ROW_LINE].count = sums.preview.lines.kinds[GPC_EMPTY_ROW_LINE].count;

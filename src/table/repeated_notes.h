@@ -1,5 +1,5 @@
-/* Each of an input's many files may give the same note. This lets the first of each kind through, and counts the rest.
- */
+/* Each of an input's many files may give the same note. This lets the first of each kind through, and counts
+ * the rest. */
 #pragma once
 
 #include "base/error.h"

@@ -13,9 +13,10 @@ typedef struct finding {
     gpc_rows *rows;
     const gpc_read_options *options;
     gpc_selection selection;
-    double missing; /* The value of --missing as the rows' dtype holds it, or NaN. */
-    bool checks;    /* Some rows may be invalid. */
-    bool refuses;   /* An invalid row is an error. */
+    double missing[GPC_DTYPE_COUNT]; /* The value of --missing, as each dtype of the input holds it. */
+    size_t missing_count;
+    bool checks;  /* Some rows may be invalid. */
+    bool refuses; /* An invalid row is an error. */
 
     /* Rows that are judged together. */
     size_t capacity;
@@ -24,9 +25,23 @@ typedef struct finding {
     uint32_t *groups;
 } finding;
 
+static void set_missing(finding *f, unsigned dtypes, double value) {
+    for (int dtype = 0; dtype < GPC_DTYPE_COUNT && !isnan(value); dtype++) {
+        if (!(dtypes >> dtype & 1)) continue;
+        union {
+            double f64;
+            float f32;
+            uint16_t bits;
+        } stored;
+        gpc_store_value(&stored, dtype, 0, value);
+        f->missing[f->missing_count++] = gpc_dtype_is_float(dtype) ? gpc_value(&stored, dtype, 0) : value;
+    }
+}
+
 static bool holds_missing(const finding *f, const char *row) {
-    for (uint32_t c = 0; !isnan(f->missing) && c < f->rows->columns; c++)
-        if (gpc_value(row, f->rows->dtype, c) == f->missing) return true;
+    for (size_t i = 0; i < f->missing_count; i++)
+        for (uint32_t c = 0; c < f->rows->columns; c++)
+            if (gpc_value(row, f->rows->dtype, c) == f->missing[i]) return true;
     return false;
 }
 
@@ -79,7 +94,7 @@ static gpc_status judge_all(finding *f, gpc_skipped_rows *skipped, uint64_t *inv
 
 static bool may_have_invalid(const finding *f, const gpc_metadata *metadata) {
     if (!f->options->check_values) return false;
-    if (!isnan(f->missing) || metadata->preview.lines.kinds[GPC_EMPTY_ROW_LINE].count) return true;
+    if (f->missing_count || metadata->preview.lines.kinds[GPC_EMPTY_ROW_LINE].count) return true;
     return f->options->skip_invalid &&
            (gpc_dtype_is_float(f->rows->dtype) || gpc_metric_restricts_rows(f->options->metric.id));
 }
@@ -89,10 +104,9 @@ gpc_status gpc_find_skipped(gpc_rows *rows, gpc_selection selection, const gpc_m
                             const gpc_read_options *options, gpc_skipped_rows *skipped, uint64_t *invalid,
                             gpc_error *err) {
     bool is_text = gpc_metadata_is_text(metadata);
-    finding f = {rows, options, selection, is_text ? NAN : gpc_missing_number(&options->text),
-                 .refuses = !options->skip_invalid && !is_text};
-    if (rows->dtype == GPC_F32) f.missing = (float)f.missing;
-    if (!isnan(f.missing) && !options->check_values)
+    finding f = {rows, options, selection, .refuses = !options->skip_invalid && !is_text};
+    if (!is_text) set_missing(&f, metadata->stored_dtypes | 1U << rows->dtype, gpc_missing_number(&options->text));
+    if (f.missing_count && !options->check_values)
         gpc_note(options->callbacks, "%s: --missing changes nothing here; outside a search it is only for text",
                  rows->name);
     f.checks = may_have_invalid(&f, metadata);

@@ -94,3 +94,16 @@ def test_any_points_become_a_ply(gpucomp, read_ply):
     np.save("b.npy", [[0, 0], [0, 1], [5, 5]])
     gpucomp("radius b.npy --self -r 2 --count -o b.ply")
     assert read_ply("b.ply").tolist() == [(0, 0, 0, 1), (0, 1, 0, 1), (5, 5, 0, 0)]
+
+
+def test_a_column_that_a_ply_cannot_tell_from_another_is_named(gpucomp):
+    Path("a.csv").write_text("x,y,z,a,A\n0,0,0,1,2\n1,1,1,3,4\n")
+    notes = gpucomp("knn a.csv --self --columns x,y,z -o a.ply").stderr
+    assert "'A' is named like an earlier column" in notes and notes.count("not kept") == 1
+
+
+@pytest.mark.parametrize("name", ["a.las", "a.laz"])
+def test_an_attribute_may_be_the_group(scan, knn, name):
+    classes = np.array(scan(name, 300).classification)
+    nearest = knn(f"{name} --self --group classification")["ref"][:, 0]
+    same(classes[nearest], classes)

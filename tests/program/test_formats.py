@@ -157,3 +157,46 @@ def test_a_piped_row_count_that_equals_gzips_signature(gpucomp, bash):
 def test_gzip_is_not_written(gpucomp):
     assert "write a .zst" in gpucomp("gen uniform --rows 1 -o a.csv.gz", 2).stderr
     assert not list(Path().iterdir())
+
+
+def test_gzip_may_end_in_zeros(read):
+    Path("a.csv.gz").write_bytes(gzip.compress(b"1,2\n") + bytes(512))
+    assert read("a.csv.gz").tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("name", ["PAR1", "FEA1", "LASF", "ARROW1"])
+def test_a_header_may_start_like_a_binary_format(read, refusal, name):
+    Path("a.csv").write_text(f"{name},b\n1,2\n")
+    assert read("a.csv").tolist() == [[1, 2]]
+    Path("a.csv").write_text(f"{name}\0\0\x15\x04")
+    assert "this is a" in refusal("a.csv")
+
+
+def test_numbers_beyond_any_floats_range(read):
+    Path("a.csv").write_text(f"1e-400\n1e-5000\n-1e-5000\n0.{'0' * 5000}1\n1e5000\n-1e5000\n-1{'0' * 5000}.5\n")
+    assert read("a.csv").tobytes() == np.array([0, 0, -0.0, 0, np.inf, -np.inf, -np.inf]).tobytes()
+
+
+def test_fields_may_be_named_like_the_keys_of_a_header(read):
+    rows = np.array([(0, 1, 2, 3)], [("t", "M8[s]"), ("shape_area", "f8"), ("shape", "f8"), ("descr", "f8")])
+    np.save("a.npy", rows)
+    assert read("a.npy --columns descr,shape,shape_area").tolist() == [[3, 2, 1]]
+
+
+def test_a_doubled_quote_in_a_name_stands_for_one(gpucomp):
+    Path("a.csv").write_text('"x ""1""",a""b,"pipe 5"""\n0,6,7\n3,8,9\n')
+    lines = gpucomp("""knn a.csv --self --columns 'x "1"' --obs-keep '2,pipe 5"'""").stdout.splitlines()
+    assert lines == ['obs,rank,ref,distance,"obs_a""""b","obs_pipe 5"""', "0,1,1,3,6,7", "1,1,0,3,8,9"]
+
+
+def test_gen_makes_the_type_of_the_output_format(gpucomp, read):
+    gpucomp("gen uniform --rows 2 --output-format bvecs -o a.out")
+    gpucomp("gen uniform --rows 2 --output-format npy -o b.bvecs")
+    assert read("a.out --format bvecs").dtype == "u1" and np.load("b.bvecs").dtype == "f4"
+
+
+def test_self_warns_of_two_ways_to_read_its_file(gpucomp):
+    Path("a.csv").write_text("x,y\n0,1\n2,5\n")
+    search = "knn a.csv --self --obs-columns x --ref-columns"
+    assert "--obs-columns overrules --ref-columns" in gpucomp(f"{search} y").stderr
+    assert "overrules" not in gpucomp(f"{search} x").stderr

@@ -133,3 +133,45 @@ def test_arrays_with_fields_and_wide_headers(read):
     same(read("a.npy --columns n,x"), [[2, 1.5], [4, 3]])
     Path("a.fbin").write_bytes(np.array([2, 1], "u8").tobytes() + np.array([5, 6], "f4").tobytes())
     same(read("a.fbin"), [[5], [6]])
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("f2", -9999), ("f4", -999.9), ("i2", -9999)])
+@pytest.mark.parametrize("name", ["d/0.npy", "d", "fields.npy"])
+def test_a_fill_value_is_rounded_as_each_file_and_column_stores_it(knn, dtype, fill, name):
+    Path("d").mkdir()
+    np.save("d/0.npy", np.array([[1], [2], [fill]], dtype))
+    np.save("d/1.npy", np.array([[50], [fill]], "f8"))
+    np.save("fields.npy", np.array([(1, 0), (2, 0), (fill, 0)], [("x", dtype), ("y", "f8")]))
+    found = knn(f"{name} --self --missing={fill} --skip-invalid")["ref"].ravel().tolist()
+    assert found == [1, 0, -1, 1, -1][: 5 if name == "d" else 3]
+
+
+def test_jobs_see_a_folders_files_whatever_their_extensions(gpucomp):
+    write("d/a.txt", "0\n1\n")
+    write("d/b.dat", "2\n")
+    jobs = [
+        "{command: knn, inputs: d, format: csv, self: true, output: a.npy}",
+        "{command: gen, kind: uniform, rows: 5, dim: 1, output-format: csv, output: d/c}",
+    ]
+    write("jobs.yaml", f"concurrency: 1\njobs: [{', '.join(jobs)}]\n")
+    gpucomp("run jobs.yaml")
+    assert len(np.load("a.npy")) == 8
+    write("d/b.dat", "2\n3\n")
+    gpucomp("run jobs.yaml --resume")
+    assert len(np.load("a.npy")) == 9
+
+
+def test_a_jobs_file_of_groups_may_be_a_list(gpucomp):
+    for name, text in {"a.csv": "0\n1\n5\n", "g0.csv": "7\n8\n", "g1.csv": "7\n", "list": "g0.csv\ng1.csv\n"}.items():
+        write(name, text)
+    write("jobs.yaml", "jobs: [{command: knn, inputs: a.csv, self: true, group-file: '@list', output: a.npy}]\n")
+    gpucomp("run jobs.yaml")
+    assert np.load("a.npy")["ref"].ravel().tolist() == [2, -1, 0]
+
+
+def test_a_default_need_suit_only_one_command(gpucomp):
+    job = "jobs: [{command: devices}]\n"
+    write("jobs.yaml", "defaults: {boundary: clamp}\n" + job)
+    gpucomp("run jobs.yaml")
+    write("jobs.yaml", "defaults: {boundary: clam}\n" + job)
+    assert "'clam' is not one of" in gpucomp("run jobs.yaml", 2).stderr

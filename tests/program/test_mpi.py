@@ -228,8 +228,9 @@ def test_a_rank_with_ample_memory_joins_in_the_cells(gpucomp, mpi_program, point
     words = ["knn", "a.npy", "--self", "--device", "cpu", "-o", "o.npy"]
     gpucomp(" ".join(words))
     right = take_outputs()
-    rank = ["-n", "1", mpi_program, *words, "--memory"]
+    rank = ["-n", "1", mpi_program, *words, "--stats", "figures", "--memory"]
     gpucomp("", 0, [*MPIRUN, *rank, "1G", ":", *rank, "10M"])
+    assert json.loads(Path("figures").read_text())["device"] == "cpu"
     assert take_outputs() == right
 
 

@@ -209,3 +209,10 @@ def test_the_bytes_do_not_depend_on_threads_or_the_device(gpucomp, rng, device):
     gpucomp(f"{search} --threads 1 --device cpu -o 1.parquet")
     gpucomp(f"{search} --threads 4 --device {device} --obs-tile 999 -o 2.parquet")
     assert Path("1.parquet").read_bytes() == Path("2.parquet").read_bytes()
+
+
+def test_convert_keeps_long_names_whole(gpucomp):
+    names = ["é" * 30 + ending for ending in "ab"]
+    Path("a.csv").write_text(",".join(names) + "\n1,2\n", "utf-8")
+    gpucomp("convert a.csv a.parquet")
+    assert pq.read_table("a.parquet").column_names == names

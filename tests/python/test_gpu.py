@@ -80,6 +80,13 @@ def test_radius_and_edges(program, same, rng, xp):
         gpucomp.knn(place(xp, rows))
 
 
+def test_radius_reads_a_stream_of_batches_once(same, rng, xp):
+    arrow = pytest.importorskip("pyarrow")
+    obs, ref = rng.random((2, 500, 2))
+    batches = arrow.table({"x": ref[:, 0], "y": ref[:, 1]}).to_reader(100)
+    same(gpucomp.radius(place(xp, obs), batches, 0.1), gpucomp.radius(obs, ref, 0.1))
+
+
 def test_work_on_the_callers_stream_comes_first(xp):
     is_torch = xp.__name__ == "torch"
     rows, busy = place(xp, np.zeros((10, 1))), place(xp, np.zeros(2**27, "f4"))

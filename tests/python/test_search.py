@@ -69,6 +69,11 @@ def test_groups(groups):
         gpucomp.knn(rows, groups=groups[:4])
 
 
+def test_nan_among_texts_is_no_group():
+    found = gpucomp.knn(np.arange(4.0), groups=["a", np.nan, np.nan, "a"], quiet=True)
+    assert found[1].ravel().tolist() == [3, -1, -1, 0]
+
+
 def test_conditions_may_be_a_list():
     rows = np.arange(6.0)
     assert gpucomp.knn(rows[:1], rows, 3, ref_where=["1 > 1", "1 != 3"])[1].tolist() == [[2, 4, 5]]

@@ -6,13 +6,8 @@
 #include <xxhash.h>
 
 enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, WKT = 2112 }; /* record ids */
-enum {
-    GEOGRAPHIC_KEY = 2048,
-    PROJECTED_KEY = 3072,
-    UNIT_KEY = 3076,
-    VERTICAL_KEY = 4096,
-    USER_DEFINED = 32767
-}; /* GeoTIFF's */
+/* GeoTIFF's numbers. */
+enum { GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072, UNIT_KEY = 3076, VERTICAL_KEY = 4096, USER_DEFINED = 32767 };
 
 enum { METRE = 9001, SURVEY_FOOT = 9003 }; /* EPSG codes, with the foot between them */
 enum { USES_WKT = 16 };                    /* a bit of the header's encoding */

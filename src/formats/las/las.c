@@ -11,15 +11,8 @@ static const gpc_span axis_names[] = {{axes, axes + 1}, {axes + 1, axes + 2}, {a
 static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
     gpc_las_header h;
     GPC_TRY(gpc_las_read_header(request->source, &h, err));
-    *layout = (gpc_layout){.offset = h.points_offset,
-                           .rows = gpc_las_points(&h),
-                           .columns = 3,
-                           .type = GPC_SCALED,
-                           .scale = {h.scale[0], h.scale[1], h.scale[2]},
-                           .shift = {h.shift[0], h.shift[1], h.shift[2]},
-                           .names = axis_names,
-                           .has_trailer = true,
-                           .row_padding = h.point_bytes - 3U * (uint32_t)sizeof(int32_t)};
+    *layout = gpc_las_layout(&h);
+    layout->names = axis_names;
     return gpc_las_check_header(request->source, &h, err);
 }
 
@@ -29,7 +22,8 @@ static bool wants_attributes(const gpc_read_options *options) {
     bool others = options->columns && gpc_column_selection_parse(&selection, options->columns,
                                                                  (gpc_heading){"", axis_names, 3}, &ignored) != GPC_OK;
     gpc_column_selection_free(&selection);
-    return others || options->for_cells || options->accept_unknown;
+    bool has_groups = options->group_columns[0] || options->group_columns[1];
+    return others || (has_groups && !options->columns) || options->for_cells || options->accept_unknown;
 }
 
 /* Plain coordinates lie at regular offsets, so they can be read from a compressed stream without a copy of it. */

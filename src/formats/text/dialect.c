@@ -14,6 +14,7 @@ typedef struct finder {
     const gpc_read_options *options;
     gpc_sample sample;
     gpc_span *fields; /* the fields of one row; `width` of them, and a spare one */
+    char *names;      /* room for the names that differ from their text, as long as all of it */
 } finder;
 
 /* Splits a row into f->fields. Returns the number of fields up to the last that is not empty. */
@@ -27,13 +28,28 @@ static uint32_t split(finder *f, gpc_span text) {
     return width;
 }
 
+/* The same for names, in whose quotes a doubled quote stands for one. */
+static uint32_t split_quoted_names(finder *f, gpc_span text) {
+    uint32_t width = split(f, text);
+    char *to = f->names;
+    for (gpc_span *name = f->fields; f->dialect->syntax.quote && name < f->fields + f->dialect->width; name++) {
+        gpc_span before = gpc_span_trim((gpc_span){text.begin, name->begin}), written = *name;
+        if (!gpc_span_size(before) || before.end[-1] != '"' || !memchr(name->begin, '"', gpc_span_size(*name)))
+            continue;
+        name->begin = to;
+        for (const char *at = written.begin; at < written.end; at += 1 + (*at == '"')) *to++ = *at;
+        name->end = to;
+    }
+    return width;
+}
+
 /* Splits a header, without a leading comment mark: NumPy writes "# x,y,z", and CloudCompare "//X,Y,Z". */
 static uint32_t split_names(finder *f, gpc_span text) {
     char separator = f->dialect->syntax.separator;
     text.begin += strspn(text.begin, " ");
     size_t marks = strspn(text.begin, "#/");
     if (text.begin[marks] != separator || separator == ' ') text.begin += marks;
-    return split(f, text);
+    return split_quoted_names(f, text);
 }
 
 /* With `named`, f->fields holds the header. */
@@ -78,8 +94,8 @@ static bool looks_like_header(finder *f, const gpc_sampled *row) {
     return !gpc_span_is(f->fields[f->dialect->selection.columns[0]], "") && !lacks_all_values(f);
 }
 
-/* --header yes makes a header of the table's top row, unless that is like the next one and a line above may be meant.
- */
+/* --header yes makes a header of the table's top row, unless that is like the next one and a line above may
+ * be meant. */
 static bool is_header(finder *f, uint32_t top) {
     const gpc_sample *s = &f->sample;
     const gpc_sampled *row = &s->rows[top];
@@ -219,7 +235,7 @@ static gpc_status find_header(finder *f, uint32_t *first, gpc_error *err) {
     bool may_be_above = f->options->header != false && above < top && s->rows[above].record.line > s->count_line;
     uint32_t header = above;
     if (may_be_above && heads_row_names(f, above)) {
-        split(f, s->rows[above].record.text);
+        split_quoted_names(f, s->rows[above].record.text);
         memmove(f->fields + 1, f->fields, s->width * sizeof *f->fields);
         f->fields[0].end = f->fields[0].begin;
         if (f->options->columns)
@@ -276,8 +292,8 @@ static void check_widths(finder *f, uint32_t first) {
     const gpc_sampled *odd = find_odd_row(&f->sample, first);
     dialect->ragged = odd && !dialect->selects_all && !dialect->label_follows &&
                       (dialect->selection_leads || dialect->selection_end < dialect->width);
-    /* A row that is wider than its header has a separator too many, such as a decimal comma. Only spaces are in names.
-     */
+    /* A row that is wider than its header has a separator too many, such as a decimal comma. Only spaces are
+     * in names. */
     bool bounded =
         first && f->sample.rows[first - 1].record.line == dialect->header_line && dialect->syntax.separator != ' ';
     dialect->max_fields = bounded ? f->sample.rows[first - 1].counts.fields : UINT32_MAX;
@@ -370,8 +386,9 @@ gpc_status gpc_dialect_find(gpc_dialect *dialect, const char *name, gpc_scanner 
         return GPC_FAIL(err, GPC_EINPUT, "%s: %u columns are past the limit of %d; is it transposed?", name,
                         dialect->width, GPC_MAX_COLUMNS);
     f.fields = calloc(dialect->width + 1, sizeof *f.fields);
-    if (!f.fields) return GPC_NO_MEMORY(err);
-    gpc_status status = examine(&f, err);
+    f.names = calloc((size_t)(start.end - start.at) + GPC_TEXT_PADDING, 1);
+    gpc_status status = f.fields && f.names ? examine(&f, err) : GPC_NO_MEMORY(err);
+    free(f.names);
     free(f.fields);
     return status;
 }

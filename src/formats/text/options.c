@@ -15,7 +15,7 @@ gpc_text_options gpc_text_options_overlay(gpc_text_options own, gpc_text_options
 
 double gpc_missing_number(const gpc_text_options *options) {
     if (!options->missing) return NAN;
-    gpc_span text = {options->missing, strchr(options->missing, 0)};
+    gpc_span text = gpc_span_of(options->missing);
     double value;
     return gpc_field_number(text, false, &value) || gpc_field_number(text, true, &value) ? value : NAN;
 }

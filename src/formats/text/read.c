@@ -184,8 +184,8 @@ static gpc_status read_rows(gpc_rows *rows, gpc_threads threads, uint64_t first,
     return GPC_OK;
 }
 
-/* Goes through all rows. Once their values no longer fit in memory, the rows are only counted, unless they have labels.
- */
+/* Goes through all rows. Once their values no longer fit in memory, the rows are only counted, unless they
+ * have labels. */
 static gpc_status count_rows(parser *p, gpc_metadata *metadata, size_t batch_rows, gpc_error *err) {
     gpc_spill_buffer *kept = &p->kept;
     size_t row_bytes = p->dialect.selection.count * sizeof *p->values;

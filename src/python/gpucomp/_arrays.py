@@ -18,7 +18,7 @@ DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 BFLOAT16 = "<V2"  # as NumPy names the type of ml_dtypes
 DLPACK_BFLOAT = 4
 LEGACY_STREAM = 1
-MOST_GAP_BYTES = 2**32 - 1
+MAX_GAP_BYTES = 2**32 - 1
 
 
 class View(NamedTuple):
@@ -124,7 +124,7 @@ def view_of(array: Array, role: str) -> View:
     if not array.flags.forc:
         down, across = array.strides
         gaps = across - array.itemsize, down - array.shape[1] * across
-        array = array if min(gaps) >= 0 and max(gaps) <= MOST_GAP_BYTES else np.ascontiguousarray(array)
+        array = array if min(gaps) >= 0 and max(gaps) <= MAX_GAP_BYTES else np.ascontiguousarray(array)
     return View(array, address_of(array), dtype.str, array.shape, array.strides, HOST)
 
 

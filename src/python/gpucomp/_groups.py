@@ -31,6 +31,8 @@ def as_array(groups: Any) -> Array:
     """A masked value is a missing one."""
     is_masked = isinstance(groups, np.ma.MaskedArray) and groups.mask.any()
     side = groups if is_on_gpu(groups) else np.array(groups.tolist(), object) if is_masked else np.asarray(groups)
+    if isinstance(groups, list | tuple) and side.dtype.kind in "US":  # NumPy has turned a NaN into the text "nan"
+        side = np.array(groups, object)
     if side.ndim != 1:
         raise InputError("an array of groups must have one dimension, with a value for each row")
     return side

@@ -8,7 +8,7 @@ from typing import Any, Literal, overload
 from ._arrays import Array, can_hold_results, copy_beside, empty_beside, rows_of
 from ._groups import group_arrays
 from ._job import Job
-from ._operands import Operand, stacked_on_gpu
+from ._operands import PATH_TYPES, Operand, stacked_on_gpu
 
 Path = str | os.PathLike[str]
 Options = dict[str, Any]
@@ -41,12 +41,13 @@ def run(job: Job, obs: Operand, ref: Operand | None, progress: bool) -> None:
 
 
 def search(
-    job: Job, obs: Operand, ref: Operand | None, fields: Sequence[str], progress: bool, size: Callable[[], int]
+    job: Job, obs: Operand, ref: Operand | None, fields: Sequence[str], progress: bool, size: Callable[[], int] | None
 ) -> list[Array]:
     """Gives flat arrays. On a GPU the caller's library makes them, so their `size` must be known first. They are made
-    before `obs` is added, so that the wait for its stream also covers their memory's last use."""
+    before `obs` is added, so that the wait for its stream also covers their memory's last use. Without a
+    `size`, the results pass through the host."""
     on_gpu = fields and can_hold_results(obs)
-    if on_gpu and job.options.get("obs_rows") is None:
+    if on_gpu and size and job.options.get("obs_rows") is None:
         count = size()
         arrays = [empty_beside(obs, (count,), TYPES[field]) for field in fields]
         for field, array in zip(fields, arrays, strict=True):
@@ -78,7 +79,9 @@ def find_within(begin: Begin, obs: Operand, ref: Operand | None, progress: bool,
         return int(find_within(begin, obs, ref, False, {**options, "count": True, "quiet": True}).sum())
 
     job = begin("radius", options)
-    arrays = search(job, obs, ref, fields, progress, size)
+    # Counting first would use up a pipe or a stream of batches.
+    may_be_stream = isinstance(ref, PATH_TYPES) or hasattr(ref, "__arrow_c_stream__")
+    arrays = search(job, obs, ref, fields, progress, None if may_be_stream and not for_row else size)
     return arrays[0] if for_row and arrays else tuple(arrays) or None
 
 

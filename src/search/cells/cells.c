@@ -51,17 +51,19 @@ gpc_runs gpc_runs_of(const gpc_cells_search *c, gpc_step step) {
     const gpc_cells_shape *shape = &c->shape;
     const gpc_cell_tables *t = &c->tables;
     if (step == GPC_SPLIT_REF)
-        return (gpc_runs){{0, c->search->request.ref.rows},
-                          shape->ref_run_rows,
-                          shape->ref_run_rows,
-                          t->map.cells,
-                          t->ref_starts,
-                          c->areas.ref};
-    if (step == GPC_LIST_VISITS || step == GPC_SEARCH_VISITS)
-        return (gpc_runs){c->position.round, shape->obs_run_rows, shape->run_visits,
-                          t->map.cells,      t->visit_starts,     c->areas.visits};
-    return (gpc_runs){c->position.round, shape->obs_run_rows, shape->obs_run_rows,
-                      t->map.cells,      t->home_starts,      c->areas.homes};
+        return (gpc_runs){.rows = {0, c->search->request.ref.rows},
+                          .run_rows = shape->ref_run_rows,
+                          .room = shape->ref_run_rows,
+                          .cells = t->map.cells,
+                          .starts = t->ref_starts,
+                          .areas = c->areas.ref};
+    bool of_visits = step == GPC_LIST_VISITS || step == GPC_SEARCH_VISITS;
+    return (gpc_runs){.rows = c->position.round,
+                      .run_rows = shape->obs_run_rows,
+                      .room = of_visits ? shape->run_visits : shape->obs_run_rows,
+                      .cells = t->map.cells,
+                      .starts = of_visits ? t->visit_starts : t->home_starts,
+                      .areas = of_visits ? c->areas.visits : c->areas.homes};
 }
 
 /* A task has at most twice the rows of an average cell, so there are at most half as many tasks again as cells. Each

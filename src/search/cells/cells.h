@@ -57,7 +57,7 @@ typedef struct gpc_cells_search {
     gpc_search *search;
     gpc_cells_shape shape;
     gpc_cells_position position;
-    uint64_t first_unwritten; /* The first OBS row without results, when the round or the run of the program began. */
+    uint64_t first_unwritten; /* The first OBS row without results, when the round began or was resumed. */
     bool is_restored, has_wound_obs;
     gpc_cell_tables tables;
     gpc_store *store;

@@ -15,7 +15,7 @@ static inline gpc_run_rows gpc_run_rows_of(const gpc_task *task, gpc_range rows)
     return (gpc_run_rows){request->problem, rows.first, request->ref.rows};
 }
 
-/* How many of a run's first rows an earlier run of the program has written. */
+/* How many of a run's first rows were written before the search was resumed. */
 static inline uint64_t gpc_rows_written(const gpc_task *task, gpc_range rows) {
     return gpc_max(task->cells->first_unwritten, rows.first) - rows.first;
 }

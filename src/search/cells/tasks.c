@@ -66,7 +66,7 @@ static gpc_status do_merging_task(const batch *b, gpc_task task, gpc_error *err)
     GPC_TRY(b->work(&task, err));
     GPC_TRY(gpc_search_await_turn(s, task.worker, task.worker->rows, err));
     s->results.sink.end_rows(&s->results.sink, gpc_rows_of_run(&runs, task.number).end);
-    return gpc_search_save_if_due(s, NULL, err);
+    return gpc_search_save_if_due(s, err);
 }
 
 static gpc_status do_task(gpc_worker *worker, uint64_t unused, void *context, gpc_error *err) {
