@@ -1,6 +1,6 @@
 /* From Arrow's arrays to kept cells. */
 #include "cells.h"
-#include "geo.h"
+#include "json.h"
 
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace gpc {
@@ -26,8 +25,5 @@ geometry geometry_of_extension(const std::string &column, bool is_wkb, const std
 
 /* The metadata of a file with these geometries, of which only `column` and `json` are used. */
 std::string geo_metadata(const std::vector<geometry> &geometries);
-
-/* A text as a JSON string. */
-std::string json_string(std::string_view text);
 
 } // namespace gpc

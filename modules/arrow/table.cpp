@@ -1,11 +1,36 @@
 #include "table.h"
 
+#include "json.h"
+
 #include <algorithm>
 #include <arrow/util/key_value_metadata.h>
 
 namespace gpc {
 
 using arrow::Type;
+
+namespace {
+
+/* The names of the columns that hold a pandas table's index. Only that list is parsed, as the rest of pandas' metadata
+ * grows with the columns, and none of it is needed to read the table. */
+std::vector<std::string> index_columns(const arrow::Schema &schema) {
+    const std::string key = "\"index_columns\":",
+                      all = schema.metadata() ? schema.metadata()->Get("pandas").ValueOr("") : "";
+    size_t begin = all.find(key), end = begin;
+    while (begin != std::string::npos && (end = all.find(']', end + 1)) != std::string::npos) {
+        try {
+            document list(all.substr(begin + key.size(), end + 1 - begin - key.size()));
+            std::vector<std::string> names;
+            for (const yaml_node_t *name : list.items(list.root())) names.push_back(document::text(name));
+            return names;
+        } catch (const std::runtime_error &) {
+            if (end - begin > 4096) break; /* Until then, the bracket may have been within a name. */
+        }
+    }
+    return {};
+}
+
+} // namespace
 
 void leaf_read::set_missing(uint64_t index, uint64_t count) const {
     size_t size = gpc_column_type_size(from->number_type);
@@ -125,8 +150,13 @@ void table::describe(const arrow::Schema &schema, uint64_t rows, const std::vect
     };
     row_count = rows;
     std::vector<int> fields;
+    const std::vector<std::string> index = index_columns(schema);
     for (int field = 0; field < schema.num_fields(); field++) {
+        const std::string &field_name = schema.field(field)->name();
         add_field(field, schema.field(field), geometry_of(field));
+        described.back().is_index =
+            field_name.starts_with("__index_level_") ||
+            (!field_name.empty() && std::find(index.begin(), index.end(), field_name) != index.end());
         /* The primary geometry's parts come first, which makes them the coordinates. */
         fields.insert(geometry_of(field) && geometry_of(field) == geometries.data() ? fields.begin() : fields.end(),
                       field);
@@ -186,29 +216,32 @@ void table::read_field(const gpc_cell_read &read, uint64_t first, uint64_t end) 
 }
 
 const gpc_dataset_ops table::operations = {
-    [](gpc_dataset *dataset, uint32_t column, gpc_error *err) {
-        return guard(dataset->name, err, [&] { static_cast<table *>(dataset)->prepare_column(column); });
-    },
-    [](gpc_dataset *dataset, gpc_threads threads, const gpc_column_read *reads, size_t count, const gpc_box *box,
-       gpc_error *err) {
-        return guard(dataset->name, err, [&] {
-            static_cast<table *>(dataset)->read_columns(threads, reads, count, box->start[0], box->count[0]);
-        });
-    },
-    [](gpc_dataset *dataset, gpc_threads threads, const gpc_cell_read *reads, size_t count, uint64_t first, size_t rows,
-       gpc_error *err) {
-        return guard(dataset->name, err, [&] {
-            auto *t = static_cast<table *>(dataset);
-            if (t->kept_arrays.empty()) {
-                std::vector<int> fields(count);
-                std::transform(reads, reads + count, fields.begin(),
-                               [](const gpc_cell_read &read) { return read.column; });
-                t->context.translate("", [&] { t->prepare_fields(fields); });
-                t->kept_arrays.resize(t->described.size());
-            }
-            parallel(t->name, threads, count, [&](size_t i) { t->read_field(reads[i], first, first + rows); });
-        });
-    },
-    [](gpc_dataset *dataset) { delete static_cast<table *>(dataset); }};
+    .prepare =
+        [](gpc_dataset *dataset, uint32_t column, gpc_error *err) {
+            return guard(dataset->name, err, [&] { static_cast<table *>(dataset)->prepare_column(column); });
+        },
+    .read =
+        [](gpc_dataset *dataset, gpc_threads threads, const gpc_column_read *reads, size_t count, const gpc_box *box,
+           gpc_error *err) {
+            return guard(dataset->name, err, [&] {
+                static_cast<table *>(dataset)->read_columns(threads, reads, count, box->start[0], box->count[0]);
+            });
+        },
+    .read_cells =
+        [](gpc_dataset *dataset, gpc_threads threads, const gpc_cell_read *reads, size_t count, uint64_t first,
+           size_t rows, gpc_error *err) {
+            return guard(dataset->name, err, [&] {
+                auto *t = static_cast<table *>(dataset);
+                if (t->kept_arrays.empty()) {
+                    std::vector<int> fields(count);
+                    std::transform(reads, reads + count, fields.begin(),
+                                   [](const gpc_cell_read &read) { return read.column; });
+                    t->context.translate("", [&] { t->prepare_fields(fields); });
+                    t->kept_arrays.resize(t->described.size());
+                }
+                parallel(t->name, threads, count, [&](size_t i) { t->read_field(reads[i], first, first + rows); });
+            });
+        },
+    .close = [](gpc_dataset *dataset) { delete static_cast<table *>(dataset); }};
 
 } // namespace gpc

@@ -187,7 +187,10 @@ std::string footnote(const gpc_picture &p) {
     std::string text;
     if (p.matched) text = "From " + number(p.least, 6) + " to " + number(p.largest, 6) + ".  ";
     if (p.beyond) text += "Above the scale: " + rows_text(p.beyond) + ".  ";
-    if (p.unmatched) text += "Without a neighbour: " + rows_text(p.unmatched) + (p.cells ? ", in pink." : ".");
+    size_t cells = p.cells ? size_t{p.columns} * p.rows : 0;
+    bool has_pink =
+        std::any_of(p.cells, p.cells + cells, [](const gpc_map_cell &c) { return c.has_rows && !c.matched; });
+    if (p.unmatched) text += "Without a neighbour: " + rows_text(p.unmatched) + (has_pink ? ", in pink." : ".");
     return text;
 }
 

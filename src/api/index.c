@@ -13,10 +13,10 @@ static gpc_status check_job(const gpc_job *job, gpc_error *err) {
     if (job->command != &gpc_cmd_knn || job->index || job->operand_count != 1)
         return GPC_FAIL(err, GPC_EINPUT, "an index is made from a knn job whose only operand is REF");
     if (settings->k || settings->reach.distance >= 0 || settings->outputs.count || settings->plot || settings->stats ||
-        settings->dry_run)
-        return GPC_FAIL(
-            err, GPC_EINPUT,
-            "-k, --max-distance, --output, --plot, --stats and --dry-run belong to a query, not to its index");
+        settings->dry_run || settings->obs.rows.is_set)
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "-k, --max-distance, --obs-rows, --output, --plot, --stats and --dry-run belong to a query, "
+                        "not to its index");
     if (settings->devices.count > 1 || settings->devices.all)
         return GPC_FAIL(err, GPC_EINPUT, "an index lies on one device; give --device cpu or --device gpu");
     return gpc_check_search_options(job, err);

@@ -15,7 +15,8 @@ static gpc_status check_bits(const gpc_input *input, gpc_metric metric, gpc_erro
     if (input->dtype != GPC_U8)
         return GPC_FAIL(err, GPC_EINPUT,
                         "%s: it holds %s, but %s needs bits that are packed into u8, as by numpy.packbits", input->name,
-                        gpc_dtype_names[input->dtype], gpc_metric_names[metric]);
+                        input->metadata.stored_type ? input->metadata.stored_type : gpc_dtype_names[input->dtype],
+                        gpc_metric_names[metric]);
     if (input->columns > GPC_MAX_BIT_BYTES)
         return GPC_FAIL(err, GPC_EINPUT, "%s: its rows have %u bytes, but %s serves at most %d", input->name,
                         input->columns, gpc_metric_names[metric], GPC_MAX_BIT_BYTES);

@@ -23,3 +23,14 @@ void gpc_store_value(void *values, gpc_dtype dtype, size_t index, double value) 
     int64_t whole = fabs(value) < 0x1p40 ? (int64_t)rint(value) : 0;
     memcpy((char *)values + index * gpc_dtype_size(dtype), &whole, gpc_dtype_size(dtype));
 }
+
+double gpc_round_to(gpc_dtype dtype, double value) {
+    union {
+        double f64;
+        float f32;
+        uint16_t bits;
+    } stored;
+    if (!gpc_dtype_is_float(dtype)) return value;
+    gpc_store_value(&stored, dtype, 0, value);
+    return gpc_value(&stored, dtype, 0);
+}

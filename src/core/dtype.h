@@ -73,6 +73,9 @@ GPC_INLINE double gpc_value(const void *values, gpc_dtype dtype, size_t index) {
 /* Sets element `index` to the nearest value of `dtype`. An integer that is out of range becomes some other. */
 void gpc_store_value(void *values, gpc_dtype dtype, size_t index, double value);
 
+/* The nearest value of a floating-point type. For other types it is the value itself. */
+double gpc_round_to(gpc_dtype dtype, double value);
+
 /* Runs `ACTION(type)` with the type as a constant, which moves gpc_value's switch out of a loop. */
 #define GPC_WITH_DTYPE(dtype, ACTION)                                                                                  \
     {                                                                                                                  \

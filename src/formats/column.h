@@ -42,6 +42,7 @@ typedef struct gpc_column {
     gpc_dimensions dimensions; /* A table's plain column has rank 1, and its list column rank 2. */
     gpc_axis axis;
     bool nullable;        /* Some of its values may be missing. */
+    bool is_index;        /* It holds the labels of a pandas table's rows. */
     bool is_all_null;     /* The file gives it no type, as it has no values. */
     uint32_t fixed_bytes; /* Of each text or run of bytes, with zeros after a shorter text; 0 if they vary. */
 

@@ -107,16 +107,21 @@ static gpc_status choose_listed(const gpc_dataset *dataset, gpc_heading heading,
     return status;
 }
 
-/* pandas stores a table's index as a column of this name. */
-static bool is_value_column(const gpc_column *column) {
-    return !column->is_part && strncmp(column->name, "__index_level_", strlen("__index_level_")) != 0;
+/* An index that is named like a coordinate may have been meant as one. */
+static void note_index(const gpc_read_options *options, const gpc_dataset *dataset, const gpc_column *column) {
+    if (column->is_index && is_number(column) && gpc_name_is_coordinate(gpc_span_of(column->name)))
+        gpc_note(options->callbacks, "%s: '%s' is the table's index, so it is left out; --columns chooses it",
+                 dataset->name, gpc_column_name(column).text);
 }
 
 static gpc_status choose_undeclared(const gpc_open_request *request, const gpc_dataset *dataset, gpc_heading heading,
                                     gpc_column_selection *selection, gpc_error *err) {
     uint32_t arrays = 0, array = 0, others = 0;
-    for (uint32_t c = 0; c < dataset->column_count; c++)
-        if (is_value_column(&dataset->columns[c])) GPC_TRY(gpc_column_selection_add(selection, c, err));
+    for (uint32_t c = 0; c < dataset->column_count; c++) {
+        const gpc_column *column = &dataset->columns[c];
+        note_index(request->options, dataset, column);
+        if (!column->is_part && !column->is_index) GPC_TRY(gpc_column_selection_add(selection, c, err));
+    }
     GPC_TRY(gpc_column_selection_remove(selection, request->options->group_columns, heading, err));
     bool all_numbers = selection->count > 0;
     gpc_error used = {""};
@@ -217,6 +222,10 @@ static void warn(const gpc_open_request *request, const gpc_dataset *dataset, co
             options->callbacks,
             "warning: %s: '%s' is read as the latitude, against what the file says; --columns takes the latitude first",
             dataset->name, gpc_column_name(first).text);
+    if (lat_lon && dataset->crs && first->axis == GPC_AXIS_Y)
+        gpc_note(options->callbacks,
+                 "warning: %s: its system, %s, does not seem to be in degrees; if it is projected, give --metric l2",
+                 dataset->name, gpc_excerpt_of(dataset->crs).text);
     if (space->rank > first->dimensions.rank && !space->names[0])
         gpc_note(options->callbacks,
                  "%s: the chosen columns differ in length, so they are the axes of a grid of %" PRIu64 " rows",

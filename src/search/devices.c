@@ -125,8 +125,14 @@ static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *
                               gpc_error *err) {
     gpc_search *s = search;
     gpc_search_plan *plan = &s->devices[s->device_count - 1].plan;
-    GPC_TRY(gpc_search_is_shared(s) ? plan_shared(s, budget, plan, out, err)
-                                    : gpc_plan_search(plan, s->request, s->method, budget, err));
+    gpc_status status = gpc_search_is_shared(s) ? plan_shared(s, budget, plan, out, err)
+                                                : gpc_plan_search(plan, s->request, s->method, budget, err);
+    /* The planner's figure would leave out the index. */
+    if (status == GPC_EINPUT && s->kept_ref)
+        return GPC_FAIL(err, GPC_ENOMEM,
+                        "this query does not fit beside its index; raise --memory or --device-memory where the index "
+                        "is made, or ask for fewer neighbours");
+    GPC_TRY(status);
     bool rereads_obs = s->obs != s->ref && (s->scorer || gpc_search_is_shared(s));
     *device_plan = (gpc_device_plan){.pipeline = plan->pipeline,
                                      .scratch_bytes = plan->scratch_bytes + (rereads_obs ? spool_bytes(s->obs) : 0) +

@@ -1,6 +1,7 @@
 #include "table/column_reader.h"
 
 #include "formats/dataset_choice.h"
+#include "table/time_text.h"
 
 static gpc_status find_kept(gpc_column_reader *r, const char *list, gpc_cell_form form, gpc_error *err) {
     gpc_kept_columns_free(&r->kept);
@@ -39,19 +40,30 @@ static gpc_status open_plain(gpc_column_reader *r, const char *name, gpc_error *
     return GPC_OK;
 }
 
+long double gpc_column_reader_round(const gpc_column_reader *r, long double number) {
+    if (!gpc_column_type_is_float(r->column.type) || r->column.type == GPC_COLUMN_F64) return number;
+    gpc_dtype dtype =
+        r->column.type == GPC_COLUMN_F32 ? GPC_F32 : (r->column.type == GPC_COLUMN_F16 ? GPC_F16 : GPC_BF16);
+    return gpc_round_to(dtype, (double)number);
+}
+
 /* A date or a time is compared as its text, which ISO 8601 puts in order. */
 gpc_status gpc_column_reader_open(gpc_column_reader *r, gpc_input *input, const char *name, gpc_error *err) {
     r->input = input;
-    r->missing = gpc_missing_number(&input->options.text);
     r->kept_reader.kept = &r->kept;
     GPC_TRY(find_kept(r, name ? name : "all", GPC_CELLS_PLAIN, err));
-    if (r->kept.count && r->kept.columns->is_opaque && !r->kept.columns->is_rounded)
+    const gpc_column *typed = r->kept.columns;
+    if (r->kept.count && typed->is_opaque && !typed->is_rounded) {
+        r->has_date = typed->calendar;
+        r->is_time = r->has_date || (typed->type_name && strncmp(typed->type_name, "time", strlen("time")) == 0);
         GPC_TRY(find_kept(r, name ? name : "all", GPC_CELLS_AS_TEXT, err));
+    }
     if (!name) GPC_TRY(keep_only_column(r, err));
     if (r->kept.count)
         r->column = r->kept.columns[0];
     else
         GPC_TRY(open_plain(r, name, err));
+    r->missing = (double)gpc_column_reader_round(r, gpc_missing_number(&input->options.text));
     const char *shown = name ? name : (r->column.name ? r->column.name : "1");
     r->name = gpc_excerpt_of(shown);
     if (r->kept.count <= 1 && gpc_dimensions_size(&r->column.dimensions) <= 1) return GPC_OK;
@@ -84,12 +96,12 @@ static long double number_at(const gpc_column_reader *r, size_t index) {
 gpc_datum gpc_column_reader_at(const gpc_column_reader *r, size_t index) {
     if (r->values.missing[index]) return (gpc_datum){true};
     if (gpc_column_type_is_number(r->column.type)) {
-        long double number = number_at(r, index),
-                    missing = r->column.type == GPC_COLUMN_F32 ? (float)r->missing : r->missing;
-        return (gpc_datum){number != number || number == missing, number};
+        long double number = number_at(r, index);
+        return (gpc_datum){number != number || number == r->missing, number};
     }
     gpc_span text = gpc_values_at(&r->values, r->column.fixed_bytes, index);
     if (r->column.is_untyped) text = gpc_span_trim(text);
+    if (r->is_time) text = gpc_time_text_trim(text);
     const char *missing = r->input->options.text.missing;
     return (gpc_datum){text.begin == text.end || (missing && gpc_span_is(text, missing)), .text = text};
 }

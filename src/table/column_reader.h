@@ -16,8 +16,9 @@ typedef struct gpc_datum {
 typedef struct gpc_column_reader {
     gpc_input *input;
     gpc_column column;
-    gpc_short_text name; /* For messages. */
-    double missing;      /* The number of --missing, or NaN. */
+    gpc_short_text name;    /* For messages. */
+    bool is_time, has_date; /* Its values are given as in table/time_text.h. */
+    double missing;         /* The number of --missing, or NaN. */
 
     /* A column with a name is read as a kept one is, */
     gpc_kept_columns kept;
@@ -39,3 +40,6 @@ gpc_status gpc_column_reader_fetch(gpc_column_reader *reader, uint64_t first, si
 
 /* The value of one of the rows that were fetched last. A text lasts until the next fetch. */
 gpc_datum gpc_column_reader_at(const gpc_column_reader *reader, size_t index);
+
+/* A number as the column would hold it, if its type is a narrow float; else the number itself. */
+long double gpc_column_reader_round(const gpc_column_reader *reader, long double number);

@@ -2,6 +2,7 @@
 
 #include "formats/text/records.h"
 #include "formats/text/typing.h"
+#include "table/time_text.h"
 
 #include <stdio.h>
 
@@ -53,12 +54,23 @@ gpc_status gpc_condition_parse(gpc_condition *c, const char *flag, const char *t
     return GPC_OK;
 }
 
+static gpc_status bind_time(gpc_condition *c, const gpc_column_reader *reader, gpc_error *err) {
+    if (!gpc_time_text_parse(c->value, reader->has_date, &c->time))
+        return GPC_FAIL(err, GPC_EINPUT,
+                        "%s: the column '%s' holds times, so it cannot be compared with '%s'; write one as %s",
+                        reader->input->name, reader->name.text, gpc_excerpt(c->value.begin, c->value.end).text,
+                        reader->has_date ? "2020-12-31 or 2020-12-31 23:59:00" : "23:59:00");
+    c->value = gpc_span_of(c->time.text);
+    return GPC_OK;
+}
+
 /* As in NumPy, a float32 column is compared in float32, so that it can equal 0.1. */
 gpc_status gpc_condition_bind(gpc_condition *c, const gpc_column_reader *reader, gpc_error *err) {
+    if (reader->is_time) return bind_time(c, reader, err);
     if (!gpc_column_type_is_number(reader->column.type)) return GPC_OK;
     if (gpc_span_is(c->value, "true") || gpc_span_is(c->value, "false"))
         c->is_number = true, c->number = gpc_span_is(c->value, "true");
-    if (reader->column.type == GPC_COLUMN_F32) c->number = (float)c->number;
+    c->number = gpc_column_reader_round(reader, c->number);
     if (c->is_number) return GPC_OK;
     return GPC_FAIL(err, GPC_EINPUT, "%s: the column '%s' holds numbers, so it cannot be compared with '%s'",
                     reader->input->name, reader->name.text, gpc_excerpt(c->value.begin, c->value.end).text);

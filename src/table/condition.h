@@ -9,7 +9,8 @@ enum { GPC_IF_LESS = 1, GPC_IF_EQUAL = 2, GPC_IF_GREATER = 4 };
 typedef struct gpc_condition {
     char column[256];
     unsigned comparison;
-    gpc_span value; /* It points into the text that was parsed. */
+    gpc_span value; /* It points into the text that was parsed, or into `time`. */
+    gpc_short_text time;
     bool is_number;
     long double number;
 } gpc_condition;

@@ -175,8 +175,7 @@ static gpc_status widen(gpc_kept_columns *kept, gpc_column *column, const gpc_co
         return GPC_FAIL(
             err, GPC_EINPUT,
             "%s: '%s' differs in type or shape from that of earlier files (%s, not %s), so it cannot be kept", file,
-            gpc_column_name(column).text, gpc_excerpt(type_name(own), strchr(type_name(own), 0)).text,
-            gpc_excerpt(type_name(column), strchr(type_name(column), 0)).text);
+            gpc_column_name(column).text, gpc_excerpt_of(type_name(own)).text, gpc_excerpt_of(type_name(column)).text);
     bool integers = column->type < GPC_COLUMN_U64 && own->type < GPC_COLUMN_U64;
     gpc_column_type wide = integers ? GPC_COLUMN_I64 : GPC_COLUMN_F64;
     if (column->type != wide)

@@ -27,6 +27,7 @@ sources += files(
   'spooled.c',
   'summary.c',
   'tags.c',
+  'time_text.c',
   'unskipped.c',
   'writer.c',
 )

@@ -26,16 +26,8 @@ typedef struct finding {
 } finding;
 
 static void set_missing(finding *f, unsigned dtypes, double value) {
-    for (int dtype = 0; dtype < GPC_DTYPE_COUNT && !isnan(value); dtype++) {
-        if (!(dtypes >> dtype & 1)) continue;
-        union {
-            double f64;
-            float f32;
-            uint16_t bits;
-        } stored;
-        gpc_store_value(&stored, dtype, 0, value);
-        f->missing[f->missing_count++] = gpc_dtype_is_float(dtype) ? gpc_value(&stored, dtype, 0) : value;
-    }
+    for (int dtype = 0; dtype < GPC_DTYPE_COUNT && !isnan(value); dtype++)
+        if (dtypes >> dtype & 1) f->missing[f->missing_count++] = gpc_round_to(dtype, value);
 }
 
 static bool holds_missing(const finding *f, const char *row) {

@@ -83,3 +83,10 @@ def test_the_examples_of_the_manual_run():
     assert len(blocks) == 5
     for block in blocks:
         exec(block.split("```")[0], names)
+
+
+def test_a_tuple_has_a_coordinate_in_each_array():
+    x = da.from_array(np.ma.masked_equal([1.0, -999, 9], -999), 2)
+    ref = np.array([[0.0, 0], [9, 9], [1, 9]])
+    for knn in gpucomp.knn, gpucomp.dask.knn:
+        assert dask.compute(*knn((x, x), ref, skip_invalid=True, quiet=True))[1].ravel().tolist() == [0, -1, 1]

@@ -134,3 +134,15 @@ def test_calls_and_indexes_leave_the_memory_flat(rng):
     rows = rng.random((2000, 3))
     before = resident_pages(20)
     assert resident_pages(200) - before < 250
+
+
+def test_what_a_query_must_bring(rng):
+    rows = rng.random((200_000, 3))
+    with pytest.raises(gpucomp.InputError, match=r"obs_rows.* belong to a query"):
+        gpucomp.Index(rows, obs_rows="1:")
+    with pytest.raises(gpucomp.InputError, match="give groups with each query"):
+        gpucomp.Index(rows[:2], groups=[1, 2]).knn(rows[:1])
+    index = gpucomp.Index(rows, method="scan", memory="10M")
+    assert index.knn([], 2)[1].shape == (0, 2)
+    with pytest.raises(gpucomp.OutOfMemoryError, match="does not fit beside its index"):
+        index.knn(rows[:2], 200_000)

@@ -136,3 +136,16 @@ def test_recall(rng):
 def test_messages_name_keywords(options, words):
     with pytest.raises(gpucomp.InputError, match=words):
         gpucomp.knn([1, 2], **options)
+
+
+def test_fields_that_are_masked_reordered_or_objects():
+    rows = np.array([(0, 0, "a"), (1, 9, "b"), (3, 4, "a")], [("x", "i4"), ("y", "f8"), ("s", "O")])
+    assert gpucomp.knn(rows, group="s")[0].ravel().tolist() == [5, np.inf, 5]
+    plain = np.array(rows[["x", "y"]].tolist(), [("x", "i4"), ("y", "f8")])
+    assert gpucomp.knn(plain[["y", "x"]], [[4, 3]])[0][2] == 0
+    masked = np.ma.array(plain, mask=[(False, False), (True, False), (False, False)])
+    assert gpucomp.knn(masked, skip_invalid=True, quiet=True)[1].ravel().tolist() == [2, -1, 0]
+
+
+def test_a_radius_may_be_an_array_of_no_dimensions():
+    assert gpucomp.radius([[0], [5]], None, np.array(5.0), count=True).tolist() == [1, 1]

@@ -139,3 +139,97 @@ def test_a_join_keeps_geometries_and_labels():
         gpucomp.join(places, airports, metric="haversine", ref_keep="cod")
     with pytest.raises(gpucomp.InputError, match="join takes tables"):
         gpucomp.join(np.eye(2), airports)
+
+
+LEFT, RIGHT = {"a": [0.0, 10, 20], "b": [0.0] * 3}, {"a": [21.0, 1, 11], "b": [0.0] * 3}
+
+
+@pytest.mark.parametrize("labels", [[100, 200, 400], list("pqr"), pd.to_datetime(["2020", "2021", "2023"])])
+@pytest.mark.parametrize("name", ["id", "a]b", None])
+def test_an_index_is_no_coordinate(labels, name):
+    left, right = (pd.DataFrame(side, pd.Index(labels, name=name)) for side in (LEFT, RIGHT))
+    right.to_parquet("right.parquet")
+    for given in right, "right.parquet", right.to_numpy():
+        assert gpucomp.knn(left, given)[1].ravel().tolist() == [1, 2, 0]
+
+
+def test_an_index_that_is_named_like_a_coordinate_is_pointed_out():
+    table = pd.DataFrame({"x": [0.0, 9, 1], "y": [0, 1, 5]}).set_index("x")
+    with pytest.warns(gpucomp.Note, match="'x' is the table's index"):
+        assert gpucomp.knn(table)[1][0] == 1
+    assert gpucomp.knn(table, columns="x,y")[1][0] == 2
+
+
+@pytest.mark.parametrize("column", [list, lambda ids: pd.Series(ids, dtype="Int64"), pl.Series, pa.array])
+def test_large_groups_beside_a_missing_one_stay_apart(column):
+    ids, rows = [2**60, 2**60 + 1, None], np.array([0.0, 1, 2])
+    assert gpucomp.knn(rows, rows[::-1], groups=(column(ids),) * 2, quiet=True)[1].ravel().tolist() == [0, 1, -1]
+    index = gpucomp.Index(rows[:2], groups=np.array(ids[1::-1]), quiet=True)
+    assert index.knn(rows[:, None], groups=column(ids))[1].ravel().tolist() == [1, 0, -1]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+@pytest.mark.parametrize("zone", [None, "Europe/Oslo"])
+def test_times_are_compared_as_times(unit, zone):
+    seconds = pa.array([0, 86400, 86400 + 600], pa.timestamp("s", zone))
+    table = pa.table({"x": [0.0, 1, 2], "t": seconds.cast(pa.timestamp(unit, zone))})
+    for condition, rows in {
+        "t > 1970-01-02": [2],
+        "t <= 1970-01-02": [0, 1],
+        "t != 1970-01-02T00:00": [0, 2],
+        "t = 1970-01-02 00:10:00.000Z": [2],
+        "t = 1970-01-02T01:10+01:00": [2],
+        "t < 1970-01-02 00:10:00.5": [0, 1, 2],
+    }.items():
+        assert gpucomp.radius([[0]], table, 9, ref_columns="x", ref_where=condition)[1].tolist() == rows, condition
+    for value in "1970", "1970-02-30", "noon":
+        with pytest.raises(gpucomp.InputError, match="'t' holds times"):
+            gpucomp.knn(table, columns="x", where=f"t > {value}")
+    for days in pa.array([1, 0], pa.date32()), ["1970-01-02", "1970-01-01"]:
+        assert gpucomp.knn(table, pa.table({"x": [0.0, 0], "t": days}), group="t")[1].ravel().tolist() == [1, 0, -1]
+
+
+def test_times_of_day():
+    table = pa.table({"x": [0.0, 1], "t": pa.array([0, 36000 * 10**6], pa.time64("us"))})
+    for condition, rows in ("t = 10:00", [1]), ("t <= 00:00:00", [0]):
+        assert gpucomp.radius([[0]], table, 9, ref_columns="x", ref_where=condition)[1].tolist() == rows
+
+
+@pytest.mark.parametrize("right", [pl.DataFrame, pa.table])
+@pytest.mark.parametrize("left", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_join_changes_no_kept_value(left, right):
+    more = {"id": [2**60 + 1, None, 2**60 + 3], "words": [["p"], [], ["q", "r"]]}
+    joined = as_dict(gpucomp.join(left(LEFT), right(RIGHT | more), columns="a,b"))
+    assert joined["ref_id"] == [None, 2**60 + 3, 2**60 + 1] and joined["ref_words"] == [[], ["q", "r"], ["p"]]
+
+
+@pytest.mark.parametrize("left", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_what_a_join_keeps(left):
+    right = pd.DataFrame(RIGHT, pd.Index([100, 101, 102], name="id"))
+    for kept, names in ("all", "id a b"), ("ID,3", "id b"), (right.columns, "a b"), (1, "id"), (None, ""):
+        joined = as_dict(gpucomp.join(left(LEFT), right, obs_keep=None, ref_keep=kept))
+        assert list(joined)[4:] == [f"ref_{name}" for name in names.split()]
+    assert as_dict(gpucomp.join(left(LEFT), right))["ref_id"] == [101, 102, 100]
+    assert as_dict(gpucomp.join(left(LEFT), None))["ref_a"] == [10, 0, 10]
+    twice = pa.table([*RIGHT.values(), [1, 2, 3], [4, 5, 6]], names=["a", "b", "s", "s"])
+    with pytest.warns(gpucomp.Note, match="'s' is the name of an earlier column too"):
+        assert as_dict(gpucomp.join(left(LEFT), twice, columns="a,b"))["ref_s"] == [2, 3, 1]
+
+
+def test_geometries_keep_their_numbers_and_may_be_empty():
+    near, far = (gpd.GeoSeries.from_wkt(["POINT (0 0)", "POINT EMPTY", f"POINT ({x} 0)"]) for x in (1, 5))
+    table = gpd.GeoDataFrame({"near": near, "far": far}, geometry="far")
+    for columns, distance in (None, 5), (1, 1), (2, 5):
+        found = gpucomp.knn(table, columns=columns, skip_invalid=True, quiet=True)[0]
+        assert found.ravel().tolist() == [distance, np.inf, distance]
+    with pytest.warns(gpucomp.Note, match="EPSG:32633, does not seem to be in degrees"):
+        gpucomp.knn(with_points(PLACES, 32633), metric="haversine")
+
+
+def test_columns_without_pyarrow(monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    ids = pd.array([2**60, 2**60 + 1, None, 2**60], "Int64")
+    table = pd.DataFrame({"x": pd.Categorical([0, 1, 2, 3]), "y": np.array([0, 0, 0, 4], object), "id": ids})
+    assert gpucomp.knn(table, group="id", quiet=True)[0].ravel().tolist() == [5, np.inf, np.inf, 5]
+    with pytest.raises(gpucomp.InputError, match="two columns are named 'a'"):
+        gpucomp.knn(pd.DataFrame(np.eye(2), columns=["a", "a"]))

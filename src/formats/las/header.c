@@ -35,20 +35,21 @@ static uint64_t end_of_points(const gpc_las_header *h, uint64_t file_bytes) {
     return end;
 }
 
-gpc_layout gpc_las_layout(const gpc_las_header *h) {
-    return (gpc_layout){.offset = h->points_offset,
-                        .rows = gpc_las_points(h),
-                        .columns = 3,
-                        .type = GPC_SCALED,
-                        .scale = {h->scale[0], h->scale[1], h->scale[2]},
-                        .shift = {h->shift[0], h->shift[1], h->shift[2]},
-                        .has_trailer = true,
-                        .row_padding = h->point_bytes - 3U * (uint32_t)sizeof(int32_t)};
+void gpc_las_layout(const gpc_las_header *h, gpc_layout *layout) {
+    *layout = (gpc_layout){.offset = h->points_offset,
+                           .rows = gpc_las_points(h),
+                           .columns = 3,
+                           .type = GPC_SCALED,
+                           .scale = {h->scale[0], h->scale[1], h->scale[2]},
+                           .shift = {h->shift[0], h->shift[1], h->shift[2]},
+                           .has_trailer = true,
+                           .row_padding = h->point_bytes - 3U * (uint32_t)sizeof(int32_t)};
 }
 
 /* Padding may follow the points: less than a point, or a block of zeros. */
 static gpc_status check_count(const gpc_source *source, const gpc_las_header *h, gpc_error *err) {
-    gpc_layout layout = gpc_las_layout(h);
+    gpc_layout layout;
+    gpc_las_layout(h, &layout);
     uint64_t needed = gpc_layout_bytes(&layout), end = end_of_points(h, source->bytes);
     if (needed > source->bytes) return gpc_layout_check_size(source, &layout, err);
     if (needed <= end && end - needed < h->point_bytes) return GPC_OK;

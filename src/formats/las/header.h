@@ -63,5 +63,7 @@ gpc_status gpc_las_compare_crs(const gpc_source *a, const gpc_source *b, const g
 /* Sets `unit` if the file's coordinate system is in metres or feet. */
 gpc_status gpc_las_length_unit(const gpc_source *source, const char **unit, gpc_error *err);
 
-/* Where x, y and z lie in a file that is not compressed. */
-struct gpc_layout gpc_las_layout(const gpc_las_header *h);
+struct gpc_layout;
+
+/* Finds where x, y and z lie in a file that is not compressed. */
+void gpc_las_layout(const gpc_las_header *h, struct gpc_layout *layout);

@@ -11,7 +11,7 @@ static const gpc_span axis_names[] = {{axes, axes + 1}, {axes + 1, axes + 2}, {a
 static gpc_status parse_header(const gpc_open_request *request, gpc_layout *layout, gpc_error *err) {
     gpc_las_header h;
     GPC_TRY(gpc_las_read_header(request->source, &h, err));
-    *layout = gpc_las_layout(&h);
+    gpc_las_layout(&h, layout);
     layout->names = axis_names;
     return gpc_las_check_header(request->source, &h, err);
 }

@@ -100,6 +100,11 @@ def as_numpy(array: Array, role: str) -> NDArray[Any]:
     return np.from_dlpack(array) if has_only_dlpack else np.asarray(array)
 
 
+def has_rounded_integers(numbers: NDArray[Any]) -> bool:
+    """Whether some are so large that float64 cannot tell them from the next whole number."""
+    return bool(((numbers >= 2**53) | (numbers <= -(2**53))).any()) if numbers.dtype.itemsize == 8 else False
+
+
 def check_numbers(dtype: np.dtype[Any], role: str) -> None:
     if dtype.kind not in "fiub" or dtype.itemsize > 8:
         raise InputError(f"{role}: the array holds {dtype}; convert it to real numbers of at most 64 bits")

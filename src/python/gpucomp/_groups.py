@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, is_on_gpu, is_tensor
+from ._arrays import Array, has_rounded_integers, is_on_gpu, is_tensor
 from ._errors import InputError
 
 INT32 = np.iinfo(np.int32)
@@ -24,6 +24,9 @@ def is_sequence(value: object) -> bool:
 def numbered(side: NDArray[Any], numbers: dict[object, int], learns: bool) -> NDArray[np.float64]:
     """Gives each value its number, and a missing one NaN. Unless it `learns` them, new values share one number."""
     number_of = numbers.setdefault if learns else numbers.get
+    if side.dtype.kind in "iu":
+        values, places = np.unique(side, return_inverse=True)
+        return numbered(values.astype(object), numbers, learns)[places]
     return np.array([np.nan if is_missing(value) else number_of(value, len(numbers)) for value in side], np.float64)
 
 
@@ -31,8 +34,10 @@ def as_array(groups: Any) -> Array:
     """A masked value is a missing one."""
     is_masked = isinstance(groups, np.ma.MaskedArray) and groups.mask.any()
     side = groups if is_on_gpu(groups) else np.array(groups.tolist(), object) if is_masked else np.asarray(groups)
-    if isinstance(groups, list | tuple) and side.dtype.kind in "US":  # NumPy has turned a NaN into the text "nan"
-        side = np.array(groups, object)
+    # Beside a missing value, NumPy rounds large integers; and among texts it turns NaN into "nan".
+    is_converted = not isinstance(groups, np.ndarray) and not is_on_gpu(groups)
+    if is_converted and (side.dtype.kind in "US" or (side.dtype.kind == "f" and has_rounded_integers(side))):
+        side = np.array(groups.to_pylist() if hasattr(groups, "to_pylist") else list(groups), object)
     if side.ndim != 1:
         raise InputError("an array of groups must have one dimension, with a value for each row")
     return side
@@ -67,11 +72,13 @@ def group_arrays(groups: Any, is_self: bool) -> dict[str, Array]:
 
 
 class KeptGroups:
-    """The groups of an index. Where they are not numbers, it remembers the numbers that it gave them."""
+    """The groups of an index. Where they are not small numbers, it remembers the numbers that it gave them."""
 
     def __init__(self, groups: Any) -> None:
         side = as_array(groups)
-        self.numbers: dict[object, int] | None = None if holds_numbers(side) else {}
+        # A query's array of large integers could not mark a missing one.
+        serves = is_on_gpu(side) or (holds_numbers(side) and not has_rounded_integers(side))
+        self.numbers: dict[object, int] | None = None if serves else {}
         self.ref = side if self.numbers is None else numbered(side, self.numbers, learns=True)
 
     def take_ref(self) -> Array:
@@ -82,7 +89,7 @@ class KeptGroups:
     def of_query(self, groups: Any) -> Array:
         side = as_array(groups)
         if self.numbers is not None:
-            return numbered(side.tolist() if is_on_gpu(side) else side, self.numbers, learns=False)
+            return numbered(np.array(side.tolist()) if is_on_gpu(side) else side, self.numbers, learns=False)
         if holds_numbers(side):
             return side
         if any(isinstance(value, str | bytes) for value in side):

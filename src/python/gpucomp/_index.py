@@ -102,6 +102,8 @@ class Index:
             if not self._groups:
                 raise InputError("the index has no array of groups; give groups when it is made")
             job.set_groups({"obs": self._groups.of_query(groups)})
+        elif self._groups and not any("group" in name for name in options):
+            raise InputError("only one input has groups; give groups with each query, as with the index")
         return job
 
     def _as_rows(self, obs: Operand) -> Operand:
@@ -109,7 +111,9 @@ class Index:
         columns = self.shape[1]
         if type(obs) is np.ndarray and not obs.dtype.names:
             return obs[None] if obs.shape == (columns,) else obs
-        if isinstance(obs, list | tuple) and obs and isinstance(obs[0], numbers.Real):
+        if isinstance(obs, list | tuple) and not obs:
+            return np.empty((0, columns))
+        if isinstance(obs, list | tuple) and isinstance(obs[0], numbers.Real):
             return self._as_rows(np.asarray(obs))
         if getattr(obs, "ndim", 0) != 1 or columns == 1:
             return obs

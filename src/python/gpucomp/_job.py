@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _engine
@@ -33,8 +34,10 @@ def as_text(value: object) -> bytes:
         return str(value).encode()
     if isinstance(value, PATH_TYPES):
         return os.fsencode(value)
-    if isinstance(value, Iterable):
+    if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
         return b",".join(map(as_text, value))
+    if type(value) is np.ndarray:
+        value = value[()]
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
         value = float(value)  # a float32 gets all the digits of its float64
     return str(value).encode()

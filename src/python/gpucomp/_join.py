@@ -2,18 +2,18 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import InputError
+from ._errors import InputError, warn
 from ._search import knn
 from ._tables import Table, is_of, is_table
 
-Kept = str | Sequence[str] | None
+Kept = str | int | Iterable[str | int] | None
 
 
 @dataclass
@@ -37,14 +37,40 @@ class Side:
     table: Table
     kept: Kept
 
-    def chosen(self, names: Sequence[object]) -> list[int]:
+    def place_of(self, wanted: object, names: list[str]) -> int:
+        """A name in any letter case, or a number from 1."""
+        for same in (str, lambda name: str(name).lower()):
+            if same(wanted) in (texts := list(map(same, names))):
+                return texts.index(same(wanted))
+        if str(wanted).isdecimal() and 1 <= int(str(wanted)) <= len(names):
+            return int(str(wanted)) - 1
+        raise InputError(f"{self.role}_keep: there is no column '{wanted}', only {', '.join(names)}")
+
+    def chosen(self, names: list[str]) -> list[int]:
         """The places of the kept columns."""
-        if isinstance(self.kept, str) and self.kept.lower() == "all":
-            return list(range(len(names)))
-        wanted, texts = self.kept.split(",") if isinstance(self.kept, str) else self.kept or [], list(map(str, names))
-        if absent := [name for name in wanted if str(name) not in texts]:
-            raise InputError(f"{self.role}_keep: there is no column '{absent[0]}', only {', '.join(texts)}")
-        return [texts.index(str(name)) for name in wanted]
+        kept: Any = [] if self.kept is None else self.kept
+        if isinstance(kept, str) and kept.lower() == "all":
+            places = list(range(len(names)))
+        else:
+            wanted = kept.split(",") if isinstance(kept, str) else kept if isinstance(kept, Iterable) else [kept]
+            places = [self.place_of(each, names) for each in wanted]
+        firsts: dict[str, int] = {}
+        for place in places:
+            if firsts.setdefault(names[place], place) != place:
+                warn(f"{self.role.upper()}: '{names[place]}' is the name of an earlier column too, so it is not kept")
+        return list(firsts.values())
+
+    def kept_table(self) -> Table:
+        """Only the kept columns. pandas' index is among them, unless it only counts the rows."""
+        table = self.table
+        if is_of(table, "polars", "DataFrame"):
+            return table.select([table.to_series(place) for place in self.chosen(table.columns)])
+        if not is_of(table, "pandas", "DataFrame"):
+            return table.select(self.chosen(table.column_names))
+        if table.index.name is not None or not table.index.equals(sys.modules["pandas"].RangeIndex(len(table))):
+            table = table.reset_index(allow_duplicates=True)
+        places = self.chosen(list(map(str, table.columns)))
+        return table if places == list(range(table.shape[1])) else table.iloc[:, places]
 
 
 def lines_of(distances: NDArray[Any], indices: NDArray[Any], keep_unmatched: bool) -> Lines:
@@ -56,9 +82,22 @@ def lines_of(distances: NDArray[Any], indices: NDArray[Any], keep_unmatched: boo
 
 
 def as_pyarrow(table: Table) -> Table:
-    return importlib.import_module("pyarrow").table(
-        table.to_arrow() if is_of(table, "geopandas", "GeoDataFrame") else table
-    )
+    """Polars' stream holds texts as views, which PyArrow cannot gather."""
+    has_own_way = is_of(table, "geopandas", "GeoDataFrame") or is_of(table, "polars", "DataFrame")
+    return importlib.import_module("pyarrow").table(table.to_arrow() if has_own_way else table)
+
+
+def as_pandas(table: Table) -> Table:
+    """Whole numbers with missing ones get a nullable type, where PyArrow would round them to floats."""
+    if is_of(table, "pandas", "DataFrame"):
+        return table
+    pandas, arrow = sys.modules["pandas"], as_pyarrow(table)
+    frame = arrow.to_pandas(ignore_metadata=True)
+    for place, column in enumerate(arrow.columns):
+        if column.null_count and sys.modules["pyarrow"].types.is_integer(column.type):
+            values = pandas.arrays.IntegerArray(column.fill_null(0).to_numpy(), np.asarray(column.is_null()), copy=True)
+            frame.isetitem(place, values)
+    return frame
 
 
 def cannot_be_missing(dtype: object) -> bool:
@@ -66,7 +105,7 @@ def cannot_be_missing(dtype: object) -> bool:
 
 
 def join_in_pandas(lines: Lines, sides: list[Side]) -> Table:
-    """An index of labels is kept as columns. Whole numbers get a nullable type where some may be missing."""
+    """Whole numbers get a nullable type where some may be missing."""
     pandas, some_missing = sys.modules["pandas"], lines.unmatched.any()
     columns = {
         name: pandas.Series(pandas.array(values) if some_missing and name in ("rank", "ref") else values, copy=False)
@@ -75,12 +114,9 @@ def join_in_pandas(lines: Lines, sides: list[Side]) -> Table:
     for name in ("rank", "ref", "distance") if some_missing else ():
         columns[name] = columns[name].mask(lines.unmatched)
     for side in sides:
-        table = side.table if is_of(side.table, "pandas", "DataFrame") else as_pyarrow(side.table).to_pandas()
-        if table.index.name is not None or not table.index.equals(pandas.RangeIndex(len(table))):
-            table = table.reset_index(allow_duplicates=True)
+        table = as_pandas(side.kept_table())
         fills = some_missing and side.role == "ref"
-        for place in side.chosen(table.columns):
-            column = table.iloc[:, place]
+        for _, column in table.items():
             if side.role == "obs" and lines.is_one_for_each(len(table)):
                 columns[f"obs_{column.name}"] = column
                 continue
@@ -100,9 +136,9 @@ def join_in_polars(lines: Lines, sides: list[Side]) -> Table:
         for name, values in lines.columns.items()
     }
     for side in sides:
-        table = polars.DataFrame(as_pyarrow(side.table) if is_of(side.table, "pandas", "DataFrame") else side.table)
-        for place in side.chosen(table.columns):
-            columns[f"{side.role}_{table.columns[place]}"] = table.to_series(place).gather(columns[side.role])
+        table = side.kept_table()
+        for column in polars.DataFrame(as_pyarrow(table) if is_of(table, "pandas", "DataFrame") else table):
+            columns[f"{side.role}_{column.name}"] = column.gather(columns[side.role])
     return polars.DataFrame(columns)
 
 
@@ -110,11 +146,11 @@ def join_in_pyarrow(lines: Lines, sides: list[Side]) -> Table:
     pyarrow = importlib.import_module("pyarrow")
     own = {name: pyarrow.array(values, mask=lines.missing(name)) for name, values in lines.columns.items()}
     joined = pyarrow.table(own)
-    # PyArrow cannot gather views, which are how Polars holds texts.
+    # PyArrow cannot gather views.
     without_views = [(pyarrow.string_view(), pyarrow.large_string()), (pyarrow.binary_view(), pyarrow.large_binary())]
     for side in sides:
-        table = as_pyarrow(side.table)
-        for place in side.chosen(table.column_names):
+        table = as_pyarrow(side.kept_table())
+        for place in range(table.num_columns):
             field = table.field(place).with_name(f"{side.role}_{table.column_names[place]}").with_nullable(True)
             field = field.with_type(next((plain for view, plain in without_views if field.type == view), field.type))
             joined = joined.append_column(field, table.column(place).cast(field.type).take(own[side.role]))
@@ -132,7 +168,7 @@ def in_memory(table: Table, role: str) -> Table:
 
 def join(
     left: Table,
-    right: Table,
+    right: Table | None,
     k: int = 1,
     metric: str = "l2",
     *,
@@ -144,13 +180,15 @@ def join(
     """A table of `left`'s library, with a line for each of the k nearest rows of `right` to each row of `left`.
 
     Its columns are obs, rank, ref and distance, and then those of both sides, as obs_NAME and ref_NAME. With
-    `keep_unmatched`, a row with no neighbour gets a line too. The other options are those of `knn`.
+    `keep_unmatched`, a row with no neighbour gets a line too. With None for `right`, each row gets the nearest other
+    rows of `left`. The other options are those of `knn`.
     """
     for name in ("output", "dry_run", "obs_rows"):
         if options.get(name):
             raise InputError(f"join has no option {name}; use knn, or the table's own means")
-    sides = [Side("obs", in_memory(left, "OBS"), obs_keep), Side("ref", in_memory(right, "REF"), ref_keep)]
-    distances, indices = knn(sides[0].table, sides[1].table, k, metric, **options)
+    obs, ref = in_memory(left, "OBS"), None if right is None else in_memory(right, "REF")
+    sides = [Side("obs", obs, obs_keep), Side("ref", obs if ref is None else ref, ref_keep)]
+    distances, indices = knn(obs, ref, k, metric, **options)
     lines = lines_of(distances, indices, keep_unmatched)
     if is_of(left, "pandas", "DataFrame"):
         return join_in_pandas(lines, sides)

@@ -61,17 +61,18 @@ def type_of(array: Array, role: str) -> np.dtype[Any]:
     return np.promote_types(dtype, np.float32) if isinstance(sample, np.ma.MaskedArray) else dtype
 
 
+def loaded(part: Array, role: str) -> NDArray[Any]:
+    """NumPy's own conversion of a Dask array would lose its mask."""
+    return as_numpy(part.compute() if hasattr(part, "compute") else part, role)
+
+
 def reader_of_array(array: Array, role: str) -> NpyReader:
     check_dimensions(len(array.shape), role)
     dtype = type_of(array, role)
     if not dtype.names and dtype.name != "bfloat16":
         check_numbers(dtype, role)
 
-    def read_rows(first: int, end: int) -> Array:
-        rows = array[first:end]
-        return as_numpy(rows.compute() if hasattr(rows, "compute") else rows, role)
-
-    return NpyReader(array.shape, dtype, read_rows)
+    return NpyReader(array.shape, dtype, lambda first, end: loaded(array[first:end], role))
 
 
 def boxes(shape: tuple[int, ...], first: int, end: int) -> Iterator[tuple[int | slice, ...]]:
@@ -104,7 +105,7 @@ def reader_of_coordinates(arrays: Sequence[Array], role: str) -> NpyReader:
     def read_rows(first: int, end: int) -> Array:
         rows = np.empty((end - first, len(arrays)), dtype)
         for column, array in enumerate(arrays):
-            rows[:, column] = np.concatenate([as_numpy(array[box], role).ravel() for box in boxes(shape, first, end)])
+            rows[:, column] = np.concatenate([loaded(array[box], role).ravel() for box in boxes(shape, first, end)])
         return rows
 
     return NpyReader((math.prod(shape), len(arrays)), dtype, read_rows)

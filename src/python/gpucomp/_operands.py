@@ -10,7 +10,7 @@ from . import _engine
 from ._arrays import Array, is_cupy, is_on_gpu, is_tensor, view_of
 from ._errors import InputError
 from ._lazy import is_lazy, reader_of_array, reader_of_coordinates
-from ._tables import is_table, needs_records, records_of, stream_of
+from ._tables import is_table, needs_records, records_of, stream_of, with_plain_fields
 
 Operand = Any
 PATH_TYPES = (str, bytes, os.PathLike)
@@ -44,6 +44,8 @@ def add_operand(job: "_engine.Handle", operand: Operand, role: str) -> tuple[int
             operand = records_of(operand, role)
         operand = stacked_on_gpu(operand, role)
         has_fields = isinstance(operand, np.ndarray) and operand.dtype.names
+        if has_fields:
+            operand = with_plain_fields(operand, role)
         if is_coordinates(operand) or has_fields or is_lazy(operand):
             reader = (reader_of_coordinates if is_coordinates(operand) else reader_of_array)(operand, role)
             return _engine.add_reader(job, reader.bytes, reader), reader

@@ -13,13 +13,15 @@ from ._arrays import Array, address_of, as_table
 from ._errors import InputError
 from ._groups import is_sequence
 from ._job import Job
+from ._operands import is_coordinates
+from ._tables import is_table
 
 __all__ = ["knn"]
 
 da: Any = dask.array  # it is only partly typed
-Lists = NDArray[np.void]  # of CELL, in the shape (rows, REF's chunks, k)
+Lists = NDArray[np.void]  # of ENTRY, in the shape (rows, REF's chunks, k)
 
-CELL = np.dtype([("ref", "<i8"), ("key", "<f8")])
+ENTRY = np.dtype([("ref", "<i8"), ("key", "<f8")])
 MERGED_AT_ONCE = 4
 CONDITIONS = ("where", "obs_where", "ref_where")
 UNSERVED = (
@@ -43,10 +45,10 @@ def search(obs: Array, obs_first: Array, ref: Array, ref_first: Array, is_self: 
         job.run()
     except InputError as error:
         if re.match("(OBS|REF): it has no (valid )?rows", str(error)):
-            return np.full((len(obs), 1, options["k"]), np.array((-1, np.inf), CELL))
+            return np.full((len(obs), 1, options["k"]), np.array((-1, np.inf), ENTRY))
         located = re.sub(r"^(OBS|REF): row (\d+)", lambda m: f"{m[1]}: row {firsts[m[1]] + int(m[2])}", str(error))
         raise InputError(located) from None
-    lists = job.take(None, CELL).reshape(-1, 1, options["k"])
+    lists = job.take(None, ENTRY).reshape(-1, 1, options["k"])
     np.add(lists["ref"], firsts["REF"], out=lists["ref"], where=lists["ref"] >= 0)
     return lists
 
@@ -61,10 +63,10 @@ def merge(lists: Lists, axis: object, keepdims: bool) -> Lists:
 
 
 def distances_of(lists: Lists, options: dict[str, Any]) -> NDArray[np.float64]:
-    cells = lists.copy()
+    entries = lists.copy()
     job = Job("knn", options)
-    _engine.finish_keys(job.handle, address_of(cells), cells.size)
-    return cells["key"].copy()
+    _engine.finish_keys(job.handle, address_of(entries), entries.size)
+    return entries["key"].copy()
 
 
 def indices_of(lists: Lists) -> NDArray[np.int64]:
@@ -73,6 +75,12 @@ def indices_of(lists: Lists) -> NDArray[np.int64]:
 
 def in_whole_rows(given: Array, role: str) -> tuple[Array, Array]:
     """The array, and each chunk's first row."""
+    if is_table(given):
+        raise InputError(f"{role}: gpucomp.dask takes arrays, not tables; use gpucomp.knn, or pass the coordinates")
+    if is_coordinates(given):
+        if any(each.shape != given[0].shape for each in given):
+            raise InputError(f"{role}: a tuple has an array for each coordinate, but these differ in shape")
+        given = da.stack([da.asarray(each if each.ndim == 1 else each.reshape(-1)) for each in given], axis=1)
     array = as_table(da.asarray(given), role)
     if np.isnan(array.shape).any():
         raise InputError(f"{role}: its chunks' sizes are unknown; call compute_chunk_sizes() on it")
@@ -104,7 +112,7 @@ def knn(obs: Array, ref: Array | None = None, k: int = 1, metric: str = "l2", **
 
     parts = da.blockwise(
         search, "ijk", obs, "ic", obs_firsts, "i", ref, "jd", ref_firsts, "j",
-        is_self=is_self, options=options, token="gpucomp-search", meta=np.empty((0, 0, 0), CELL),
+        is_self=is_self, options=options, token="gpucomp-search", meta=np.empty((0, 0, 0), ENTRY),
         new_axes={"k": k}, adjust_chunks={"i": obs.chunks[0], "j": 1}, align_arrays=False, concatenate=True,
     )  # fmt: skip
     lists = da.reduction(
@@ -112,10 +120,10 @@ def knn(obs: Array, ref: Array | None = None, k: int = 1, metric: str = "l2", **
         merge,
         merge,
         axis=1,
-        dtype=CELL,
+        dtype=ENTRY,
         split_every=MERGED_AT_ONCE,
         name="gpucomp-merge",
-        meta=np.empty((0, 0), CELL),
+        meta=np.empty((0, 0), ENTRY),
     )
     return (
         lists.map_blocks(distances_of, options=options, meta=np.empty((0, 0), np.float64)),
