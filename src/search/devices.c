@@ -120,19 +120,41 @@ static uint64_t spool_bytes(gpc_input *input) {
     return rows->sequential ? rows->count * gpc_rows_row_bytes(rows) : 0;
 }
 
+static gpc_status plan_search(const gpc_search *s, gpc_budget budget, gpc_search_plan *plan, gpc_strbuf *out,
+                              gpc_error *err) {
+    return gpc_search_is_shared(s) ? plan_shared(s, budget, plan, out, err)
+                                   : gpc_plan_search(plan, s->request, s->method, budget, err);
+}
+
+/* Just above the least memory that works, tiles have a few rows, and a search can seem to hang. */
+static void warn_if_cramped(const gpc_search *s, gpc_budget budget, const gpc_search_plan *plan) {
+    const double long_seconds = 5, worthwhile_gain = 5;
+    if (plan->seconds < long_seconds) return;
+    gpc_search_plan roomy;
+    gpc_error ignored;
+    GPC_LOCAL_STRBUF(unused);
+    budget.host_bytes *= 2;
+    budget.device_bytes *= 2;
+    if (plan_search(s, budget, &roomy, &unused, &ignored) != GPC_OK || plan->seconds < worthwhile_gain * roomy.seconds)
+        return;
+    gpc_note(s->env->callbacks,
+             "warning: memory is tight; with twice the --memory%s, the search would be about %.0f times as fast",
+             budget.gpu ? " and --device-memory" : "", plan->seconds / roomy.seconds);
+}
+
 /* Plans for the device that was added last. */
 static gpc_status plan_device(void *search, gpc_budget budget, gpc_device_plan *device_plan, gpc_strbuf *out,
                               gpc_error *err) {
     gpc_search *s = search;
     gpc_search_plan *plan = &s->devices[s->device_count - 1].plan;
-    gpc_status status = gpc_search_is_shared(s) ? plan_shared(s, budget, plan, out, err)
-                                                : gpc_plan_search(plan, s->request, s->method, budget, err);
+    gpc_status status = plan_search(s, budget, plan, out, err);
     /* The planner's figure would leave out the index. */
     if (status == GPC_EINPUT && s->kept_ref)
         return GPC_FAIL(err, GPC_ENOMEM,
                         "this query does not fit beside its index; raise --memory or --device-memory where the index "
                         "is made, or ask for fewer neighbours");
     GPC_TRY(status);
+    if (s->device_count == 1 && !gpc_ranks_is_secondary(s->ranks)) warn_if_cramped(s, budget, plan);
     bool rereads_obs = s->obs != s->ref && (s->scorer || gpc_search_is_shared(s));
     *device_plan = (gpc_device_plan){.pipeline = plan->pipeline,
                                      .scratch_bytes = plan->scratch_bytes + (rereads_obs ? spool_bytes(s->obs) : 0) +

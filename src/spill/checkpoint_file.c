@@ -206,8 +206,8 @@ static gpc_status compare_identity(const gpc_checkpoint *c, const char *saved, u
     for (size_t i = 0; i < GPC_COUNT(c->roles); i++)
         if (c->roles[i].role && strncmp(line, c->roles[i].role, (size_t)(end - line)) == 0)
             end = strchr(what = c->roles[i].name, 0);
-    return GPC_FAIL(err, GPC_EINPUT, "%s: %.*s changed since this checkpoint; run without --resume to start again",
-                    c->path, (int)(end - what), what);
+    return GPC_FAIL(err, GPC_EINPUT, "%s: %.*s changed since this checkpoint%s; run without --resume to start again",
+                    c->path, (int)(end - what), what, what == line ? "" : ", or its options did");
 }
 
 static gpc_status load_compressor(loading *l, gpc_compressor *compressor, output_record record, gpc_error *err) {

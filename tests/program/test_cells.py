@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import os
+import re
 import shlex
 import subprocess
 import time
@@ -69,3 +70,10 @@ def test_an_input_in_order_of_which_only_the_end_needs_more_waves(gpucomp, rng, 
     right = take_output()
     assert "spatial cells" in gpucomp(f"radius a.npy.gz b.npy -r 0.012 {flags} {SMALL} -v -o o.npy").stderr
     assert take_output() == right
+
+
+def test_a_warning_where_a_little_more_memory_would_help_much(gpucomp):
+    search = "knn a.npy b.npy -k 5 --device cpu --threads 2 -o o.npy.zst --dry-run --memory"
+    least = re.search(r"--memory (\d+)M", gpucomp(f"{search} 1M", 2).stderr)[1]
+    assert "memory is tight" in gpucomp(f"{search} {least}M").stderr
+    assert not gpucomp(f"{search} 1G").stderr

@@ -216,3 +216,9 @@ def test_convert_keeps_long_names_whole(gpucomp):
     Path("a.csv").write_text(",".join(names) + "\n1,2\n", "utf-8")
     gpucomp("convert a.csv a.parquet")
     assert pq.read_table("a.parquet").column_names == names
+
+
+@pytest.mark.parametrize("condition", [f"u = {2**63 + 1}", f"u > {2**63}", "h = 0.1"])
+def test_a_condition_is_exact_in_the_columns_own_type(knn, condition):
+    save("a.parquet", {"x": [0.0, 1], "u": np.array([2**63, 2**63 + 1], "u8"), "h": np.array([0.2, 0.1], "f2")})
+    same(knn(f"a.parquet a.parquet --columns x --ref-where '{condition}'")["ref"], [[1], [1]])

@@ -47,12 +47,23 @@ gpc_column_type gpc_typing_result(gpc_typing typing) {
     return typing.has_fraction ? GPC_COLUMN_F64 : GPC_COLUMN_I64;
 }
 
+/* For the whole numbers from 2^63 on, which no kept column of a text holds. */
+static bool parse_unsigned(gpc_span field, long double *value) {
+    uint64_t number = 0;
+    for (const char *at = field.begin; at < field.end; at++)
+        if (!isdigit((unsigned char)*at) || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, *at - '0', &number))
+            return false;
+    if (number > INT64_MAX) *value = (long double)number;
+    return number > INT64_MAX;
+}
+
 bool gpc_typing_number(gpc_span field, bool decimal_comma, long double *value) {
     int64_t integer = 0;
     double number = NAN;
     kind found = parse(field, decimal_comma, &integer, &number);
     *value = found == INTEGER ? (long double)integer : number;
-    return found == INTEGER || found == FRACTION;
+    return found == INTEGER || found == FRACTION || parse_unsigned(field, value);
 }
 
 bool gpc_typing_parse(gpc_span field, bool decimal_comma, gpc_column_type type, void *to) {

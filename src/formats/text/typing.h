@@ -18,5 +18,6 @@ gpc_column_type gpc_typing_result(gpc_typing typing);
 /* Parses a field as one of those two types of numbers. False if it marks a missing value. */
 bool gpc_typing_parse(gpc_span field, bool decimal_comma, gpc_column_type type, void *to);
 
-/* Parses a field that would be kept as a number, exactly even if it is a large integer. False for any other. */
+/* Parses a field that would be kept as a number, or is a uint64, exactly even if it is a large integer. False for any
+ * other. */
 bool gpc_typing_number(gpc_span field, bool decimal_comma, long double *value);
