@@ -139,7 +139,7 @@ Test(cells, keep_within_the_scratch_of_the_plan) {
               planned);
 }
 
-static int fail_once_begun(void *user, const char *stage, double done, double total, const char *unit) {
+static int expect_no_sampling(void *user, const char *stage, double done, double total, const char *unit) {
     cr_expect(strcmp(stage, "sampling") != 0);
     return 0;
 }
@@ -152,7 +152,7 @@ Test(cells, are_refused_at_once_without_room) {
     cr_assert_eq(truncate("huge.raw", (off_t)gpc_round_up(system.f_bavail * system.f_frsize + GPC_GIB, 12)), 0);
     context->always_cells = true;
     gpc_job *job = new_job("knn a.fbin huge.raw --dim 3 --device cpu --scratch . -o o.npy");
-    gpc_job_on_progress(job, fail_once_begun, NULL);
+    gpc_job_on_progress(job, expect_no_sampling, NULL);
     const outcome *result = finish(job);
     cr_expect(result->status == GPC_EIO && strstr(result->message.text, "of scratch, but there is room for"), "%s",
               result->message.text);

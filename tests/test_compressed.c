@@ -8,7 +8,7 @@
 TestSuite(compressed, .init = set_up, .fini = tear_down);
 
 /* As the zstd program does it: no seek table. With `frames` of 2, as if two files were joined. */
-static void pack(const char *from, const char *to, size_t frames, bool with_size) {
+static void compress_file(const char *from, const char *to, size_t frames, bool with_size) {
     size_t size, done = 0, compressed_size = 0;
     char *plain = load(from, &size), *compressed = must_allocate(ZSTD_compressBound(size) + 100);
     ZSTD_CCtx *encoder = ZSTD_createCCtx();
@@ -26,7 +26,7 @@ static void pack(const char *from, const char *to, size_t frames, bool with_size
     free(compressed);
 }
 
-Test(compressed, outputs_unpack_to_the_plain_file_whatever_the_tiling) {
+Test(compressed, outputs_decompress_to_the_plain_file_whatever_the_tiling) {
     succeed(new_job("gen normal --rows 1e5 -o a.npy -o a.npy.zst"));
     succeed(new_job("gen normal --rows 1e5 --memory 8M --threads 1 -o b.npy.zst"));
     expect_same_files("a.npy.zst", "b.npy.zst");
@@ -40,7 +40,7 @@ Test(compressed, outputs_unpack_to_the_plain_file_whatever_the_tiling) {
     free(plain);
     free(compressed);
     free(restored);
-    refuse(new_job("knn a.npy --self -o o.gt.zst"), "cannot be packed");
+    refuse(new_job("knn a.npy --self -o o.gt.zst"), "cannot be compressed");
 }
 
 Test(compressed, every_kind_of_input_gives_the_plain_result) {
@@ -51,7 +51,7 @@ Test(compressed, every_kind_of_input_gives_the_plain_result) {
         snprintf(plain, sizeof plain, "a.%s", formats[i / 4]);
         snprintf(compressed, sizeof compressed, "a.%s.zst", formats[i / 4]);
         succeed(new_job("gen normal --rows 60000 -o right.fbin -o %s -o %s", plain, compressed));
-        if (i % 4) pack(plain, compressed, i % 4 == 3 ? 2 : 1, i % 4 != 1);
+        if (i % 4) compress_file(plain, compressed, i % 4 == 3 ? 2 : 1, i % 4 != 1);
         const char *const searches[] = {"few.npy %s --ref-tile 7000", "%s few.npy --obs-tile 7000",
                                         "few.npy %s --ref-tile 25000 --obs-tile 15"};
         for (size_t q = 0; q < GPC_COUNT(searches); q++) {
@@ -68,7 +68,7 @@ Test(compressed, every_kind_of_input_gives_the_plain_result) {
 Test(compressed, one_pass_needs_no_scratch) {
     succeed(new_job("gen normal --rows 40 -o few.npy"));
     succeed(new_job("gen normal --rows 60000 -o a.csv -o a.npy"));
-    pack("a.npy", "a.npy.zst", 1, true);
+    compress_file("a.npy", "a.npy.zst", 1, true);
     for (int text = 0; text < 2; text++) {
         const char *name = text ? "a.csv" : "a.npy.zst";
         succeed(new_job("knn %s few.npy --memory 8M --scratch absent -o o.npy", name));
@@ -80,7 +80,7 @@ Test(compressed, one_pass_needs_no_scratch) {
 
 Test(compressed, damage_anywhere_is_refused) {
     succeed(new_job("gen uniform --rows 300 --dtype u8 -o a.u8bin -o seekable.u8bin.zst"));
-    pack("a.u8bin", "plain.u8bin.zst", 1, true);
+    compress_file("a.u8bin", "plain.u8bin.zst", 1, true);
     for (int seekable = 0; seekable < 2; seekable++) {
         size_t size;
         char *bytes = load(seekable ? "seekable.u8bin.zst" : "plain.u8bin.zst", &size);
@@ -108,9 +108,7 @@ static void expect_converted(const char *text, const char *way, const char *flag
     save_text("in.csv", text);
     succeed(new_job("convert in.csv %s %s", way, flags));
     succeed(new_job("convert %s out.csv", way));
-    char *found = load("out.csv", NULL);
-    cr_expect_str_eq(found, wanted, "by %s %s: %s", way, flags, found);
-    free(found);
+    expect_text("out.csv", wanted);
 }
 
 Test(compressed, convert_keeps_values_or_says_why_not) {

@@ -134,11 +134,12 @@ Test(index, ref_may_be_a_reader_or_listed_files) {
     save_text("b.csv", "x,y\n0,0\n");
     save_text("a.csv", "x,y\n3,4\n");
     for (int way = 0; way < 3; way++) {
+        save_text("o.csv", "older");
         gpc_job *job = new_job("knn obs.csv -o o.csv");
         cr_assert_eq(way ? gpc_job_add_reader(job, "csv", strlen(text), read_text, way == 1 ? text : NULL)
                          : gpc_job_add_files(job, (const char *[]){"b.csv", "a.csv"}, 2),
                      GPC_OK);
         cr_expect_eq(finish(job)->status, way == 2 ? GPC_EIO : GPC_OK);
-        expect_text("o.csv", "obs,rank,ref,distance\n0,1,1,0\n");
+        expect_text("o.csv", way == 2 ? "older" : "obs,rank,ref,distance\n0,1,1,0\n");
     }
 }

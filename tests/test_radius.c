@@ -239,7 +239,7 @@ Test(radius, formats_and_refusals) {
     refuse(new_job("radius a.csv --self -r 5km"), "a unit is only for --metric haversine");
     refuse(new_job("radius a.csv --self -r 1 --metric ip"), "ip is no distance");
     refuse(new_job("radius a.csv --self -r 1 -o o.ivecs"), "use .csv or .npy");
-    refuse(new_job("radius a.csv --self -r 1 -o o.npy.zst"), "cannot be packed");
+    refuse(new_job("radius a.csv --self -r 1 -o o.npy.zst"), "cannot be compressed");
     gpc_pair one;
     gpc_job *job = new_job("radius a.csv --self -r 3");
     gpc_job_set_output_array(job, &one, sizeof one);

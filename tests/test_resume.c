@@ -346,7 +346,5 @@ Test(resume, version_1_still_opens) {
     fclose(checkpoint);
     XXH3_freeState(hash);
     succeed(new_job("knn a.csv --self --resume -o o.csv"));
-    char *result = load("o.csv", NULL);
-    cr_expect_str_eq(result, "obs,rank,ref,distance\n0,1,7,8\n1,1,0,2\n2,1,1,20\n");
-    free(result);
+    expect_text("o.csv", "obs,rank,ref,distance\n0,1,7,8\n1,1,0,2\n2,1,1,20\n");
 }

@@ -45,13 +45,14 @@ gpc_status gpc_writer_add_file(gpc_writer *writer, const char *path, const gpc_f
     output->grows = output->codec || output->encoder.text || writer->table.content == GPC_PAIR_LIST;
     if (output->encoder.late_header && (output->codec || !output->file.seekable) &&
         !S_ISCHR(output->file.older.st_mode))
-        return GPC_FAIL(err, GPC_EINPUT,
-                        "%s: .npy counts the pairs at its start, so it cannot be packed or go to a pipe; write a plain "
-                        "file, or .csv",
-                        path);
+        return GPC_FAIL(
+            err, GPC_EINPUT,
+            "%s: .npy counts the pairs at its start, so it cannot be compressed or go to a pipe; write a plain "
+            "file, or .csv",
+            path);
     if (output->encoder.section_count > 1 && (output->codec || !output->file.seekable))
         return GPC_FAIL(err, GPC_EINPUT,
-                        "%s: this format cannot be packed or go to a pipe; write a plain file, or .npy", path);
+                        "%s: this format cannot be compressed or go to a pipe; write a plain file, or .npy", path);
     return GPC_OK;
 }
 
