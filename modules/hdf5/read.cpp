@@ -196,9 +196,7 @@ gpc_status read_box(gpc_variable_file *file, uint32_t index, const gpc_box *box,
 
 gpc_status read_texts(gpc_variable_file *file, uint32_t index, const gpc_box *box, gpc_values *texts, gpc_error *err) {
     return guard(file->name.c_str(), err, [&] {
-        size_t count = 1;
-        for (uint32_t d = 0; d < file->variables[index].column.dimensions.rank; d++) count *= box->count[d];
-        std::vector<char *> pointers(count);
+        std::vector<char *> pointers(gpc_box_size(&file->variables[index].column.dimensions, box));
         call(read_box, file, index, box, static_cast<void *>(pointers.data()));
         add_texts(texts, pointers, H5free_memory);
     });

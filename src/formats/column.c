@@ -25,6 +25,13 @@ gpc_column_type gpc_column_type_named(const char *name) {
     return type;
 }
 
+int gpc_column_type_dtype(gpc_column_type type) {
+    const char *name = type == GPC_COLUMN_BOOL ? "u8" : gpc_column_type_name(type);
+    for (int dtype = 0; dtype < GPC_DTYPE_COUNT; dtype++)
+        if (strcmp(name, gpc_dtype_names[dtype]) == 0) return dtype;
+    return GPC_UNSET;
+}
+
 double gpc_column_value(const void *values, gpc_column_type type, size_t index) {
     switch (type) {
     case GPC_COLUMN_BOOL:

@@ -73,6 +73,12 @@ size_t gpc_column_type_size(gpc_column_type type);
 /* A short name, such as "f32". */
 const char *gpc_column_type_name(gpc_column_type type);
 
+/* The type that gpc_column_type_name gives this name. There must be one. */
+gpc_column_type gpc_column_type_named(const char *name);
+
+/* The dtype that holds a type as it is, or GPC_UNSET. */
+int gpc_column_type_dtype(gpc_column_type type);
+
 /* The bytes of one of its values, or 0 if they vary. */
 static inline size_t gpc_column_value_bytes(const gpc_column *column) {
     return gpc_column_type_is_number(column->type) ? gpc_column_type_size(column->type) : column->fixed_bytes;
@@ -92,6 +98,3 @@ uint64_t gpc_dimensions_size(const gpc_dimensions *dimensions);
 
 /* Whether two arrays have the same sizes, whatever their dimensions' names. */
 bool gpc_dimensions_agree(const gpc_dimensions *a, const gpc_dimensions *b);
-
-/* The type that gpc_column_type_name gives this name. There must be one. */
-gpc_column_type gpc_column_type_named(const char *name);

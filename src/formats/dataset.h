@@ -11,6 +11,13 @@ typedef struct gpc_box {
     uint64_t start[GPC_MAX_RANK], count[GPC_MAX_RANK];
 } gpc_box;
 
+/* The number of values in a box of an array with these dimensions. */
+static inline uint64_t gpc_box_size(const gpc_dimensions *dimensions, const gpc_box *box) {
+    uint64_t size = 1;
+    for (uint32_t d = 0; d < dimensions->rank; d++) size *= box->count[d];
+    return size;
+}
+
 /* Where one column's values go in a read. A missing value of a floating-point type is read as NaN. */
 typedef struct gpc_column_read {
     uint32_t column;

@@ -28,17 +28,10 @@ static uint64_t width_of(const dataset_rows *d, uint32_t i) {
     return shape->rank > d->space.rank ? shape->sizes[shape->rank - 1] : 1;
 }
 
-/* The dtype that holds a type as it is, or GPC_UNSET. */
-static int dtype_of(gpc_column_type type) {
-    const char *name = type == GPC_COLUMN_BOOL ? "u8" : gpc_column_type_name(type);
-    for (int dtype = 0; dtype < GPC_DTYPE_COUNT; dtype++)
-        if (strcmp(name, gpc_dtype_names[dtype]) == 0) return dtype;
-    return GPC_UNSET;
-}
-
 /* The dtype that holds a column as it is, with NaN for its missing values; or GPC_UNSET. */
 static int own_dtype(const gpc_column *column) {
-    return column->nullable && !gpc_column_type_is_float(column->type) ? GPC_UNSET : dtype_of(column->type);
+    return column->nullable && !gpc_column_type_is_float(column->type) ? GPC_UNSET
+                                                                       : gpc_column_type_dtype(column->type);
 }
 
 /* The columns' own type, if they share one that devices take. Else a float that holds them all. */

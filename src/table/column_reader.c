@@ -42,9 +42,7 @@ static gpc_status open_plain(gpc_column_reader *r, const char *name, gpc_error *
 
 long double gpc_column_reader_round(const gpc_column_reader *r, long double number) {
     if (!gpc_column_type_is_float(r->column.type) || r->column.type == GPC_COLUMN_F64) return number;
-    gpc_dtype dtype =
-        r->column.type == GPC_COLUMN_F32 ? GPC_F32 : (r->column.type == GPC_COLUMN_F16 ? GPC_F16 : GPC_BF16);
-    return gpc_round_to(dtype, (double)number);
+    return gpc_round_to((gpc_dtype)gpc_column_type_dtype(r->column.type), (double)number);
 }
 
 /* A date or a time is compared as its text, which ISO 8601 puts in order. */

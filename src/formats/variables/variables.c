@@ -105,8 +105,7 @@ static gpc_status read_variable(const variables *v, gpc_threads threads, const g
         straight_read r = {v->source, stored->offset + first * size, read->values};
         GPC_TRY(gpc_parallel_try(threads, count * size, SPAN_BYTES, read_straight, &r, err));
     } else {
-        count = 1;
-        for (uint32_t d = 0; d < stored->column.dimensions.rank; d++) count *= box->count[d];
+        count = gpc_box_size(&stored->column.dimensions, box);
         pthread_mutex_lock(&lock);
         gpc_status status = v->library->read(v->file, read->column, box, read->values, err);
         pthread_mutex_unlock(&lock);
