@@ -188,6 +188,29 @@ static void int8_is_exact_where_it_is_chosen(const char *device) {
 }
 ON_BOTH_DEVICES(int8_is_exact_where_it_is_chosen)
 
+/* A large first column makes int8 coarse, so a row has from tens to hundreds of candidates. The keys of its best ones
+ * then rule out others, even where a filter refuses some of the best, or an earlier tile has filled the list. */
+Test(gpu, keys_of_the_best_rule_out_no_neighbour) {
+    enum { COLUMNS = 200 };
+    rng r = {8};
+    context->int8_use = GPC_INT8_ALWAYS;
+    for (uint32_t trial = 0; trial < 12; trial++) {
+        search_case p = make_case(&r, EVEN, (gpc_metric[]){GPC_L2, GPC_COSINE, GPC_IP}[trial % 3], 600, 3000, COLUMNS,
+                                  trial % 2 ? 3 : 12);
+        float(*obs)[COLUMNS] = p.obs.values, (*ref)[COLUMNS] = p.ref.values, factor = (float)(4 + trial);
+        for (size_t row = 0; row < p.ref.rows; row++) ref[row][0] *= factor;
+        for (size_t row = 0; row < p.obs.rows; row++) obs[row][0] *= factor;
+        p.self = trial % 4 == 1;
+        if (trial % 4 == 2) add_groups(&r, &p, GPC_DIFFERENT_GROUP, 2);
+        if (trial % 4 == 3) add_tags(&r, &p);
+        gpc_neighbour *wanted = solve(&p, "--device gpu --method scan");
+        expect_result(&p, "--device gpu --method screen", wanted);
+        expect_result(&p, "--device gpu --method screen --ref-tile 1700", wanted);
+        free(wanted);
+        free_case(&p);
+    }
+}
+
 /* The nearest rows of all queries are the first that the shuffled order meets, so the guesses from those are
  * too bold. */
 Test(gpu, a_wrong_guess_is_noticed) {

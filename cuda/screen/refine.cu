@@ -88,61 +88,81 @@ __device__ void strike_out_by_tags(const Refinement &r, uint32_t position, Candi
     __syncthreads();
 }
 
-// Tightens a row's threshold by its candidates' pessimistic score of this rank, and drops those that it rules out.
-// Returns how many remain.
-__device__ uint32_t prune(const Refinement &r, uint32_t position, uint32_t count, uint32_t rank, uint32_t *cache) {
-    __shared__ uint32_t kept;
-    const ScoringArgs &job = r.pass.job;
-    Candidate *list = job.candidates.list(position);
-    uint32_t lane = threadIdx.x % WARP, cached = CACHED_IN_THREAD * blockDim.x;
-    gpc_admission admission = gpc_admission_of(&r.pass.args.tile_pair, r.pass.rows.row_at(position));
-    auto pessimistic = [&](uint32_t i) {
-        Candidate c = list[i];
-        bool refused = !gpc_admits_all(admission) && !gpc_admits_row(admission, r.pass.args.shuffle.row_at(c.index));
-        return to_ordered(refused ? -INFINITY : __fsub_rd(score_of(r, c), job.ref.widths[c.index]));
-    };
-    if (threadIdx.x == 0) kept = 0;
-    if (job.filter.filter.has_tags) strike_out_by_tags(r, position, list, count);
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
-    uint32_t kth = near_kth_largest(count, rank, [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); });
-    const gpc_obs_bound *bound = &job.obs.bounds[position];
-    double threshold = gpc_lesser(gpc_screen_key_limit(&r.rounding, bound, from_ordered(kth)), r.thresholds[position]);
-    float limit = gpc_score_limit(&r.rounding, bound, threshold);
+// A candidate's score less its allowance for rounding. It bounds the key from above, or in int8 nearly always does.
+__device__ float pessimistic_score(const Refinement &r, Candidate candidate) {
+    return __fsub_rd(score_of(r, candidate), r.pass.job.ref.widths[candidate.index]);
+}
+
+// Copies the candidates that meet a test to `to`, which may be the list itself, as far as there is room. Returns how
+// many meet it.
+template <class Test>
+__device__ uint32_t copy_if(const Candidate *list, uint32_t count, Candidate *to, uint32_t room, Test test) {
+    __shared__ uint32_t copied;
+    uint32_t lane = threadIdx.x % WARP;
+    if (threadIdx.x == 0) copied = 0;
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         bool listed = base + threadIdx.x < count;
         Candidate c = listed ? list[base + threadIdx.x] : Candidate{};
         __syncthreads();
-        uint32_t stay = __ballot_sync(ALL_LANES, listed && score_of(r, c) >= limit);
-        uint32_t first = __shfl_sync(ALL_LANES, lane == 0 && stay ? atomicAdd(&kept, __popc(stay)) : 0, 0);
-        if (stay >> lane & 1) list[first + __popc(stay & lanes_below())] = c;
+        uint32_t met = __ballot_sync(ALL_LANES, listed && test(c));
+        uint32_t first = __shfl_sync(ALL_LANES, lane == 0 && met ? atomicAdd(&copied, __popc(met)) : 0, 0);
+        if (uint32_t at = first + __popc(met & lanes_below()); (met >> lane & 1) && at < room) to[at] = c;
     }
     __syncthreads();
+    return copied;
+}
+
+// What pruning leaves.
+struct Pruned {
+    uint32_t count;
+    float kth_score; // the pessimistic score of the rank that was asked for
+};
+
+// Tightens a row's threshold by its candidates' pessimistic score of this rank, and drops those that it rules out.
+__device__ Pruned prune(const Refinement &r, uint32_t position, uint32_t count, uint32_t rank, uint32_t *cache) {
+    const ScoringArgs &job = r.pass.job;
+    Candidate *list = job.candidates.list(position);
+    uint32_t cached = CACHED_IN_THREAD * blockDim.x;
+    gpc_admission admission = gpc_admission_of(&r.pass.args.tile_pair, r.pass.rows.row_at(position));
+    auto pessimistic = [&](uint32_t i) {
+        Candidate c = list[i];
+        bool refused = !gpc_admits_all(admission) && !gpc_admits_row(admission, r.pass.args.shuffle.row_at(c.index));
+        return to_ordered(refused ? -INFINITY : pessimistic_score(r, c));
+    };
+    if (job.filter.filter.has_tags) strike_out_by_tags(r, position, list, count);
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < min(count, cached); i += blockDim.x) cache[i] = pessimistic(i);
+    float kth_score =
+        from_ordered(near_kth_largest(count, rank, [&](uint32_t i) { return i < cached ? cache[i] : pessimistic(i); }));
+    const gpc_obs_bound *bound = &job.obs.bounds[position];
+    double threshold = gpc_lesser(gpc_screen_key_limit(&r.rounding, bound, kth_score), r.thresholds[position]);
+    float limit = gpc_score_limit(&r.rounding, bound, threshold);
+    count = copy_if(list, count, list, count, [&](Candidate c) { return score_of(r, c) >= limit; });
     if (threadIdx.x == 0) {
         set_threshold(r, position, threshold);
-        job.candidates.counts[position] = kept;
+        job.candidates.counts[position] = count;
     }
-    return kept;
+    return {count, kth_score};
 }
 
 // The tensor cores' error in fp16 is measured behaviour, not a promise, so each key is checked against its score.
 __device__ bool breaks_bound(const Refinement &r, uint32_t position, Candidate own, double key) {
     const gpc_obs_bound *bound = &r.pass.job.obs.bounds[position];
-    float score = score_of(r, own);
     return r.rounding.type == GPC_NARROW_F16 &&
-           (score < gpc_score_limit(&r.rounding, bound, key) ||
-            key > gpc_screen_key_limit(&r.rounding, bound, __fsub_rd(score, r.pass.job.ref.widths[own.index])));
+           (score_of(r, own) < gpc_score_limit(&r.rounding, bound, key) ||
+            key > gpc_screen_key_limit(&r.rounding, bound, pessimistic_score(r, own)));
 }
 
-// Computes the candidates' keys, and merges or emits them.
-__device__ void give_keys(const Refinement &r, Batch batch, uint32_t position, uint32_t count) {
+// Computes the keys of some of a row's candidates, and merges or emits them.
+__device__ void give_keys(const Refinement &r, Batch batch, uint32_t position, const Candidate *candidates,
+                          uint32_t count) {
     const RefineArgs &args = r.pass.args;
     uint32_t k = args.tile_pair.problem.k, row = r.pass.rows.row_at(position);
     gpc_topk_entry *list = args.tile_pair.lists + (size_t)row * k,
                    threshold = args.nearest() ? list[k - 1] : gpc_missing_entry();
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         uint32_t size = min(blockDim.x, count - base);
-        Candidate own = r.pass.job.candidates.list(position)[base + min(threadIdx.x, size - 1)];
+        Candidate own = candidates[base + min(threadIdx.x, size - 1)];
         double key = compute_keys(args, batch, r.points + (size_t)position * args.ref.columns, size, own.index);
         if (threadIdx.x < size && breaks_bound(r, position, own, key)) r.pass.outcome->breached = 1;
         record_found(args, batch, row, size, list, k, threshold);
@@ -150,6 +170,24 @@ __device__ void give_keys(const Refinement &r, Batch batch, uint32_t position, u
     if (threadIdx.x != 0) return;
     r.pass.counters->count_pairs(count);
     set_threshold(r, position, gpc_lesser(threshold.key, r.thresholds[position]));
+}
+
+// Gives the best k candidates their keys, and drops those that the keys rule out. Returns how many remain. A
+// threshold from keys needs no allowance for rounding, so it is usually tighter than a guess. The best are gathered in
+// the free end of the list; if they do not fit there, nothing is done.
+__device__ uint32_t key_the_best(const Refinement &r, Batch batch, uint32_t position, Pruned pruned) {
+    const ScoringArgs &job = r.pass.job;
+    Candidate *list = job.candidates.list(position), *best = list + pruned.count;
+    auto is_best = [&](Candidate c) { return pessimistic_score(r, c) >= pruned.kth_score; };
+    uint32_t room = job.candidates.capacity - pruned.count, count = copy_if(list, pruned.count, best, room, is_best);
+    if (count > room) return pruned.count;
+    give_keys(r, batch, position, best, count);
+    __syncthreads();
+    float limit = gpc_score_limit(&r.rounding, &job.obs.bounds[position], r.thresholds[position]);
+    count = copy_if(list, pruned.count, list, pruned.count,
+                    [&](Candidate c) { return score_of(r, c) >= limit && !is_best(c); });
+    if (threadIdx.x == 0) job.candidates.counts[position] = count;
+    return count;
 }
 
 __global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
@@ -160,11 +198,16 @@ __global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
     uint32_t position = first + blockIdx.x, count = candidates.counts[position], k = tile_pair.problem.k;
     bool nearest = r.pass.args.nearest(), leaves = count > candidates.capacity;
     __syncthreads();
-    if (!leaves && count >= rank && nearest) count = prune(r, position, count, rank, (uint32_t *)memory);
+    if (!leaves && count >= rank && nearest) {
+        Pruned pruned = prune(r, position, count, rank, (uint32_t *)memory);
+        // Giving the best their keys first is an extra step, which pays only if many others may then need none.
+        bool best_first = last && r.guesses && !r.only_counts && pruned.count > 4 * k + blockDim.x / 2;
+        count = best_first ? key_the_best(r, Batch(memory), position, pruned) : pruned.count;
+    }
     leaves |= last && r.guesses && count > r.most_keys;
     uint32_t most_waiting = last || !nearest ? 0 : (r.guesses ? candidates.capacity : k + k / 2 + 128);
     bool gets_keys = !leaves && count > most_waiting;
-    if (gets_keys && !r.only_counts) give_keys(r, Batch(memory), position, count);
+    if (gets_keys && !r.only_counts) give_keys(r, Batch(memory), position, candidates.list(position), count);
     if (threadIdx.x != 0) return;
     if (r.only_counts && gets_keys) atomicAdd(&r.pass.outcome->keys, count);
     if (last && r.guesses && !r.only_counts)

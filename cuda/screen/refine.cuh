@@ -14,7 +14,7 @@ struct Refinement {
     double *thresholds;
     bool guesses; // Thresholds need no proof, since a row is left unless its list bears them out.
     bool mirrors;
-    bool only_counts;   // It is a trial, which counts the keys that it would compute, and changes no result.
+    bool only_counts;   // It is a trial, which counts the keys that it might compute, and changes no result.
     uint32_t most_keys; // With guesses, a row that needs more is left, since fp16 then costs less.
 };
 
