@@ -80,11 +80,12 @@ def test_radius_and_edges(program, same, rng, xp):
         gpucomp.knn(place(xp, rows))
 
 
-def test_radius_reads_a_stream_of_batches_once(same, rng, xp):
+def test_radius_reads_a_stream_of_batches_once(program, same, rng, xp):
     arrow = pytest.importorskip("pyarrow")
     obs, ref = rng.random((2, 500, 2))
     batches = arrow.table({"x": ref[:, 0], "y": ref[:, 1]}).to_reader(100)
-    same(gpucomp.radius(place(xp, obs), batches, 0.1), gpucomp.radius(obs, ref, 0.1))
+    wanted = program("radius", obs, ref, "-r", 0.1)
+    same(gpucomp.radius(place(xp, obs), batches, 0.1), wanted, ("obs", "ref", "distance"))
 
 
 def test_work_on_the_callers_stream_comes_first(xp):
