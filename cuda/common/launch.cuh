@@ -134,6 +134,13 @@ __device__ inline uint32_t or_warp(uint32_t value) {
 // A bit for each lane before the thread's own.
 __device__ inline uint32_t lanes_below() { return (1U << threadIdx.x % WARP) - 1; }
 
+// Adds some lanes to a list's count with one atomic, and returns the place in the list of each of those lanes. All 32
+// must call it.
+__device__ inline uint32_t reserve_places(uint32_t *count, uint32_t lanes) {
+    uint32_t first = threadIdx.x % WARP == 0 && lanes ? atomicAdd(count, __popc(lanes)) : 0;
+    return __shfl_sync(ALL_LANES, first, 0) + __popc(lanes & lanes_below());
+}
+
 // Reads a list's entry past the L1 cache, since another block may have written it last.
 __device__ inline gpc_topk_entry read_entry(const gpc_topk_entry *entry) {
     ulonglong2 bits = __ldcg((const ulonglong2 *)entry);

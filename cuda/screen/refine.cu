@@ -98,15 +98,14 @@ __device__ float pessimistic_score(const Refinement &r, Candidate candidate) {
 template <class Test>
 __device__ uint32_t copy_if(const Candidate *list, uint32_t count, Candidate *to, uint32_t room, Test test) {
     __shared__ uint32_t copied;
-    uint32_t lane = threadIdx.x % WARP;
     if (threadIdx.x == 0) copied = 0;
     for (uint32_t base = 0; base < count; base += blockDim.x) {
         bool listed = base + threadIdx.x < count;
         Candidate c = listed ? list[base + threadIdx.x] : Candidate{};
         __syncthreads();
-        uint32_t met = __ballot_sync(ALL_LANES, listed && test(c));
-        uint32_t first = __shfl_sync(ALL_LANES, lane == 0 && met ? atomicAdd(&copied, __popc(met)) : 0, 0);
-        if (uint32_t at = first + __popc(met & lanes_below()); (met >> lane & 1) && at < room) to[at] = c;
+        bool meets = listed && test(c);
+        uint32_t place = reserve_places(&copied, __ballot_sync(ALL_LANES, meets));
+        if (meets && place < room) to[place] = c;
     }
     __syncthreads();
     return copied;
@@ -138,10 +137,7 @@ __device__ Pruned prune(const Refinement &r, uint32_t position, uint32_t count, 
     double threshold = gpc_lesser(gpc_screen_key_limit(&r.rounding, bound, kth_score), r.thresholds[position]);
     float limit = gpc_score_limit(&r.rounding, bound, threshold);
     count = copy_if(list, count, list, count, [&](Candidate c) { return score_of(r, c) >= limit; });
-    if (threadIdx.x == 0) {
-        set_threshold(r, position, threshold);
-        job.candidates.counts[position] = count;
-    }
+    if (threadIdx.x == 0) set_threshold(r, position, threshold);
     return {count, kth_score};
 }
 
@@ -184,10 +180,8 @@ __device__ uint32_t key_the_best(const Refinement &r, Batch batch, uint32_t posi
     give_keys(r, batch, position, best, count);
     __syncthreads();
     float limit = gpc_score_limit(&r.rounding, &job.obs.bounds[position], r.thresholds[position]);
-    count = copy_if(list, pruned.count, list, pruned.count,
-                    [&](Candidate c) { return score_of(r, c) >= limit && !is_best(c); });
-    if (threadIdx.x == 0) job.candidates.counts[position] = count;
-    return count;
+    return copy_if(list, pruned.count, list, pruned.count,
+                   [&](Candidate c) { return score_of(r, c) >= limit && !is_best(c); });
 }
 
 __global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
@@ -216,7 +210,7 @@ __global__ void __launch_bounds__(Batch::MAX_THREADS, 2)
         r.pass.leave(position);
         set_threshold(r, position, NAN);
     }
-    if (leaves || gets_keys) candidates.counts[position] = 0;
+    candidates.counts[position] = leaves || gets_keys ? 0 : count;
 }
 
 // Of the k nearest, a random share of REF hardly ever holds more than this: it is 5.5 standard deviations above the

@@ -112,9 +112,8 @@ struct TreeSearch {
 
     // Leaves the rows of some lanes to the stage that walks single rows. The whole warp must call this.
     __device__ void list_rows(uint32_t lanes, uint32_t row) const {
-        uint32_t lane = threadIdx.x % WARP, first = lane ? 0 : atomicAdd(&progress->rows.listed, __popc(lanes));
-        first = __shfl_sync(ALL_LANES, first, 0);
-        if (lanes >> lane & 1) listed_rows[first + __popc(lanes & lanes_below())] = row;
+        uint32_t place = reserve_places(&progress->rows.listed, lanes);
+        if (lanes >> threadIdx.x % WARP & 1) listed_rows[place] = row;
     }
 };
 
