@@ -203,7 +203,7 @@ Test(gpu, keys_of_the_best_rule_out_no_neighbour) {
         p.self = trial % 4 == 1;
         if (trial % 4 == 2) add_groups(&r, &p, GPC_DIFFERENT_GROUP, 2);
         if (trial % 4 == 3) add_tags(&r, &p);
-        gpc_neighbour *wanted = solve(&p, "--device gpu --method scan");
+        gpc_neighbour *wanted = solve_by_reference(&p);
         expect_result(&p, "--device gpu --method screen", wanted);
         expect_result(&p, "--device gpu --method screen --ref-tile 1700", wanted);
         free(wanted);
