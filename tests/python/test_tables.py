@@ -168,6 +168,20 @@ def test_large_groups_beside_a_missing_one_stay_apart(column):
     assert index.knn(rows[:, None], groups=column(ids))[1].ravel().tolist() == [1, 0, -1]
 
 
+class RefusesDLPack(list):
+    """It answers as PyArrow 21's arrays do, whichever version is installed."""
+
+    def __dlpack_device__(self):
+        raise pa.ArrowTypeError("Can only use DLPack on arrays with no nulls.")
+
+
+@pytest.mark.parametrize("column", [pa.array, RefusesDLPack])
+@pytest.mark.parametrize("groups", [["a", "b", None], [True, False, None], [5, 6, None]])
+def test_groups_that_dlpack_cannot_hold(column, groups):
+    rows = np.array([0.0, 1, 2])
+    assert gpucomp.knn(rows, rows[::-1], groups=(column(groups),) * 2, quiet=True)[1].ravel().tolist() == [0, 1, -1]
+
+
 @pytest.mark.parametrize("unit", ["s", "ms", "ns"])
 @pytest.mark.parametrize("zone", [None, "Europe/Oslo"])
 def test_times_are_compared_as_times(unit, zone):

@@ -32,7 +32,10 @@ class View(NamedTuple):
 
 def is_on_gpu(array: object) -> bool:
     locate = None if isinstance(array, np.ndarray) else getattr(array, "__dlpack_device__", None)
-    return locate is not None and locate()[0] in DLPACK_CUDA
+    try:
+        return locate is not None and locate()[0] in DLPACK_CUDA
+    except TypeError:  # Older PyArrow raises it for what DLPack cannot hold, such as text and nulls.
+        return False
 
 
 def is_tensor(array: object) -> bool:
